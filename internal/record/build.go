@@ -1,0 +1,88 @@
+package record
+
+import (
+	"hash/crc32"
+	"math/bits"
+	"time"
+)
+
+// A Builder frames the JSON that its user appends to Buf. The order of calls
+// is Begin, AppendKeys, EndRequired, EndMember for each member, then Finish.
+type Builder struct {
+	Buf     []byte
+	Omitted uint32
+
+	start    int
+	present  uint32
+	required int
+	sizes    [len(Names)]int
+}
+
+// Begin starts a record at the end of dst.
+func (b *Builder) Begin(dst []byte, created time.Time) {
+	*b = Builder{start: len(dst), Buf: append(dst, make([]byte, headerSize)...)}
+	header := b.Buf[b.start:]
+	header[0] = version
+	le.PutUint64(header[5:], uint64(created.Unix()))
+	le.PutUint32(header[13:], uint32(created.Nanosecond()))
+}
+
+// AppendKeys opens the snapshot and leaves its owner's subject open, after the
+// subject's tenant. The arguments must be well formed, so need no escaping.
+func (b *Builder) AppendKeys(tenant, opaque, workflow, status string) {
+	buf := append(append(b.Buf, beforeTenant...), tenant...)
+	buf = append(append(buf, '/'), opaque...)
+	buf = append(append(buf, beforeWorkflow...), workflow...)
+	buf = append(append(buf, beforeStatus...), status...)
+	buf = append(append(buf, beforeOwner...), tenant...)
+	buf = append(append(buf, beforeSubject...), tenant...)
+	b.Buf = append(buf, '"')
+}
+
+// EndRequired notes that the required members end here.
+func (b *Builder) EndRequired() { b.required = len(b.Buf) - b.start - headerSize }
+
+// EndMember notes that Buf[from:] is member i, with its leading comma.
+func (b *Builder) EndMember(i, from int) {
+	b.present |= 1 << i
+	b.sizes[i] = len(b.Buf) - from
+}
+
+// Size returns the length that the finished record would have.
+func (b *Builder) Size() int {
+	return len(b.Buf) - b.start + len("}") + 4*(1+bits.OnesCount32(b.present))
+}
+
+// OmitLargest takes the largest optional member out again and returns its
+// index. There must be one.
+func (b *Builder) OmitLargest() int {
+	largest, from := 0, b.start+headerSize+b.required
+	for i, size := range b.sizes {
+		if size > b.sizes[largest] {
+			largest = i
+		}
+	}
+	for _, size := range b.sizes[:largest] {
+		from += size
+	}
+	b.Buf = append(b.Buf[:from], b.Buf[from+b.sizes[largest]:]...)
+	b.sizes[largest] = 0
+	b.present &^= 1 << largest
+	b.Omitted |= 1 << largest
+	return largest
+}
+
+// Finish closes the snapshot and returns Buf with the whole record.
+func (b *Builder) Finish() []byte {
+	end := b.required
+	buf := le.AppendUint32(append(b.Buf, '}'), uint32(end))
+	for rest := b.present; rest != 0; rest &= rest - 1 {
+		end += b.sizes[bits.TrailingZeros32(rest)]
+		buf = le.AppendUint32(buf, uint32(end))
+	}
+	rec := buf[b.start:]
+	le.PutUint32(rec[17:], b.present)
+	le.PutUint32(rec[21:], b.Omitted)
+	le.PutUint32(rec[1:], crc32.Checksum(rec[5:], castagnoli))
+	return buf
+}

@@ -1,0 +1,148 @@
+// Package record is the layout of an encoded run: how one is framed, verified
+// and copied out as JSON. What the JSON may hold is package storage's concern.
+//
+// Format 1, with integers in little-endian order:
+//
+//	offset  size
+//	0       1    format version
+//	1       4    CRC-32C of all that follows
+//	5       8    creation time: Unix seconds, signed
+//	13      4    creation time: nanoseconds
+//	17      4    the optional members present, a bit each in the order of Names
+//	21      4    the optional members left out as unusable
+//	25      …    the snapshot's JSON: required members, then optional ones in order
+//	…       4×n  where the required members end in the JSON, then each optional one
+//
+// The JSON begins with the keys, spelled as [Builder.AppendKeys] spells them, so that a
+// reader checks the very bytes that it sends.
+package record
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math/bits"
+	"time"
+
+	"github.com/listruns/listruns/internal/ident"
+)
+
+// Names are the optional members of a snapshot. Their order is part of the
+// format, and extensions must stay last for the mark of omitted members.
+var Names = [...]string{
+	"compensationStatus", "currentNodeId", "startedAt", "completedAt", "agent", "runOrchestrator",
+	"nodeStates", "variables", "channels", "error", "engineVersion", "tags", "metadata",
+	"configurable", "metrics", "parentRunId", "inputs", "extensions",
+}
+
+const (
+	// All is the set of every optional member.
+	All uint32 = 1<<len(Names) - 1
+
+	version    = 1
+	headerSize = 25
+	extensions = 1 << (len(Names) - 1)
+)
+
+// The JSON around the keys.
+const (
+	beforeTenant   = `{"runId":"`
+	beforeWorkflow = `","workflowId":"`
+	beforeStatus   = `","status":"`
+	beforeOwner    = `","owner":{"tenant":"`
+	beforeSubject  = `","subject":{"tenant":"`
+)
+
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	le         = binary.LittleEndian
+	errLayout  = errors.New("encoded run is damaged: its layout is impossible")
+)
+
+// A Record is a view of a verified encoded run. It shares that run's memory.
+type Record struct {
+	CreatedAt                        time.Time
+	Tenant, Opaque, Workflow, Status []byte
+
+	present, omitted uint32
+	json, ends       []byte
+}
+
+// Parse verifies b and makes r a view of it.
+func (r *Record) Parse(b []byte) error {
+	if len(b) < headerSize {
+		return fmt.Errorf("encoded run is damaged: it has only %d bytes", len(b))
+	}
+	if b[0] != version {
+		return fmt.Errorf("encoded run is damaged or from a newer release: its format is %d, not %d", b[0], version)
+	}
+	if crc32.Checksum(b[5:], castagnoli) != le.Uint32(b[1:]) {
+		return errors.New("encoded run is damaged: its checksum does not match")
+	}
+	r.CreatedAt = time.Unix(int64(le.Uint64(b[5:])), int64(le.Uint32(b[13:]))).UTC()
+	r.present, r.omitted = le.Uint32(b[17:]), le.Uint32(b[21:])
+	table := len(b) - 4*(1+bits.OnesCount32(r.present))
+	if table <= headerSize || (r.present|r.omitted)&^All != 0 {
+		return errLayout
+	}
+	r.json, r.ends = b[headerSize:table], b[table:]
+	var end uint32
+	for ends := r.ends; len(ends) >= 4; ends = ends[4:] {
+		next := le.Uint32(ends)
+		if next <= end {
+			return errLayout
+		}
+		end = next
+	}
+	if end != uint32(len(r.json)-1) || !r.parseKeys(r.json[:r.end(0)]) {
+		return errLayout
+	}
+	return nil
+}
+
+func (r *Record) parseKeys(s []byte) (ok bool) {
+	if r.Tenant, s, ok = cutKey(s, beforeTenant, ident.Name); !ok {
+		return false
+	}
+	if r.Opaque, s, ok = cutKey(s, "/", ident.Plain); !ok {
+		return false
+	}
+	if r.Workflow, s, ok = cutKey(s, beforeWorkflow, ident.Name); !ok {
+		return false
+	}
+	if r.Status, s, ok = cutKey(s, beforeStatus, ident.Plain); !ok {
+		return false
+	}
+	for _, before := range [...]string{beforeOwner, beforeSubject} {
+		n := len(before) + len(r.Tenant)
+		if len(s) <= n || string(s[:len(before)]) != before || string(s[len(before):n]) != string(r.Tenant) || s[n] != '"' {
+			return false
+		}
+		s = s[n:]
+	}
+	return ident.MinOpaque <= len(r.Opaque) && len(r.Opaque) <= ident.MaxLen &&
+		0 < len(r.Workflow) && len(r.Workflow) <= ident.MaxLen
+}
+
+func cutKey(s []byte, before string, class ident.Class) (key, rest []byte, ok bool) {
+	if len(s) < len(before) || string(s[:len(before)]) != before {
+		return nil, nil, false
+	}
+	s = s[len(before):]
+	n := ident.Span(s, class)
+	return s[:n], s[n:], true
+}
+
+// end returns the i'th offset of the table.
+func (r *Record) end(i int) int { return int(le.Uint32(r.ends[4*i:])) }
+
+// GuessID returns the run id that a damaged encoded run seems to hold, or "".
+func GuessID(b []byte) string {
+	tenant, rest, _ := cutKey(b[min(len(b), headerSize):], beforeTenant, ident.Name)
+	opaque, _, ok := cutKey(rest, "/", ident.Plain)
+	if !ok {
+		return ""
+	}
+	return string(tenant) + "/" + string(opaque)
+}

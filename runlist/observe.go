@@ -1,0 +1,71 @@
+package runlist
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/listruns/listruns/tenant"
+)
+
+// An Event describes one request, or one page of the Go API, to Config.Observe.
+type Event struct {
+	// Operation is "list" for GET /runs, "browse", or "api" for List and All.
+	Operation string
+
+	// Outcome is "ok", "canceled" if the caller gave up, or the protocol's error
+	// code. It has few values, so it suits a metric's label.
+	Outcome string
+
+	Status   int       // the HTTP status, or the one that the Go API's error would have
+	Tenant   tenant.ID // empty unless the caller was authenticated
+	Rows     int
+	Bytes    int // of the body
+	Start    time.Time
+	Duration time.Duration
+
+	// Err is the cause of any other outcome than "ok". It is a
+	// [*storage.Breach] if the store broke its contract.
+	Err error
+
+	// Warnings are what the store reported, and a
+	// [*storage.InvalidMemberError] for each member left out as unusable.
+	Warnings []error
+}
+
+func newEvent(operation string) Event {
+	return Event{Operation: operation, Outcome: "ok", Status: http.StatusOK, Start: time.Now()}
+}
+
+// fail sets the outcome that ev.Err stands for.
+func (ev *Event) fail(ctx context.Context) failure {
+	f := classify(ev.Err)
+	ev.Status, ev.Outcome = f.status, f.code
+	if f.status == http.StatusServiceUnavailable && errors.Is(ctx.Err(), context.Canceled) {
+		ev.Outcome = "canceled"
+	}
+	return f
+}
+
+func (e *Engine) observe(ctx context.Context, ev *Event) {
+	ev.Duration = time.Since(ev.Start)
+	e.log(ctx, ev)
+	if e.config.Observe != nil {
+		e.config.Observe(ctx, *ev)
+	}
+}
+
+// log writes at most two lines, however bad the page. The Go API's failures
+// are not among them: its caller has the error.
+func (e *Engine) log(ctx context.Context, ev *Event) {
+	if ev.Status >= http.StatusInternalServerError && ev.Outcome != "canceled" && ev.Operation != opAPI {
+		e.logger().LogAttrs(ctx, slog.LevelError, "runlist: request failed", slog.String("operation", ev.Operation),
+			slog.String("tenant", string(ev.Tenant)), slog.String("outcome", ev.Outcome), slog.Any("error", ev.Err))
+	}
+	if len(ev.Warnings) > 0 {
+		e.logger().LogAttrs(ctx, slog.LevelWarn, "runlist: runs listed imperfectly", slog.String("operation", ev.Operation),
+			slog.String("tenant", string(ev.Tenant)), slog.Int("problems", len(ev.Warnings)), slog.Any("first", ev.Warnings[0]))
+	}
+}

@@ -1,0 +1,54 @@
+package runlist
+
+import (
+	"time"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/storage"
+)
+
+// A store sees a time range only as a position to start at; the page passes
+// over rows before the range and stops at the first one after it. So the start
+// may be early but never late, which lets it stay within these times, where
+// time.Time.UnixNano and every database's timestamps work.
+var (
+	earliestStart = time.Date(1678, 1, 1, 0, 0, 0, 0, time.UTC)
+	latestStart   = time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
+)
+
+// rangeStart returns the position at which a walk through r begins, or the
+// zero one. Its time is a whole unit of the store, which would otherwise round
+// it one way or the other and lose runs.
+func rangeStart(r filter.Range, ascending bool, precision time.Duration) storage.Position {
+	r = roundRange(r, precision)
+	var t time.Time
+	switch {
+	case ascending && r.Since.After(earliestStart):
+		if t = r.Since; precision == 0 {
+			t = t.Truncate(time.Second)
+		}
+		if t.After(latestStart) {
+			t = latestStart
+		}
+	case !ascending && !r.Until.IsZero() && r.Until.Before(latestStart):
+		if t = r.Until; precision == 0 {
+			t = roundUp(t, time.Second)
+		}
+		if t.Before(earliestStart) {
+			t = earliestStart
+		}
+	}
+	return storage.Position{CreatedAt: t}
+}
+
+// roundRange returns the range of whole units that holds the same runs as r.
+func roundRange(r filter.Range, unit time.Duration) filter.Range {
+	return filter.Range{Since: roundUp(r.Since, unit), Until: roundUp(r.Until, unit)}
+}
+
+func roundUp(t time.Time, unit time.Duration) time.Time {
+	if down := t.Truncate(unit); down.Before(t) {
+		t = down.Add(unit)
+	}
+	return t.UTC()
+}

@@ -1,0 +1,178 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/listruns/listruns/internal/ident"
+	"github.com/listruns/listruns/internal/jsonscan"
+	"github.com/listruns/listruns/internal/record"
+)
+
+// An encoder writes the members of JSON objects and keeps the first error.
+// Each method that takes a value writes nothing if that value is zero.
+type encoder struct {
+	record.Builder
+	depth int // objects open inside the snapshot
+	err   error
+}
+
+func (e *encoder) fail(name string, err error) {
+	if e.err != nil {
+		return
+	}
+	// InvalidMemberError names the members of the snapshot itself.
+	if e.err = err; e.depth > 0 {
+		e.err = fmt.Errorf("%s: %w", name, err)
+	}
+}
+
+func (e *encoder) failf(name, format string, args ...any) {
+	e.fail(name, fmt.Errorf(format, args...))
+}
+
+func (e *encoder) require(name, s string) {
+	if s == "" {
+		e.failf(name, "is missing")
+	}
+}
+
+func (e *encoder) key(name string) {
+	b := e.Buf
+	if b[len(b)-1] != '{' {
+		b = append(b, ',')
+	}
+	e.Buf = append(append(append(b, '"'), name...), '"', ':')
+}
+
+func (e *encoder) open(name string) {
+	e.key(name)
+	e.Buf = append(e.Buf, '{')
+	e.depth++
+}
+
+func (e *encoder) close() {
+	e.Buf = append(e.Buf, '}')
+	e.depth--
+}
+
+func (e *encoder) quote(s string, maxChars int) error {
+	switch {
+	case len(s) > MaxRunSize:
+		return errTooLarge
+	case len(s) > maxChars && utf8.RuneCountInString(s) > maxChars:
+		return fmt.Errorf("is longer than %d characters", maxChars)
+	case !utf8.ValidString(s):
+		return errors.New("is not UTF-8")
+	}
+	e.Buf = jsonscan.AppendString(e.Buf, s)
+	return nil
+}
+
+func (e *encoder) text(name, s string, maxChars int) {
+	if s == "" {
+		return
+	}
+	e.key(name)
+	if err := e.quote(s, maxChars); err != nil {
+		e.fail(name, err)
+	}
+}
+
+func (e *encoder) enum(name, s string, values ...string) {
+	if s != "" && !slices.Contains(values, s) {
+		e.failf(name, "%s is not one of %s", ident.Quote(s), strings.Join(values, ", "))
+		return
+	}
+	e.text(name, s, anyLength)
+}
+
+func (e *encoder) id(name, s string, class ident.Class, rule string) {
+	if s != "" && !ident.Valid(s, class) {
+		e.failf(name, "%s is not %s", ident.Quote(s), rule)
+		return
+	}
+	e.text(name, s, anyLength)
+}
+
+var errYear = errors.New("lies outside the years 0000 to 9999")
+
+// writable reports whether RFC 3339 can express t in UTC.
+func writable(t time.Time) bool {
+	const year0, year10000 = -62167219200, 253402300800
+	return year0 <= t.Unix() && t.Unix() < year10000
+}
+
+func (e *encoder) time(name string, t time.Time) {
+	if t.IsZero() {
+		return
+	}
+	if !writable(t) {
+		e.fail(name, errYear)
+		return
+	}
+	e.key(name)
+	e.Buf = append(t.UTC().AppendFormat(append(e.Buf, '"'), time.RFC3339Nano), '"')
+}
+
+// count writes an integer that must not be negative.
+func (e *encoder) count(name string, n *int64) {
+	if n == nil {
+		return
+	}
+	if *n < 0 {
+		e.failf(name, "is negative")
+	}
+	e.key(name)
+	e.Buf = strconv.AppendInt(e.Buf, *n, 10)
+}
+
+// amount writes, as it is spelled, a number that must not be negative.
+func (e *encoder) amount(name, number string) {
+	if number == "" {
+		return
+	}
+	value := e.raw(name, []byte(number))
+	if len(value) == 0 || value[0] < '0' || value[0] > '9' {
+		e.failf(name, "is not a number of zero or more")
+	}
+}
+
+// object writes a free-form object and returns it as written, or nil.
+func (e *encoder) object(name string, raw []byte) []byte {
+	if len(raw) == 0 {
+		return nil
+	}
+	from := len(e.Buf)
+	switch value := e.raw(name, raw); {
+	case value == nil:
+	case value[0] == '{':
+		return value
+	case value[0] == 'n':
+		e.Buf = e.Buf[:from]
+	default:
+		e.failf(name, "is not a JSON object")
+	}
+	return nil
+}
+
+// raw writes any JSON value and returns it as written, or nil if it is invalid.
+func (e *encoder) raw(name string, raw []byte) []byte {
+	if len(raw) > MaxRunSize {
+		e.fail(name, errTooLarge)
+		return nil
+	}
+	e.key(name)
+	from := len(e.Buf)
+	var err error
+	if e.Buf, err = jsonscan.Compact(e.Buf, raw, MaxRunDepth-1-e.depth); err != nil {
+		e.fail(name, err)
+		return nil
+	}
+	return e.Buf[from:]
+}

@@ -1,0 +1,279 @@
+package storage
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/ident"
+	"github.com/listruns/listruns/internal/jsonscan"
+	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/tenant"
+)
+
+// This file is the snapshot schema: each function writes one of its objects
+// and applies that object's rules.
+
+const (
+	maxActors = 4
+	maxTags   = 100
+	anyLength = MaxRunSize
+)
+
+// required writes the required members. On failure it names the bad one.
+func (e *encoder) required(r *Run) (member string, err error) {
+	if err := r.ID.Validate(); err != nil {
+		return "runId", err
+	}
+	if r.CreatedAt.IsZero() {
+		return "createdAt", errors.New("is missing")
+	}
+	if !writable(r.CreatedAt) {
+		return "createdAt", errYear
+	}
+	if len(r.TieKey) > MaxTieKeyLen {
+		return "tie key", fmt.Errorf("is longer than %d bytes", MaxTieKeyLen)
+	}
+	if !ident.Valid(r.WorkflowID, ident.Name) {
+		return "workflowId", fmt.Errorf("%s is not %s", ident.Quote(r.WorkflowID), ident.NameRule)
+	}
+	if !filter.AllStatuses.Has(r.Status) {
+		return "status", fmt.Errorf("%s is not one of %s", ident.Quote(r.Status), filter.AllStatuses)
+	}
+	e.AppendKeys(string(r.ID.Tenant), r.ID.Opaque, r.WorkflowID, string(r.Status))
+	if e.owner(&r.Owner, r.ID.Tenant); e.err != nil {
+		return "owner", e.err
+	}
+	version := cmp.Or(r.EventLogSchemaVersion, 3)
+	if version < 2 {
+		return "eventLogSchemaVersion", errors.New("is less than 2")
+	}
+	e.count("eventLogSchemaVersion", &version)
+	return "", nil
+}
+
+// owner goes on where AppendKeys stopped: inside the subject.
+func (e *encoder) owner(o *Owner, t tenant.ID) {
+	for _, named := range [...]tenant.ID{o.Tenant, o.Subject.Tenant} {
+		if named != "" && named != t {
+			e.failf("tenant", "%s is not the run's tenant", ident.Quote(named))
+		}
+	}
+	e.depth += 2
+	if o.Subject == (Subject{}) {
+		e.Buf = append(e.Buf, legacySubjectJSON...)
+	} else {
+		e.subject(&o.Subject, t, 0)
+	}
+	e.close()
+	e.id("workspace", o.Workspace, ident.Plain, ident.PlainRule)
+	e.close()
+}
+
+// Most rows of most existing tables have no subject, so this one is written once.
+var legacySubjectJSON = func() []byte {
+	e, s := encoder{Builder: record.Builder{Buf: []byte(`"`)}}, LegacySubject()
+	e.subject(&s, "", 0)
+	return e.Buf[1:]
+}()
+
+// subject writes the members of s that follow its tenant.
+func (e *encoder) subject(s *Subject, t tenant.ID, actors int) {
+	e.require("issuer", s.Issuer)
+	e.require("subjectId", s.ID)
+	e.require("lane", s.Lane)
+	e.require("kind", s.Kind)
+	e.text("issuer", s.Issuer, 1024)
+	e.text("subjectId", s.ID, 256)
+	e.enum("lane", s.Lane, "api-key", "oauth2", "oidc", "mtls", "saml", "scim", "ldap", "workload", "session", "anonymous")
+	e.enum("kind", s.Kind, "user", "agent", "anonymous", "workload")
+	e.enum("keyClass", s.KeyClass, "opaque-idp", "configured-immutable")
+	switch {
+	case e.err != nil:
+	case strings.ContainsFunc(s.Issuer, isSpace):
+		e.failf("issuer", "holds a space")
+	case strings.ContainsFunc(s.ID, isSpace) || strings.Contains(s.ID, "/"):
+		e.failf("subjectId", "holds a space or a slash")
+	case (s.Kind == "anonymous") != (s.Lane == "anonymous"):
+		e.failf("kind", "must be anonymous exactly when the lane is")
+	case (s.KeyClass != "") != (s.Lane == "saml" || s.Lane == "scim"):
+		e.failf("keyClass", "must be set exactly when the lane is saml or scim")
+	case s.Actor == nil:
+	case actors == maxActors:
+		e.failf("actor", "is nested more than %d deep", maxActors)
+	default:
+		of, err := tenant.Parse(string(cmp.Or(s.Actor.Tenant, t)))
+		if err != nil {
+			e.fail("actor", err)
+			return
+		}
+		e.open("actor")
+		e.text("tenant", string(of), anyLength)
+		e.subject(s.Actor, t, actors+1)
+		e.close()
+	}
+}
+
+// isSpace covers \s of the schema's ECMAScript patterns.
+func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' }
+
+// optional writes member m of r under name, if r has it.
+func (e *encoder) optional(r *Run, m Members, name string) {
+	switch m {
+	case MemberCompensationStatus:
+		e.enum(name, r.CompensationStatus, "none", "pending", "running", "completed", "partial", "failed", "manual")
+	case MemberCurrentNodeID:
+		e.id(name, r.CurrentNodeID, ident.Name, ident.NameRule)
+	case MemberStartedAt:
+		e.time(name, r.StartedAt)
+	case MemberCompletedAt:
+		e.time(name, r.CompletedAt)
+	case MemberAgent:
+		e.agent(name, r.Agent)
+	case MemberRunOrchestrator:
+		e.agent(name, r.RunOrchestrator)
+	case MemberError:
+		e.runError(name, r.Error)
+	case MemberEngineVersion:
+		e.count(name, r.EngineVersion)
+	case MemberTags:
+		e.tags(name, r.Tags)
+	case MemberMetrics:
+		e.metrics(name, r.Metrics)
+	case MemberParentRunID:
+		e.parent(name, r)
+	case MemberExtensions:
+		e.extensions(name, r.Extensions)
+	default:
+		e.object(name, *r.freeForm(m))
+	}
+}
+
+// freeForm returns the field of a member that may be any object.
+func (r *Run) freeForm(m Members) *json.RawMessage {
+	switch m {
+	case MemberNodeStates:
+		return &r.NodeStates
+	case MemberVariables:
+		return &r.Variables
+	case MemberChannels:
+		return &r.Channels
+	case MemberMetadata:
+		return &r.Metadata
+	case MemberConfigurable:
+		return &r.Configurable
+	default:
+		return &r.Inputs
+	}
+}
+
+func (e *encoder) agent(name string, a *Agent) {
+	if a == nil {
+		return
+	}
+	e.open(name)
+	e.require("agentId", a.ID)
+	e.id("agentId", a.ID, ident.Name, ident.NameRule)
+	e.text("name", a.Name, 256)
+	e.enum("modelClass", a.ModelClass, "reasoning", "tool-using", "chat", "code", "vision", "multimodal", "embedding", "classification", "retrieval")
+	e.text("memoryRef", a.MemoryRef, 256)
+	e.text("version", a.Version, 64)
+	e.text("channel", a.Channel, 64)
+	e.text("sourceManifestId", a.SourceManifestID, 256)
+	if a.Version != "" && a.Channel != "" {
+		e.failf("channel", "cannot be set together with version")
+	}
+	e.close()
+}
+
+func (e *encoder) runError(name string, re *RunError) {
+	if re == nil {
+		return
+	}
+	e.open(name)
+	e.require("code", re.Code)
+	e.require("message", re.Message)
+	e.text("code", re.Code, anyLength)
+	e.text("message", re.Message, anyLength)
+	e.object("details", re.Details)
+	e.close()
+}
+
+func (e *encoder) tags(name string, tags []string) {
+	if tags == nil {
+		return
+	}
+	if len(tags) > maxTags {
+		e.failf(name, "has %d elements, more than %d", len(tags), maxTags)
+		return
+	}
+	e.key(name)
+	e.Buf = append(e.Buf, '[')
+	for i, tag := range tags {
+		if i > 0 {
+			e.Buf = append(e.Buf, ',')
+		}
+		if err := e.quote(tag, 256); err != nil {
+			e.failf(name, "element %d %v", i, err)
+		}
+	}
+	e.Buf = append(e.Buf, ']')
+}
+
+func (e *encoder) metrics(name string, m *Metrics) {
+	if m == nil {
+		return
+	}
+	e.open(name)
+	if c := m.Cost; c != nil {
+		e.open("openwopCost")
+		e.amount("usd", string(c.USD))
+		if c.Tokens != nil {
+			e.open("tokens")
+			e.count("input", c.Tokens.Input)
+			e.count("output", c.Tokens.Output)
+			e.close()
+		}
+		e.text("model", c.Model, anyLength)
+		e.text("provider", c.Provider, anyLength)
+		e.count("duration_ms", c.DurationMS)
+		e.close()
+	}
+	e.close()
+}
+
+func (e *encoder) parent(name string, r *Run) {
+	if r.ParentRunID.IsZero() {
+		return
+	}
+	if err := cmp.Or(r.ParentRunID.Validate(), r.ID.Tenant.Check(r.ParentRunID)); err != nil {
+		e.fail(name, err)
+		return
+	}
+	e.text(name, r.ParentRunID.String(), anyLength)
+}
+
+func (e *encoder) extensions(name string, raw []byte) {
+	for quoted, value := range jsonscan.Members(e.object(name, raw)) {
+		key, _ := jsonscan.Unquote(quoted) // an unreadable key is empty, so refused below
+		vendor, feature, _ := strings.Cut(string(key), ".")
+		switch {
+		case !isKebab(vendor) || !isKebab(feature):
+			e.failf(name, "key %s is not lower case like vendor-name.feature-name", ident.Quote(key))
+		case string(key) == record.Mark:
+			e.failf(name, "key %q is reserved", record.Mark)
+		case value[0] != '{':
+			e.failf(name, "the value of %s is not an object", ident.Quote(key))
+		}
+	}
+}
+
+// isKebab reports whether s matches [a-z][a-z0-9]*(-[a-z0-9]+)*.
+func isKebab(s string) bool {
+	return s != "" && s[0] >= 'a' && !strings.HasSuffix(s, "-") && !strings.Contains(s, "--") &&
+		strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+}

@@ -1,0 +1,129 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/keyset"
+	"github.com/listruns/listruns/internal/stored"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
+)
+
+// Features implements [storage.Describer]: the store supports all of browse.
+func (*Store) Features() storage.Features { return stored.Features }
+
+// ListRuns implements [storage.Storage].
+func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
+	query := s.listQuery(q, "run")
+	b := s.listBuilder()
+	b.Select(&query)
+	var encoded sql.RawBytes
+	dest := []any{&encoded}
+	return wrap("list runs", s.read(ctx, &b, func(rows *sql.Rows) (bool, error) {
+		err := rows.Scan(dest...)
+		return err == nil && page.AddEncoded(encoded, ""), err
+	}))
+}
+
+// CountRuns implements [storage.Counter].
+func (s *Store) CountRuns(ctx context.Context, q storage.CountQuery) (n int, err error) {
+	query := s.listQuery(storage.Query{Tenant: q.Tenant, Filter: q.Filter, Limit: q.Limit})
+	if !q.Created.Since.IsZero() {
+		query.Where = append(query.Where, keyset.Compare(query.Time, ">=", stored.Nanos(q.Created.Since)))
+	}
+	if !q.Created.Until.IsZero() {
+		query.After = &keyset.Position{Time: stored.Nanos(q.Created.Until)}
+	}
+	b := s.listBuilder()
+	b.Count(&query)
+	err = s.read(ctx, &b, func(rows *sql.Rows) (bool, error) { return true, rows.Scan(&n) })
+	return n, wrap("count runs", err)
+}
+
+func (s *Store) listBuilder() keyset.Builder {
+	return keyset.Builder{Dialect: keyset.Dialect(s.dialect), Opaque: true}
+}
+
+// listQuery returns q in terms that only the index for its filter can serve;
+// see runIndexes.
+func (s *Store) listQuery(q storage.Query, columns ...string) keyset.Query {
+	fields := q.Filter.Fields()
+	query := keyset.Query{
+		Columns: columns, From: s.sources.Load()[fields],
+		Time: "created_at", Tie: "id", Ascending: q.Ascending, Limit: q.Limit,
+		Where: make([]keyset.Cond, 0, 4),
+	}
+	tenantColumn := "tenant"
+	if s.dialect == PostgreSQL {
+		tenantColumn = `tenant COLLATE "POSIX"`
+		query.Where = append(query.Where, keyset.Text(s.indexes[fields].predicate))
+	}
+	query.Where = append(query.Where, keyset.Compare(tenantColumn, "=", string(q.Tenant)))
+	if fields&filter.ByWorkflow != 0 {
+		query.Where = append(query.Where, keyset.Compare("workflow_id", "=", q.Filter.WorkflowID))
+	}
+	for status := range q.Filter.Statuses.All() {
+		query.Branches = append(query.Branches, keyset.Compare("status", "=", string(status)))
+	}
+	if q.After != nil {
+		// An empty tie key sorts below every id, as it should.
+		query.After = &keyset.Position{Time: stored.Nanos(q.After.CreatedAt), Tie: q.After.TieKey}
+	}
+	return query
+}
+
+// Get returns a run, or an error that wraps [storage.ErrNotFound].
+func (s *Store) Get(ctx context.Context, id tenant.RunID) (run storage.Run, err error) {
+	err = s.whileLocked(ctx, func() (bool, error) {
+		run, err = s.get(ctx, s.db, id)
+		return true, err
+	})
+	return run, err
+}
+
+func (s *Store) get(ctx context.Context, in session, id tenant.RunID) (storage.Run, error) {
+	if err := id.Validate(); err != nil {
+		return storage.Run{}, fmt.Errorf("%w: %w", storage.ErrNotFound, err)
+	}
+	text, args := s.byIDs("SELECT run", id.Tenant, id.Opaque).Statement()
+	var encoded []byte
+	if err := in.QueryRowContext(ctx, text, args...).Scan(&encoded); errors.Is(err, sql.ErrNoRows) {
+		return storage.Run{}, fmt.Errorf("%w: %q", storage.ErrNotFound, id)
+	} else if err != nil {
+		return storage.Run{}, wrap("get run", err)
+	}
+	run, err := storage.Decode(encoded)
+	if err == nil && run.ID != id {
+		err = errors.New("its row holds another run")
+	}
+	if err != nil {
+		return storage.Run{}, fmt.Errorf("sqlstore: get run %q: %w", id, err)
+	}
+	return run, nil
+}
+
+// byIDs completes a statement, such as "DELETE", for some runs of a tenant.
+func (s *Store) byIDs(verb string, t tenant.ID, ids ...string) *keyset.Builder {
+	b := s.builder()
+	b.Write(verb, " FROM ", s.table, " WHERE ")
+	b.Cond(keyset.Compare("tenant", "=", string(t)))
+	separator := " AND id IN ("
+	for _, id := range ids {
+		b.Write(separator)
+		b.Bind(id)
+		separator = ", "
+	}
+	b.Write(")")
+	return &b
+}
+
+func wrap(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("sqlstore: %s: %w", doing, err)
+}

@@ -1,0 +1,73 @@
+package sqlstore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// An IndexError says that a list lacks an index that it needs to read no more
+// than a page.
+type IndexError struct {
+	Problems []string
+
+	// Statements mend the problems. Run them in order, one at a time and outside
+	// a transaction: where the database can, they do not block writes.
+	Statements []string
+}
+
+func (e *IndexError) Error() string {
+	return fmt.Sprintf("%s. To mend it, run:\n%s;", strings.Join(e.Problems, "; "), strings.Join(e.Statements, ";\n"))
+}
+
+// checkBundled verifies the schema's version and that each wanted index
+// exists, under any name. It returns the names.
+func (d *database) checkBundled(ctx context.Context, c Config, wanted []bundledIndex) (names []string, err error) {
+	err = d.whileLocked(ctx, func() (bool, error) {
+		version, err := schemaVersion(ctx, d.db, c)
+		if err == nil && version < len(migrations) {
+			err = fmt.Errorf("%w: it has version %d, and this release needs %d", ErrNeedsMigration, version, len(migrations))
+		}
+		if err == nil {
+			names, err = d.findIndexes(ctx, c, wanted)
+		}
+		return true, err
+	})
+	return names, err
+}
+
+// findIndexes takes indexes of one table.
+func (d *database) findIndexes(ctx context.Context, c Config, wanted []bundledIndex) ([]string, error) {
+	have, err := d.readIndexes(ctx, c.qualify(wanted[0].table))
+	if err != nil {
+		return nil, err
+	}
+	how := ""
+	if c.Dialect == PostgreSQL {
+		how = "CONCURRENTLY "
+	}
+	var names []string
+	var e IndexError
+	for _, want := range wanted {
+		if i := slices.IndexFunc(have, want.is); i >= 0 {
+			names = append(names, have[i].name)
+			continue
+		}
+		problem := "is missing"
+		if slices.ContainsFunc(have, func(x catalogIndex) bool { return x.name == want.name }) {
+			problem = "is invalid or has another definition"
+			e.Statements = append(e.Statements, "DROP INDEX "+how+c.qualify(want.name))
+		}
+		e.Problems = append(e.Problems, "index "+want.name+" "+problem)
+		e.Statements = append(e.Statements, want.create(c, how))
+	}
+	if e.Problems != nil {
+		return nil, &e
+	}
+	return names, nil
+}
+
+func (x *bundledIndex) is(other catalogIndex) bool {
+	return other.usable && other.predicate == x.predicate && slices.Equal(other.columns, x.columns)
+}
