@@ -19,13 +19,13 @@ func (m Maturity) validate() error {
 	_, notDate := time.Parse(time.DateOnly, m.Until)
 	switch {
 	case m.Status != "stable" && m.Status != "experimental" && m.Status != "deprecated":
-		return fmt.Errorf("Maturity.Status is %q, not stable, experimental or deprecated", m.Status)
+		return fmt.Errorf("runlist: Config.Maturity.Status is %q, not stable, experimental or deprecated", m.Status)
 	case !isVersion(m.Since):
-		return fmt.Errorf("Maturity.Since is %q, not a version such as 2.0", m.Since)
+		return fmt.Errorf("runlist: Config.Maturity.Since is %q, not a version such as 2.0", m.Since)
 	case m.Status == "stable" && m.Until != "":
-		return errors.New("Maturity.Until must be empty for a stable list")
+		return errors.New("runlist: Config.Maturity.Until must be empty for a stable list")
 	case m.Status != "stable" && !isVersion(m.Until) && notDate != nil:
-		return fmt.Errorf("Maturity.Until is %q, not a version or a date", m.Until)
+		return fmt.Errorf("runlist: Config.Maturity.Until is %q, not a version or a date", m.Until)
 	}
 	return nil
 }

@@ -76,25 +76,24 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// validate returns an error that begins with the name of the bad field.
 func (c *Config) validate() error {
 	switch {
 	case c.Keys == nil || c.Keys.Len() == 0:
-		return errors.New("Keys is required; see cursor.ParseKeys")
+		return errors.New("runlist: Config.Keys is required; see cursor.ParseKeys")
 	case c.Authenticate == nil:
-		return errors.New("Authenticate is required")
+		return errors.New("runlist: Config.Authenticate is required")
 	case c.MaxPageSize < 1 || c.MaxPageSize > maxPageSize:
-		return fmt.Errorf("MaxPageSize is %d, not from 1 to %d", c.MaxPageSize, maxPageSize)
+		return fmt.Errorf("runlist: Config.MaxPageSize is %d, not from 1 to %d", c.MaxPageSize, maxPageSize)
 	case c.DefaultPageSize < 1 || c.DefaultPageSize > c.MaxPageSize:
-		return fmt.Errorf("DefaultPageSize is %d, not from 1 to MaxPageSize (%d)", c.DefaultPageSize, c.MaxPageSize)
+		return fmt.Errorf("runlist: Config.DefaultPageSize is %d, not from 1 to MaxPageSize (%d)", c.DefaultPageSize, c.MaxPageSize)
 	case c.Timeout < 0:
-		return errors.New("Timeout is negative")
+		return errors.New("runlist: Config.Timeout is negative")
 	case c.CursorLifetime < 0:
-		return errors.New("CursorLifetime is negative")
+		return errors.New("runlist: Config.CursorLifetime is negative")
 	case !isVersion(c.Version) || !strings.HasPrefix(c.Version, "2."):
-		return fmt.Errorf("Version is %q, not 2.n", c.Version)
+		return fmt.Errorf("runlist: Config.Version is %q, not 2.n", c.Version)
 	case c.ResourceMetadata != "" && !isQuotableURL(c.ResourceMetadata):
-		return fmt.Errorf("ResourceMetadata is %q, not an absolute URL", c.ResourceMetadata)
+		return fmt.Errorf("runlist: Config.ResourceMetadata is %q, not an absolute URL", c.ResourceMetadata)
 	}
 	return c.Maturity.validate()
 }

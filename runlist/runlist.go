@@ -11,7 +11,6 @@ package runlist
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"log/slog"
 
 	"github.com/listruns/listruns/filter"
@@ -40,7 +39,7 @@ func New(store storage.Storage, config Config) (*Engine, error) {
 	config.Maturity.Status = cmp.Or(config.Maturity.Status, "stable")
 	config.Maturity.Since = cmp.Or(config.Maturity.Since, "2.0")
 	if err := config.validate(); err != nil {
-		return nil, fmt.Errorf("runlist: Config.%w", err)
+		return nil, err
 	}
 	features := storage.FeaturesOf(store)
 	return &Engine{

@@ -33,7 +33,7 @@ func ParseOrDate(s string) (t time.Time, finer bool, err error) {
 
 func parse(s string) (t time.Time, finer bool, err error) {
 	const n = len(time.DateTime)
-	if len(s) < n || !shaped(s[:10], "0000-00-00") || !strings.Contains("Tt ", s[10:11]) || !shaped(s[11:n], "00:00:00") {
+	if len(s) < n || !shaped(s[:10], "0000-00-00") || !strings.ContainsAny(s[10:11], "Tt ") || !shaped(s[11:n], "00:00:00") {
 		return t, false, errors.New("it has another form")
 	}
 	zone := s[n:]

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+
+	"github.com/listruns/listruns/cursor"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage/sqlstore"
+)
+
+// A host is an open store whose schema is current.
+type host struct {
+	db     *sql.DB
+	config sqlstore.Config
+	runs   *sqlstore.Store
+	list   *runlist.Engine
+}
+
+// withHost declares --store and returns an action that runs fn on that store.
+func withHost(fs *flag.FlagSet, fn func(ctx context.Context, h *host, operands []string) error) action {
+	store := storeFlag(fs)
+	return func(ctx context.Context, operands []string) error {
+		h, err := openHost(ctx, *store)
+		if err != nil {
+			return err
+		}
+		return errors.Join(fn(ctx, h, operands), h.db.Close())
+	}
+}
+
+func openHost(ctx context.Context, store string) (*host, error) {
+	h := new(host)
+	var err error
+	if h.db, h.config, err = openDB(store, false); err == nil {
+		if err = h.open(ctx); err != nil {
+			h.db.Close()
+		}
+	}
+	if errors.Is(err, sqlstore.ErrNeedsMigration) {
+		return nil, fmt.Errorf("%w; run \"host migrate\" on this store first", err)
+	}
+	return h, err
+}
+
+func (h *host) open(ctx context.Context) (err error) {
+	if h.runs, err = sqlstore.Open(ctx, h.db, h.config); err != nil {
+		return err
+	}
+	if err := h.checkSchema(ctx); err != nil {
+		return err
+	}
+	keys, err := h.cursorKeys(ctx)
+	if err != nil {
+		return err
+	}
+	h.list, err = runlist.New(h.runs, runlist.Config{Keys: keys, Authenticate: h.authenticate})
+	return err
+}
+
+// ready reports whether the host can serve.
+func (h *host) ready(ctx context.Context) error {
+	if err := h.runs.Ready(ctx); err != nil {
+		return err
+	}
+	return h.checkSchema(ctx)
+}
+
+// cursorKeys returns the operator's ring, or else the key that migrate made.
+func (h *host) cursorKeys(ctx context.Context) (*cursor.Keys, error) {
+	if ring := os.Getenv("RUNLIST_CURSOR_KEYS"); ring != "" {
+		keys, err := cursor.ParseKeys(ring)
+		if err != nil {
+			return nil, fmt.Errorf("RUNLIST_CURSOR_KEYS: %w", err)
+		}
+		return keys, nil
+	}
+	var key string
+	if err := h.db.QueryRowContext(ctx, "SELECT cursor_key FROM host_settings").Scan(&key); err != nil {
+		return nil, fmt.Errorf("read the cursor key: %w", err)
+	}
+	return cursor.ParseKeys(key)
+}

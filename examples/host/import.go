@@ -1,0 +1,147 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/listruns/listruns/storage"
+)
+
+func importCommand(fs *flag.FlagSet) action {
+	return withHost(fs, func(ctx context.Context, h *host, operands []string) error {
+		input := os.Stdin
+		if operands[0] != "-" {
+			var err error
+			if input, err = os.Open(operands[0]); err != nil {
+				return err
+			}
+			defer input.Close()
+		}
+		return h.runImporter().run(ctx, input)
+	})
+}
+
+func (h *host) runImporter() *importer[storage.Run] {
+	return &importer[storage.Run]{
+		noun: "runs", timeName: "createdAt",
+		parse:    func(line []byte, run *storage.Run) error { return run.UnmarshalJSON(line) },
+		identify: func(run *storage.Run) (string, time.Time) { return run.ID.String(), run.CreatedAt },
+		check:    h.runs.CheckPut,
+		put:      h.runs.Put,
+	}
+}
+
+// An importer loads records from JSON Lines in two passes. The first checks
+// everything, so an invalid line changes nothing. The second commits in short
+// batches, so other writers, a revocation among them, never wait long.
+type importer[T any] struct {
+	noun, timeName string
+	parse          func(line []byte, record *T) error
+	identify       func(record *T) (id string, fixed time.Time) // the time that no update may change
+	check, put     func(ctx context.Context, records ...T) error
+}
+
+func (im *importer[T]) run(ctx context.Context, input io.Reader) error {
+	// The second pass reads a copy: standard input comes only once, and a file
+	// could change in between.
+	spool, err := os.CreateTemp("", "host-import-")
+	if err != nil {
+		return err
+	}
+	// Where an open file can be removed, not even a kill leaves it behind.
+	if os.Remove(spool.Name()) != nil {
+		defer os.Remove(spool.Name())
+	}
+	defer spool.Close()
+
+	total, err := im.checkAll(ctx, input, spool)
+	if err != nil {
+		return fmt.Errorf("%w; nothing was imported", err)
+	}
+	if _, err := spool.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	progress := newProgress("imported")
+	progress.total = total
+	err = im.eachBatch(spool, progress, func(records []T, _ []int) error { return im.put(ctx, records...) })
+	if err != nil {
+		return fmt.Errorf("%w; %d of %d %s were imported, and running the import again completes it", err, progress.count, total, im.noun)
+	}
+	fmt.Printf("imported %d %s\n", total, im.noun)
+	return nil
+}
+
+// checkAll checks input, copies it to spool and returns its number of records.
+func (im *importer[T]) checkAll(ctx context.Context, input io.Reader, spool io.Writer) (int, error) {
+	seen, err := newSeenTimes(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer seen.close()
+	copied := bufio.NewWriterSize(spool, 64<<10)
+	progress := newProgress("checked")
+	err = im.eachBatch(io.TeeReader(input, copied), progress, func(records []T, numbers []int) error {
+		if err := im.check(ctx, records...); err != nil {
+			return err
+		}
+		for i := range records {
+			id, fixed := im.identify(&records[i])
+			if err := seen.add(ctx, id, fixed, numbers[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = seen.conflict(ctx, im.timeName)
+	}
+	if err == nil {
+		err = copied.Flush()
+	}
+	return progress.count, err
+}
+
+// eachBatch parses r and calls fn with a few records at a time, and the numbers
+// of their lines.
+func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(records []T, numbers []int) error) error {
+	const maxRecords, maxBytes = 1000, 2 << 20
+	defer progress.done()
+	var records []T
+	var numbers []int
+	size := 0
+	flush := func() error {
+		err := fn(records, numbers)
+		if refused, ok := errors.AsType[*storage.BatchError](err); ok {
+			return fmt.Errorf("line %d: %w", numbers[refused.Index], refused.Err)
+		} else if err != nil {
+			return err
+		}
+		progress.add(len(records))
+		clear(records)
+		records, numbers, size = records[:0], numbers[:0], 0
+		return nil
+	}
+	err := eachLine(r, func(number int, line []byte) error {
+		var record T
+		if err := im.parse(line, &record); err != nil {
+			// An earlier line of this batch may be at fault too.
+			return cmp.Or(flush(), fmt.Errorf("line %d: %w", number, err))
+		}
+		records, numbers = append(records, record), append(numbers, number)
+		if size += len(line); len(records) == maxRecords || size >= maxBytes {
+			return flush()
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}

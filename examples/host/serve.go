@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+)
+
+func serveCommand(fs *flag.FlagSet) action {
+	addr := addrFlag(fs)
+	return withHost(fs, func(ctx context.Context, h *host, _ []string) error {
+		return h.serve(ctx, *addr, func(string) error { return nil })
+	})
+}
+
+// serve calls listening with the server's URL, then serves until ctx ends and
+// the requests under way have been answered.
+func (h *host) serve(ctx context.Context, addr string, listening func(url string) error) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --addr", err)
+	}
+	defer listener.Close()
+	url := "http://" + listener.Addr().String()
+	fmt.Println("listening on", url)
+	if err := listening(url); err != nil {
+		return err
+	}
+	// The timeouts free what a client that stalls or vanishes would hold.
+	server := &http.Server{
+		Handler:      h.routes(),
+		ReadTimeout:  10 * time.Second,
+		WriteTimeout: time.Minute,
+		IdleTimeout:  2 * time.Minute,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
+	defer cancel()
+	if server.Shutdown(drain) != nil {
+		return server.Close() // only stalled clients are left
+	}
+	return nil
+}
