@@ -1,0 +1,72 @@
+package storagetest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
+)
+
+// A Harness is a store, a way to write to it, and what it can hold. Only Store
+// and Insert are required. What the store can list is read from its own
+// [storage.Features], and its tie keys from the runs that it lists.
+//
+// The writes are visible to Store when they return. They are called while
+// other goroutines list, but never two at once.
+type Harness struct {
+	Store storage.Storage
+
+	// Insert adds new runs, in order and with their creation times. A store that
+	// assigns ids writes each to runs[i].ID.Opaque. One that keeps only part of
+	// a member, such as an error without its details, clears the rest likewise.
+	Insert func(ctx context.Context, runs ...storage.Run) error
+
+	// Update replaces stored runs. Only their status and their optional members
+	// differ. If it is nil, the rules that need it are skipped.
+	Update func(ctx context.Context, runs ...storage.Run) error
+
+	// Delete removes a run. If it is nil, the rules that need it are skipped.
+	Delete func(ctx context.Context, id tenant.RunID) error
+
+	// Precision is the unit of the times that the store keeps. Zero means the
+	// store's Features.Precision or, without that, a nanosecond.
+	Precision time.Duration
+
+	// The values that the store can hold as opaque run ids, tenants and
+	// workflows. The kit writes no others, but it does ask for them.
+	IDs, Tenants, Workflows Shape
+
+	// Statuses are those that the store can hold. Zero means all.
+	Statuses filter.StatusSet
+
+	// Members are the optional members that the store keeps. Zero means none.
+	Members storage.Members
+
+	// KeepsOwner says that the store keeps a run's workspace and subject.
+	KeepsOwner bool
+
+	// NormalizesJSON says that the store keeps the values of free-form JSON but
+	// not the spelling of its numbers, as PostgreSQL's jsonb does.
+	NormalizesJSON bool
+
+	// Seed repeats the random comparison that printed it. Zero draws a new one.
+	Seed uint64
+}
+
+func (h *Harness) validate() error {
+	switch {
+	case h.Store == nil:
+		return errors.New("Harness.Store is nil")
+	case h.Insert == nil:
+		return errors.New("Harness.Insert is nil")
+	case h.Precision < 0:
+		return errors.New("Harness.Precision is negative")
+	case h.Statuses&^filter.AllStatuses != 0:
+		return fmt.Errorf("Harness.Statuses holds one that is not among %s", filter.AllStatuses)
+	}
+	return errors.Join(h.IDs.validate("IDs"), h.Tenants.validate("Tenants"), h.Workflows.validate("Workflows"))
+}
