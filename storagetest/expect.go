@@ -64,8 +64,8 @@ func (f *fixture) walk(q storage.Query) {
 	}
 }
 
-// compare fails unless got and want are the same runs with the same keys.
-func (f *fixture) compare(q storage.Query, got, want []*storage.Run) {
+// compareIDs fails unless got and want are the same runs in the same order.
+func (f *fixture) compareIDs(q storage.Query, got, want []*storage.Run) {
 	same := 0
 	for same < min(len(got), len(want)) && got[same].ID == want[same].ID {
 		same++
@@ -74,6 +74,11 @@ func (f *fixture) compare(q storage.Query, got, want []*storage.Run) {
 		rule.Fail(append(f.showModel(), f.showQuery(q),
 			rule.Line("got", "%s", f.showRuns(got, same)), rule.Line("want", "%s", f.showRuns(want, same)))...)
 	}
+}
+
+// compare is compareIDs, and also fails if a run's keys have changed.
+func (f *fixture) compare(q storage.Query, got, want []*storage.Run) {
+	f.compareIDs(q, got, want)
 	for i, g := range got {
 		var cause string
 		switch w := want[i]; {
@@ -102,4 +107,40 @@ func shuffled(runs []storage.Run) []storage.Run {
 	}
 	slices.Reverse(even)
 	return append(odd, even...)
+}
+
+// filters returns one filter of each kind that the store applies.
+func (f *fixture) filters() []filter.Filter {
+	sets := []filter.StatusSet{0, filter.Statuses(f.statuses[0])}
+	if f.features.SeveralStatuses {
+		sets = append(sets, filter.Statuses(f.statuses[0], f.secondStatus()))
+	}
+	var filters []filter.Filter
+	for _, workflow := range []string{"", f.workflows[0]} {
+		for _, set := range sets {
+			if candidate := (filter.Filter{WorkflowID: workflow, Statuses: set}); f.can(candidate.Fields()) {
+				filters = append(filters, candidate)
+			}
+		}
+	}
+	return filters
+}
+
+// secondStatus returns a status other than the first: one that the store can
+// hold, if there is one.
+func (f *fixture) secondStatus() filter.Status {
+	return slices.AppendSeq(slices.Clone(f.statuses), (filter.AllStatuses &^ f.Statuses).All())[1]
+}
+
+// forms returns a query for each kind of filter in each direction that the
+// store has. A store often builds a different statement for each.
+func (f *fixture) forms(limit int) []storage.Query {
+	var queries []storage.Query
+	for _, by := range f.filters() {
+		queries = append(queries, storage.Query{Tenant: f.tenant, Filter: by, Limit: limit})
+		if f.features.Ascending {
+			queries = append(queries, storage.Query{Tenant: f.tenant, Filter: by, Limit: limit, Ascending: true})
+		}
+	}
+	return queries
 }

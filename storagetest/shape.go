@@ -3,6 +3,7 @@ package storagetest
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -17,6 +18,7 @@ import (
 type Shape struct {
 	maxLen int                // of text
 	format func(n int) string // nil for text
+	fixed  bool               // there are only a few values
 	err    error
 }
 
@@ -48,9 +50,9 @@ func Integer(width int) Shape {
 // with such Tenants the factory must return an empty store each time.
 func OneOf(values ...string) Shape {
 	if len(values) == 0 {
-		return Shape{err: fmt.Errorf("OneOf needs a value")}
+		return Shape{err: errors.New("the list of OneOf is empty")}
 	}
-	return Format(func(n int) string { return values[n%len(values)] })
+	return Shape{fixed: true, format: func(n int) string { return values[n%len(values)] }}
 }
 
 // Format is the values that format returns for positive 32-bit integers, a
@@ -59,7 +61,7 @@ func Format(format func(n int) string) Shape { return Shape{format: format} }
 
 func (s Shape) validate(field string) error {
 	if s.err != nil {
-		return fmt.Errorf("Harness.%s: %w", field, s.err)
+		return fmt.Errorf("the shape of Harness.%s: %w", field, s.err)
 	}
 	return nil
 }

@@ -23,9 +23,8 @@ import (
 
 var runSuite = suite[Harness, *fixture]{
 	setup: newFixture,
-	rules: slices.Concat(
-		orderRules,
-	),
+	rules: slices.Concat(runRules, tenantRules, orderRules, filterRules, limitRules, rangeRules,
+		countRules, changeRules, concurrentRules, randomRules),
 }
 
 // Run checks a store against every rule, each in a subtest with a name such as

@@ -17,3 +17,5 @@ func harness(testing.TB) storagetest.Harness {
 }
 
 func TestKit(t *testing.T) { storagetest.Run(t, harness) }
+
+func BenchmarkKit(b *testing.B) { storagetest.Benchmark(b, harness) }
