@@ -1,0 +1,55 @@
+//go:build !race
+
+// The race detector makes sync.Pool drop items at random.
+
+package runlist_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+)
+
+// A discard is a response writer that allocates nothing itself.
+type discard struct {
+	header http.Header
+	status int
+}
+
+func (d *discard) Header() http.Header         { return d.header }
+func (d *discard) WriteHeader(status int)      { d.status = status }
+func (d *discard) Write(b []byte) (int, error) { return len(b), nil }
+
+func TestAllocationsDoNotGrowWithThePage(t *testing.T) {
+	workflow := strings.Repeat("w", 100)
+	var runs []storage.Run
+	for i := range 1100 {
+		runs = append(runs, with(run(fmt.Sprint(i), float64(i)), func(r *storage.Run) {
+			r.WorkflowID, r.Tags, r.Inputs = workflow, []string{"t"}, []byte(`{"a":1}`)
+		}))
+	}
+	store := stored(t, runs...)
+	filters := "status=completed&workflowId=" + workflow
+	h := newHost(t, store, runlist.Config{})
+	engine, err := runlist.New(store, runlist.Config{Keys: keys, Authenticate: byToken, MaxPageSize: 1000})
+	require.NoError(t, err)
+
+	allocations := func(handler http.Handler, query string) float64 {
+		w, r := &discard{header: http.Header{}}, request(query)
+		defer func() { require.Equal(t, http.StatusOK, w.status) }()
+		return testing.AllocsPerRun(50, func() { handler.ServeHTTP(w, r) })
+	}
+	list := filters + "&cursor=" + h.get("limit=1&"+filters).NextCursor
+	browse := "fields=tags&cursor=" + h.browse("limit=1").NextCursor
+	for _, limit := range []string{"&limit=1", "&limit=100", "&limit=1000"} {
+		assert.LessOrEqual(t, allocations(engine, list+limit), 20.0, limit)
+		assert.LessOrEqual(t, allocations(engine.Browse(), browse+limit), 20.0, limit)
+	}
+}
