@@ -17,6 +17,9 @@ func (s *Store) Delete(ctx context.Context, id tenant.RunID) error {
 }
 
 func (s *Store) delete(ctx context.Context, in session, id tenant.RunID) error {
+	if id.Validate() != nil {
+		return nil // no such run can be there
+	}
 	text, args := s.byIDs("DELETE", id.Tenant, id.Opaque).Statement()
 	_, err := in.ExecContext(ctx, text, args...)
 	return err

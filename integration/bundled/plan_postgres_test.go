@@ -1,0 +1,42 @@
+package bundled_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/integration/internal/dataset"
+	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/integration/internal/work"
+)
+
+func TestPostgresReadsOnlyAPage(t *testing.T) {
+	n, dsn := dbtest.Size(30_000, 1_000_000), dbtest.PostgresDSN(t)
+	admin := dbtest.Open(t, "pgx", dsn)
+	loader := dbtest.Store(t, admin, postgres)
+	dbtest.Exec(t, admin, "ALTER TABLE listruns_runs SET (autovacuum_enabled = off)")
+	require.NoError(t, dataset.Load(t.Context(), loader.Put, n, 200))
+
+	check := func(statistics string) {
+		for _, mode := range []string{"auto", "force_generic_plan", "force_custom_plan"} {
+			t.Run(statistics+"/"+mode, func(t *testing.T) {
+				db := work.OpenPostgres(t, dsn, "plan_cache_mode", mode)
+				checkPlans(t, dbtest.Store(t, db.DB, postgres), n, func(t *testing.T, rows int, maySort bool, do func()) {
+					t.Helper()
+					w := db.Measure(t, do)
+					require.LessOrEqual(t, w.Rows, rows, w.Plans)
+					require.LessOrEqual(t, w.Pages, rows+rows/4+10, w.Plans)
+					require.True(t, maySort || !w.Sorted, w.Plans)
+				})
+			})
+		}
+	}
+	check("never analyzed")
+	dbtest.Exec(t, admin, "ANALYZE listruns_runs")
+	check("analyzed")
+	// The worst that stale statistics can say: every tenant has one run, and all
+	// runs are alike.
+	dbtest.Exec(t, admin, `ALTER TABLE listruns_runs ALTER tenant SET (n_distinct = -1),
+		ALTER status SET (n_distinct = 1), ALTER workflow_id SET (n_distinct = 1)`, "ANALYZE listruns_runs")
+	check("misleading")
+}

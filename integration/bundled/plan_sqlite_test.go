@@ -1,0 +1,45 @@
+//go:build !mattn
+
+package bundled_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/driver"
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/integration/internal/dataset"
+	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/storage/sqlstore"
+)
+
+// SQLite does not count rows, but it counts the steps of its virtual machine,
+// and a row, kept or not, takes several.
+func TestSQLiteReadsOnlyAPage(t *testing.T) {
+	var steps, sorts int
+	db, err := driver.Open(filepath.Join(t.TempDir(), "test.db"), func(c *sqlite3.Conn) error {
+		return c.Trace(sqlite3.TRACE_PROFILE, func(_ sqlite3.TraceEvent, stmt, _ any) error {
+			steps += stmt.(*sqlite3.Stmt).Status(sqlite3.STMTSTATUS_VM_STEP, true)
+			sorts += stmt.(*sqlite3.Stmt).Status(sqlite3.STMTSTATUS_SORT, true)
+			return nil
+		})
+	})
+	require.NoError(t, err)
+	defer db.Close()
+	n, store := dbtest.Size(30_000, 1_000_000), dbtest.Store(t, db, sqlstore.Config{Dialect: sqlstore.SQLite})
+	require.NoError(t, dataset.Load(t.Context(), store.Put, n, 200))
+
+	measure := func(t *testing.T, rows int, maySort bool, do func()) {
+		t.Helper()
+		steps, sorts = 0, 0
+		do()
+		require.Positive(t, steps)
+		require.LessOrEqual(t, steps, 16*rows+200)
+		require.True(t, maySort || sorts == 0)
+	}
+	t.Run("never analyzed", func(t *testing.T) { checkPlans(t, store, n, measure) })
+	dbtest.Exec(t, db, "ANALYZE")
+	t.Run("analyzed", func(t *testing.T) { checkPlans(t, store, n, measure) })
+}

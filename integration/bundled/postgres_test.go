@@ -1,0 +1,129 @@
+package bundled_test
+
+import (
+	"context"
+	"database/sql"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/integration/internal/apitest"
+	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/integration/internal/server"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage/sqlstore"
+	"github.com/listruns/listruns/storagetest"
+)
+
+var postgres = sqlstore.Config{Dialect: sqlstore.PostgreSQL}
+
+func runKit(t *testing.T, db *sql.DB, config sqlstore.Config) {
+	store := dbtest.Store(t, db, config)
+	storagetest.Run(t, func(testing.TB) storagetest.Harness {
+		return storagetest.Harness{Store: store, Insert: store.Put, Update: store.Put, Delete: store.Delete}
+	})
+}
+
+func openInMode(t *testing.T, dsn string, mode pgx.QueryExecMode) *sql.DB {
+	config, err := pgx.ParseConfig(dsn)
+	require.NoError(t, err)
+	config.DefaultQueryExecMode = mode
+	db := stdlib.OpenDB(*config)
+	db.SetMaxIdleConns(20)
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+func TestTheTestDatabaseSortsLinguistically(t *testing.T) {
+	var linguistic bool
+	require.NoError(t, dbtest.PostgresBackend.Open(t).QueryRowContext(t.Context(), "SELECT 'a' < 'B'::text").Scan(&linguistic))
+	assert.True(t, linguistic)
+}
+
+func TestKitInEachQueryMode(t *testing.T) {
+	for _, mode := range []pgx.QueryExecMode{
+		pgx.QueryExecModeCacheStatement, pgx.QueryExecModeCacheDescribe, pgx.QueryExecModeDescribeExec,
+		pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol,
+	} {
+		t.Run(mode.String(), func(t *testing.T) { runKit(t, openInMode(t, dbtest.PostgresDSN(t), mode), postgres) })
+	}
+}
+
+func TestKitThroughPgBouncer(t *testing.T) {
+	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol} {
+		t.Run(mode.String(), func(t *testing.T) {
+			dsn, stop, err := server.StartPgBouncer(dbtest.PostgresDSN(t))
+			dbtest.Need(t, err)
+			t.Cleanup(stop)
+			runKit(t, openInMode(t, dsn, mode), postgres)
+		})
+	}
+}
+
+func TestKitOnAPgxPoolInANamedSchema(t *testing.T) {
+	pool, err := pgxpool.New(t.Context(), dbtest.PostgresDSN(t))
+	require.NoError(t, err)
+	defer pool.Close()
+	db := stdlib.OpenDBFromPool(pool)
+	defer db.Close()
+	unnamed := dbtest.Store(t, db, postgres)
+	require.NoError(t, unnamed.Put(t.Context(), acme(1)...))
+
+	named := sqlstore.Config{Dialect: sqlstore.PostgreSQL, Schema: `My "Runs"; $1 '?`}
+	_, err = sqlstore.Open(t.Context(), db, named)
+	require.ErrorIs(t, err, sqlstore.ErrNeedsMigration)
+	runKit(t, db, named)
+	assert.Empty(t, listed(t, dbtest.Store(t, db, named), filter.Filter{}))
+	assert.Len(t, listed(t, unnamed, filter.Filter{}), 1)
+}
+
+func TestAnAbandonedQueryStopsOnTheServer(t *testing.T) {
+	db := dbtest.PostgresBackend.Open(t)
+	store := dbtest.Store(t, db, postgres)
+	lock, err := db.BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	_, err = lock.ExecContext(t.Context(), "LOCK listruns_runs")
+	require.NoError(t, err)
+	awaitWaiting := func(want int) {
+		require.Eventually(t, func() bool {
+			var n int
+			err := db.QueryRowContext(t.Context(), "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'").Scan(&n)
+			return err == nil && n == want
+		}, 30*time.Second, 5*time.Millisecond)
+	}
+
+	t.Run("client leaves", func(t *testing.T) {
+		web := httptest.NewServer(apitest.Engine(t, store, runlist.Config{Timeout: time.Hour}))
+		defer web.Close()
+		ctx, leave := context.WithCancel(t.Context())
+		defer leave()
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, web.URL, nil)
+		require.NoError(t, err)
+		req.Header.Set("Authorization", "Bearer acme")
+		go func() {
+			if resp, err := web.Client().Do(req); err == nil {
+				resp.Body.Close()
+			}
+		}()
+		awaitWaiting(1)
+		leave()
+		awaitWaiting(0)
+	})
+	t.Run("deadline", func(t *testing.T) {
+		engine := apitest.Engine(t, store, runlist.Config{Timeout: time.Second})
+		status := make(chan int)
+		go func() { status <- apitest.Get(t, engine, "acme", "").Code }()
+		awaitWaiting(1)
+		assert.Equal(t, http.StatusServiceUnavailable, <-status)
+		awaitWaiting(0)
+	})
+	require.NoError(t, lock.Rollback())
+}
