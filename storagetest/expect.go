@@ -71,27 +71,36 @@ func (f *fixture) compareIDs(q storage.Query, got, want []*storage.Run) {
 		same++
 	}
 	if same < max(len(got), len(want)) {
-		rule.Fail(append(f.showModel(), f.showQuery(q),
+		rule.Fail(append(f.showModel(q), f.showQuery(q),
 			rule.Line("got", "%s", f.showRuns(got, same)), rule.Line("want", "%s", f.showRuns(want, same)))...)
 	}
 }
 
-// compare is compareIDs, and also fails if a run's keys have changed.
+// compare is compareIDs, and also fails if a run's keys have changed. That is
+// reported first, because it would explain a wrong order.
 func (f *fixture) compare(q storage.Query, got, want []*storage.Run) {
-	f.compareIDs(q, got, want)
-	for i, g := range got {
-		var cause string
-		switch w := want[i]; {
-		case !g.CreatedAt.Equal(w.CreatedAt):
-			cause = "the creation time is rounded, shifted or rewritten; if the column is coarser than " +
-				f.Precision.String() + ", declare Harness.Precision"
-		case g.Position().TieKey != w.Position().TieKey:
-			cause = "the tie key is not the same in every listing"
-		case g.WorkflowID == w.WorkflowID && g.Status == w.Status:
+	if slices.EqualFunc(got, want, sameKeys) {
+		return
+	}
+	for _, g := range got {
+		w := f.model.get(g.ID)
+		if w == nil || sameKeys(g, w) {
 			continue
 		}
-		rule.FailBecause(cause, f.showQuery(q), rule.Line("got", "%s", f.showRun(g)), rule.Line("want", "%s", f.showRun(want[i])))
+		var cause string
+		if !g.CreatedAt.Equal(w.CreatedAt) {
+			cause = "the creation time is rounded, shifted or rewritten; if the column is coarser than " +
+				f.Precision.String() + ", declare Harness.Precision"
+		} else if g.Position().TieKey != w.Position().TieKey {
+			cause = "the tie key is not the same in every listing"
+		}
+		rule.FailBecause(cause, f.showQuery(q), rule.Line("got", "%s", f.showRun(g)), rule.Line("want", "%s", f.showRun(w)))
 	}
+	f.compareIDs(q, got, want)
+}
+
+func sameKeys(a, b *storage.Run) bool {
+	return a.ID == b.ID && a.Position().Compare(b.Position()) == 0 && a.WorkflowID == b.WorkflowID && a.Status == b.Status
 }
 
 // shuffled returns runs in an order that is neither theirs nor its reverse,

@@ -35,7 +35,7 @@ func newFixture(ctx context.Context, h Harness) *fixture {
 	f.Precision = cmp.Or(h.Precision, max(f.features.Precision, time.Nanosecond))
 	f.Statuses = cmp.Or(h.Statuses, filter.AllStatuses)
 	f.statuses = slices.Collect(f.Statuses.All())
-	f.workflows = h.Workflows.fresh("build", 3)
+	f.workflows = h.Workflows.fresh("flow", 3)
 	f.newTenants()
 	// Noon of yesterday is recent enough for a table with partitions or expiry.
 	f.start = time.Now().UTC().Truncate(24 * time.Hour).Add(-12 * time.Hour).Truncate(f.Precision)

@@ -21,6 +21,14 @@ func (m *model) remove(id tenant.RunID) {
 	*m = slices.DeleteFunc(*m, func(r *storage.Run) bool { return r.ID == id })
 }
 
+// get returns nil if there is no such run.
+func (m model) get(id tenant.RunID) *storage.Run {
+	if i := slices.IndexFunc(m, func(r *storage.Run) bool { return r.ID == id }); i >= 0 {
+		return m[i]
+	}
+	return nil
+}
+
 func (m model) list(q storage.Query) []*storage.Run {
 	all, beyond := slices.Backward(m), -1
 	if q.Ascending {

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
@@ -112,9 +113,13 @@ func showJSON(v any) string {
 	if v == (absent{}) {
 		return "absent"
 	}
-	text, _ := json.Marshal(v) // it was parsed from JSON
-	if runes := []rune(string(text)); len(runes) > 100 {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // it was parsed from JSON
+	text := strings.TrimSpace(b.String())
+	if runes := []rune(text); len(runes) > 100 {
 		return string(runes[:100]) + "… (" + strconv.Itoa(len(text)) + " bytes)"
 	}
-	return string(text)
+	return text
 }

@@ -166,7 +166,7 @@ func (f *fixture) walkDuring(q storage.Query, n int, write func(i int)) {
 			for !done.Load() {
 				signal()
 				got := slices.DeleteFunc(f.collect(q), func(g *storage.Run) bool {
-					return g.ID.Tenant == q.Tenant && !slices.ContainsFunc(want, func(w *storage.Run) bool { return w.ID == g.ID })
+					return g.ID.Tenant == q.Tenant && f.model.get(g.ID) == nil
 				})
 				f.compareIDs(q, got, want)
 			}

@@ -74,7 +74,8 @@ func (f *fixture) expectCount(q storage.CountQuery) {
 	if err == nil && got == want {
 		return
 	}
-	query := f.showQuery(storage.Query{Tenant: q.Tenant, Filter: q.Filter, Limit: q.Limit})
+	list := storage.Query{Tenant: q.Tenant, Filter: q.Filter, Limit: q.Limit}
+	query := f.showQuery(list)
 	query.Label = "count"
 	if !q.Created.Since.IsZero() {
 		query.Text += " since=" + f.showTime(q.Created.Since)
@@ -86,5 +87,5 @@ func (f *fixture) expectCount(q storage.CountQuery) {
 	if err != nil {
 		outcome = rule.Line("error", "%v", err)
 	}
-	rule.Fail(append(f.showModel(), query, outcome, rule.Line("want", "%d", want))...)
+	rule.Fail(append(f.showModel(list), query, outcome, rule.Line("want", "%d", want))...)
 }

@@ -37,9 +37,12 @@ var limitRules = []rule.Rule[*fixture]{{
 		f.insert(f.series(5, 1))
 		q := f.query(5)
 		p := f.call(f.ctx, q, func(held int) bool { return held < 2 })
-		if p.err != nil || p.late > 0 {
-			rule.Fail(f.showQuery(q), rule.Line("page", "wants no more after 2 runs"),
-				rule.Line("got", "%d more runs, and the error %v", p.late, p.err))
+		stop := rule.Line("page", "wants no more after 2 runs")
+		if p.late > 0 {
+			rule.Fail(f.showQuery(q), stop, rule.Line("got", "%d more", p.late))
+		}
+		if p.err != nil {
+			rule.Fail(f.showQuery(q), stop, rule.Line("error", "%v", p.err))
 		}
 		f.mustSucceed(q, p)
 		f.compare(q, p.runs, f.model.list(f.query(2)))

@@ -45,7 +45,7 @@ var orderRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "order/close_times",
 	Says:  "times that differ by one unit of the store's precision are different",
-	Cause: "the position or the sort column is coarser than the creation time",
+	Cause: "the position or the sort column is coarser than the creation time, or Harness.Precision is not declared",
 	Check: func(f *fixture) {
 		base := f.start.Add(123456 * time.Microsecond).Truncate(f.Precision)
 		f.walkTimes(base.Add(3*f.Precision), base, base.Add(2*f.Precision), base.Add(f.Precision))
@@ -80,7 +80,7 @@ var orderRules = []rule.Rule[*fixture]{{
 	Says:  "ids are compared byte by byte, whatever their case and punctuation",
 	Cause: `the id column has a linguistic or case-insensitive collation; use "C", BINARY or a _bin one`,
 	Check: func(f *fixture) {
-		endings := []string{"a-b", "B", "ab", "a_z", "a", "A", "a.c", "a~", "10", "9"}
+		endings := []string{"a-b", "B", "ab", "a_z", "a", "Z", "a.c", "a~", "10", "9"}
 		runs := f.series(len(endings), len(endings))
 		if stem := runs[0].ID.Opaque; f.IDs.isText() {
 			stem = stem[max(0, len(stem)+3-f.IDs.longest()):]

@@ -105,7 +105,7 @@ func (f *fixture) play(steps []step) (taken []step, failed *report.Result) {
 		run, t := &runs[s.run], tenant.ID(tenants[s.tenant%len(tenants)])
 		status := filter.Filter{Statuses: s.statuses}.Status()
 		q := storage.Query{Tenant: t, Filter: filter.Filter{WorkflowID: s.workflow, Statuses: s.statuses}, Limit: s.limit, Ascending: s.ascending}
-		stored := slices.ContainsFunc(f.model, func(r *storage.Run) bool { return inserted[s.run] && r.ID == run.ID })
+		stored := inserted[s.run] && f.model.get(run.ID) != nil
 		failed = rule.Try(func() {
 			switch {
 			case s.kind == insertStep:

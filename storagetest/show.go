@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
 	"github.com/listruns/listruns/storagetest/report"
@@ -15,13 +16,21 @@ import (
 const mostShown = 8
 
 // showModel lists what has been written, if that is little.
-func (f *fixture) showModel() []report.Detail {
+func (f *fixture) showModel(q storage.Query) []report.Detail {
 	if len(f.model) == 0 || len(f.model) > mostShown {
 		return nil
 	}
+	// A workflow and a status that all runs share explain nothing, unless filtered.
+	brief := q.Filter == filter.Filter{} && !slices.ContainsFunc(f.model, func(r *storage.Run) bool {
+		return r.WorkflowID != f.model[0].WorkflowID || r.Status != f.model[0].Status
+	})
 	var lines []string
 	for _, r := range slices.Backward(f.model) {
-		lines = append(lines, f.showRun(r))
+		if brief {
+			lines = append(lines, f.showPlace(r))
+		} else {
+			lines = append(lines, f.showRun(r))
+		}
 	}
 	return []report.Detail{rule.Line("runs", "%s", strings.Join(lines, "\n"))}
 }
@@ -64,7 +73,11 @@ func (f *fixture) showRuns(runs []*storage.Run, around int) string {
 }
 
 func (f *fixture) showRun(r *storage.Run) string {
-	s := fmt.Sprintf("%s created=%s workflow=%s status=%s", f.showID(r), f.showTime(r.CreatedAt), r.WorkflowID, r.Status)
+	return fmt.Sprintf("%s workflow=%s status=%s", f.showPlace(r), r.WorkflowID, r.Status)
+}
+
+func (f *fixture) showPlace(r *storage.Run) string {
+	s := f.showID(r) + " created=" + f.showTime(r.CreatedAt)
 	if r.TieKey != "" && r.TieKey != r.ID.Opaque {
 		s += " tie=" + f.showKey(r.TieKey)
 	}

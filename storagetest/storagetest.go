@@ -23,8 +23,9 @@ import (
 
 var runSuite = suite[Harness, *fixture]{
 	setup: newFixture,
-	rules: slices.Concat(runRules, tenantRules, orderRules, filterRules, limitRules, rangeRules,
-		countRules, changeRules, concurrentRules, randomRules),
+	// Later rules build on earlier ones, so the first failure is the one to read.
+	rules: slices.Concat(orderRules, tenantRules, runRules, filterRules, limitRules, rangeRules,
+		countRules, changeRules, payloadRules, concurrentRules, randomRules),
 }
 
 // Run checks a store against every rule, each in a subtest with a name such as

@@ -1,0 +1,246 @@
+package storagetest_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storagetest"
+	"github.com/listruns/listruns/storagetest/report"
+)
+
+var threeStatuses = filter.Statuses(filter.Running, filter.Completed, filter.Failed)
+
+func checkTable(t *testing.T, setup func(*table)) report.Report {
+	return storagetest.Check(t.Context(), func(context.Context) (storagetest.Harness, error) {
+		store := newTable()
+		setup(store)
+		return store.Harness, nil
+	})
+}
+
+// refuse makes the table refuse what its columns could not hold.
+func (t *table) refuse(id, tenant, workflow string) {
+	write := t.write
+	ids, tenants, workflows := regexp.MustCompile("^"+id+"$"), regexp.MustCompile("^"+tenant+"$"), regexp.MustCompile("^"+workflow+"$")
+	t.write = func(r *row) error {
+		if !ids.MatchString(r.ID.Opaque) || !tenants.MatchString(string(r.ID.Tenant)) || !workflows.MatchString(r.WorkflowID) ||
+			t.Statuses != 0 && !t.Statuses.Has(r.Status) {
+			return fmt.Errorf("cannot hold %s, %s, %s", r.ID, r.WorkflowID, r.Status)
+		}
+		return write(r)
+	}
+}
+
+func TestCorrectStoresPass(t *testing.T) {
+	const uuid = `[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}`
+	payload := []string{"run/owner", "payload/members", "payload/absent", "payload/numbers", "payload/large"}
+	browse := []string{"filter/several_statuses", "ascending/order", "range/precision", "count/matches", "count/limit", "count/range", "concurrent/several_statuses"}
+	updates, deletes := []string{"change/keeps_place", "change/status"}, []string{"change/deleted", "change/deleted_position"}
+	for _, c := range []struct {
+		name    string
+		setup   func(*table)
+		skipped []string
+	}{
+		{"everything", func(*table) {}, nil},
+		{"one method and no declarations", (*table).plain, slices.Concat(payload, browse, updates, deletes)},
+		{"seconds and UUIDs", func(t *table) {
+			t.coarse(time.Second)
+			t.features.Precision, t.Precision = 0, time.Second
+			t.IDs, t.Tenants, t.Workflows = storagetest.UUID(), storagetest.UUID(), storagetest.UUID()
+			t.refuse(uuid, uuid, uuid)
+		}, []string{"run/longest", "range/precision"}},
+		{"integer ids, no payload and three statuses", func(t *table) {
+			t.plain()
+			t.Update, t.Delete, t.Statuses = t.update, t.delete, threeStatuses
+			t.IDs, t.Tenants = storagetest.Integer(19), storagetest.Integer(0)
+			t.refuse(`0{9}\d{10}`, `[1-9]\d{0,9}`, ".*")
+		}, slices.Concat(payload, browse)},
+		{"assigned ids", func(t *table) {
+			last := 0
+			t.Insert = func(ctx context.Context, runs ...storage.Run) error {
+				for i := range runs {
+					last++
+					runs[i].ID.Opaque = fmt.Sprintf("%019d", last)
+				}
+				return t.insert(ctx, runs...)
+			}
+		}, nil},
+		{"a tie column", func(t *table) {
+			t.write = func(r *row) error { r.TieKey = fmt.Sprintf("%09d", r.seq); return nil }
+		}, nil},
+		{"one tenant and one workflow", func(t *table) {
+			t.Tenants, t.Workflows = storagetest.OneOf("acme"), storagetest.OneOf("build")
+			t.refuse(".*", "acme", "build")
+		}, nil},
+		{"two workflows and one status", func(t *table) {
+			t.Workflows, t.Statuses = storagetest.OneOf("build", "deploy"), filter.Statuses(filter.Completed)
+			t.refuse(".*", ".*", "(build|deploy)")
+		}, append(updates, "concurrent/several_statuses")},
+		{"narrow columns", func(t *table) {
+			t.IDs, t.Tenants, t.Workflows = storagetest.Text(16), storagetest.Text(16), storagetest.Text(16)
+			t.refuse(".{16}", ".{1,16}", ".{1,16}")
+		}, nil},
+		{"a declared precision of a minute", func(t *table) {
+			t.coarse(time.Minute)
+			t.features.Precision = time.Minute
+		}, nil},
+		{"jsonb", func(t *table) {
+			t.NormalizesJSON = true
+			t.read = func(r *storage.Run) { r.Inputs = []byte(strings.ReplaceAll(string(r.Inputs), "0.1", "0.10")) }
+		}, []string{"payload/numbers"}},
+		{"an error without its details", func(t *table) {
+			t.Members = storage.MemberError
+			t.Insert = func(ctx context.Context, runs ...storage.Run) error {
+				for _, run := range runs {
+					if run.Error != nil {
+						run.Error.Details = nil
+					}
+				}
+				return t.insert(ctx, runs...)
+			}
+		}, []string{"payload/numbers", "payload/large"}},
+		{"no filter by status", func(t *table) { t.lack(filter.ByStatus) },
+			[]string{"filter/status", "filter/combined", "filter/several_statuses", "change/status", "concurrent/several_statuses"}},
+		{"no filters", func(t *table) { t.lack(filter.ByStatus | filter.ByWorkflow) }, []string{
+			"filter/workflow", "filter/workflow_exact", "filter/status", "filter/no_match", "filter/combined", "filter/every_page",
+			"filter/rare", "filter/several_statuses", "change/status", "concurrent/several_statuses"}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			results := checkTable(t, func(store *table) {
+				c.setup(store)
+				store.enforceEnginePromises()
+			})
+			require.NoError(t, results.Err())
+			assert.ElementsMatch(t, c.skipped, results.Rules(report.Skip))
+			for _, result := range results {
+				assert.Equal(t, result.Outcome == report.Skip, result.Reason != "", result.Rule)
+			}
+		})
+	}
+}
+
+func (t *table) lack(fields filter.Fields) { t.features.MissingFilters = fields }
+
+// enforceEnginePromises makes the table refuse a query that no engine sends.
+func (t *table) enforceEnginePromises() {
+	bind, emit, f := t.bind, t.emit, t.features
+	t.bind = func(q *query) error {
+		ok := q.Tenant.Valid() && q.Limit > 0 && q.Filter.Validate() == nil && q.Filter == q.Filter.Normalize() &&
+			q.Filter.Fields()&f.MissingFilters == 0 && (f.Ascending || !q.Ascending) && (f.SeveralStatuses || q.Filter.Statuses.Len() < 2)
+		if p := q.After; p != nil {
+			unit := f.Precision
+			if unit == 0 {
+				unit = time.Second
+			}
+			ok = ok && p.CreatedAt.Location() == time.UTC && (p.TieKey != "" || p.CreatedAt.Truncate(unit).Equal(p.CreatedAt))
+		}
+		if !ok {
+			return fmt.Errorf("no engine would send %+v", q)
+		}
+		return bind(q)
+	}
+	t.emit = func(ctx context.Context, rows []*row, page storage.Page) error {
+		if _, ok := ctx.Deadline(); !ok {
+			return errors.New("the context has no deadline")
+		}
+		return emit(ctx, rows, page)
+	}
+}
+
+func TestOneSharedStoreTwice(t *testing.T) {
+	store := newTable()
+	store.Tenants = storagetest.Integer(0)
+	for range 2 {
+		storagetest.Run(t, func(testing.TB) storagetest.Harness { return store.Harness })
+	}
+	ids := map[string]bool{}
+	for _, r := range store.rows {
+		require.False(t, ids[r.ID.Opaque], "a primary key would refuse the second %s", r.ID)
+		ids[r.ID.Opaque] = true
+	}
+}
+
+func TestFailureExplainsItself(t *testing.T) {
+	store := newTable()
+	byTimeAlone(store)
+	result := storagetest.CheckRule(t.Context(), "order/equal_times", store.Harness)
+	assert.Equal(t, `FAIL order/equal_times
+    rule:  runs created at the same instant are ordered by tie key (the id by default), bytewise, descending
+    runs:  …e created=12:00:00.000
+           …d created=12:00:00.000
+           …c created=12:00:00.000
+           …b created=12:00:00.000
+           …a created=12:00:00.000
+    query: tenant=acme after=(12:00:00.000, …d) limit=2
+    got:   []
+    want:  […c, …b]
+    likely cause: the position is compared by time alone, or the sort lacks the id`, withoutFreshNames(result.String()))
+}
+
+func withoutFreshNames(s string) string {
+	return regexp.MustCompile(`(acme|flow)[a-z]{7}`).ReplaceAllString(s, "$1")
+}
+
+func TestRandomFailureIsSmallAndRepeats(t *testing.T) {
+	for name, tenants := range map[string]storagetest.Shape{"fresh tenants": {}, "one tenant": storagetest.OneOf("acme")} {
+		t.Run(name, func(t *testing.T) {
+			check := func(seed uint64) report.Result {
+				store := newTable()
+				rareCombination(store)
+				store.Seed, store.Tenants = seed, tenants
+				return storagetest.CheckRule(t.Context(), "random/model", store.Harness)
+			}
+			drawn := check(0)
+			require.Equal(t, report.Fail, drawn.Outcome)
+			var seed uint64
+			_, err := fmt.Sscan(drawn.Details[0].Text, &seed)
+			require.NoError(t, err)
+			assert.Regexp(t, `^insert( ×2)?(, update)?(, insert)?, list \w+$`, drawn.Details[1].Text, drawn.Explain())
+			ids := regexp.MustCompile(`…\w+`)
+			assert.Equal(t, ids.ReplaceAllString(withoutFreshNames(drawn.Explain()), "…"), ids.ReplaceAllString(withoutFreshNames(check(seed).Explain()), "…"))
+		})
+	}
+}
+
+func TestFaultyHarness(t *testing.T) {
+	for want, setup := range map[string]func(*table){
+		"Harness.Store is nil":          func(t *table) { t.Store = nil },
+		"Harness.Insert is nil":         func(t *table) { t.Insert = nil },
+		"Harness.Precision is negative": func(t *table) { t.Precision = -1 },
+		"Harness.Statuses holds one":    func(t *table) { t.Statuses = filter.Statuses("done") },
+		"Harness.IDs: a Text needs":     func(t *table) { t.IDs = storagetest.Text(8) },
+		"the list of OneOf is empty":    func(t *table) { t.Tenants = storagetest.OneOf() },
+		"is not 16 to 128":              func(t *table) { t.IDs = storagetest.Integer(0) },
+		"Harness.IDs gave 1 different":  func(t *table) { t.IDs = storagetest.OneOf("0123456789abcdef") },
+		"Harness.Insert: disk full":     func(t *table) { t.write = func(*row) error { return errors.New("disk full") } },
+		"panic: out of range":           func(t *table) { t.read = func(*storage.Run) { panic("out of range") } },
+		"Harness.Insert changed": func(t *table) {
+			t.Insert = func(_ context.Context, runs ...storage.Run) error { runs[0].CreatedAt = time.Now(); return nil }
+		},
+	} {
+		store := newTable()
+		setup(store)
+		result := storagetest.CheckRule(t.Context(), "order/newest_first", store.Harness)
+		assert.Equal(t, report.Fail, result.Outcome, want)
+		assert.Contains(t, result.Explain(), want)
+	}
+}
+
+func TestFactoryErrorFailsEveryRule(t *testing.T) {
+	results := storagetest.Check(t.Context(), func(context.Context) (storagetest.Harness, error) {
+		return storagetest.Harness{}, errors.New("connection refused")
+	})
+	assert.Len(t, results.Rules(report.Fail), len(results))
+	assert.ErrorContains(t, results.Err(), "connection refused")
+}
