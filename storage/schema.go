@@ -58,12 +58,12 @@ func (e *encoder) required(r *Run) (member string, err error) {
 
 // owner goes on where AppendKeys stopped: inside the subject.
 func (e *encoder) owner(o *Owner, t tenant.ID) {
+	e.depth += 2
 	for _, named := range [...]tenant.ID{o.Tenant, o.Subject.Tenant} {
 		if named != "" && named != t {
 			e.failf("tenant", "%s is not the run's tenant", ident.Quote(named))
 		}
 	}
-	e.depth += 2
 	if o.Subject == (Subject{}) {
 		e.Buf = append(e.Buf, legacySubjectJSON...)
 	} else {
