@@ -14,12 +14,7 @@ import (
 )
 
 // A session is a [*sql.DB], [*sql.Conn] or [*sql.Tx].
-type session interface {
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
-}
+type session = Querier
 
 // A database runs statements so that the guarantees hold with any driver and
 // any DSN.
@@ -30,6 +25,7 @@ type database struct {
 	// SQLite has one writer at a time. Queueing here is fair and wakes at once,
 	// unlike polling for its lock.
 	writer chan struct{}
+	turns  chan turn // from the writer to those who queue; see share
 
 	// Prepared statements by their text, on SQLite only: PostgreSQL's drivers
 	// keep their own, and explicit ones break behind PgBouncer.
@@ -37,7 +33,7 @@ type database struct {
 }
 
 func newDatabase(db *sql.DB, dialect Dialect) *database {
-	return &database{db: db, dialect: dialect, writer: make(chan struct{}, 1)}
+	return &database{db: db, dialect: dialect, writer: make(chan struct{}, 1), turns: make(chan turn)}
 }
 
 func (d *database) builder() keyset.Builder {
@@ -140,8 +136,6 @@ func (d *database) write(ctx context.Context, level sql.IsolationLevel, fn func(
 	return tx.Commit()
 }
 
-// writeSQLite does not use BeginTx, where most drivers defer the lock, and so
-// fail instead of waiting when another writer gets in first.
 func (d *database) writeSQLite(ctx context.Context, fn func(session) error) error {
 	select {
 	case d.writer <- struct{}{}:
@@ -149,6 +143,13 @@ func (d *database) writeSQLite(ctx context.Context, fn func(session) error) erro
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	return d.immediate(ctx, fn)
+}
+
+// immediate is writeSQLite for the holder of d.writer. It does not use BeginTx,
+// where most drivers defer the lock, and so fail instead of waiting when another
+// writer gets in first.
+func (d *database) immediate(ctx context.Context, fn func(session) error) error {
 	return d.whileLocked(ctx, func() (repeatable bool, err error) {
 		conn, err := d.db.Conn(ctx)
 		if err != nil {

@@ -108,17 +108,7 @@ func (s *Store) get(ctx context.Context, in session, id tenant.RunID) (storage.R
 
 // byIDs completes a statement, such as "DELETE", for some runs of a tenant.
 func (s *Store) byIDs(verb string, t tenant.ID, ids ...string) *keyset.Builder {
-	b := s.builder()
-	b.Write(verb, " FROM ", s.table, " WHERE ")
-	b.Cond(keyset.Compare("tenant", "=", string(t)))
-	separator := " AND id IN ("
-	for _, id := range ids {
-		b.Write(separator)
-		b.Bind(id)
-		separator = ", "
-	}
-	b.Write(")")
-	return &b
+	return s.runKeys().statement(s.database, verb, string(t), ids...)
 }
 
 func wrap(doing string, err error) error {

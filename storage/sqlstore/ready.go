@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/listruns/listruns/internal/keyset"
 )
 
 // An IndexError says that a list lacks an index that it needs to read no more
@@ -37,19 +39,21 @@ func (d *database) checkBundled(ctx context.Context, c Config, wanted []bundledI
 	return names, err
 }
 
-// findIndexes takes indexes of one table.
 func (d *database) findIndexes(ctx context.Context, c Config, wanted []bundledIndex) ([]string, error) {
-	have, err := d.readIndexes(ctx, c.qualify(wanted[0].table))
-	if err != nil {
-		return nil, err
-	}
 	how := ""
 	if c.Dialect == PostgreSQL {
 		how = "CONCURRENTLY "
 	}
 	var names []string
 	var e IndexError
-	for _, want := range wanted {
+	var have []catalogIndex
+	for i, want := range wanted {
+		if i == 0 || want.table != wanted[i-1].table {
+			var err error
+			if have, err = d.readIndexes(ctx, c.qualify(want.table)); err != nil {
+				return nil, err
+			}
+		}
 		if i := slices.IndexFunc(have, want.is); i >= 0 {
 			names = append(names, have[i].name)
 			continue
@@ -66,6 +70,15 @@ func (d *database) findIndexes(ctx context.Context, c Config, wanted []bundledIn
 		return nil, &e
 	}
 	return names, nil
+}
+
+// indexedBy returns what makes SQLite use an index, and fail if that is dropped
+// instead of scanning. It follows a table's name.
+func (d *database) indexedBy(name string) string {
+	if d.dialect != SQLite {
+		return ""
+	}
+	return " INDEXED BY " + keyset.SQLite.Quote(name)
 }
 
 func (x *bundledIndex) is(other catalogIndex) bool {

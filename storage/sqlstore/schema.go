@@ -10,6 +10,8 @@ import (
 
 const (
 	runsTable       = "listruns_runs"
+	admissionsTable = "listruns_admissions"
+	auditTable      = "listruns_audit"
 	migrationsTable = "listruns_migrations"
 )
 
@@ -17,14 +19,16 @@ const (
 // What a released one returns never changes.
 var migrations = []func(Config) []string{
 	createRuns,
+	createHistory,
 }
 
 // expand fills in the parts of a definition that differ between dialects.
 func (c Config) expand(definition string) string {
 	if c.Dialect == PostgreSQL {
-		return strings.NewReplacer("{key}", `text COLLATE "C"`, "{int}", "bigint", "{bytes}", "bytea").Replace(definition)
+		return strings.NewReplacer("{key}", `text COLLATE "C"`, "{int}", "bigint", "{bytes}", "bytea",
+			"{serial}", "bigint GENERATED ALWAYS AS IDENTITY").Replace(definition)
 	}
-	return strings.NewReplacer("{key}", "TEXT", "{int}", "INTEGER", "{bytes}", "BLOB").Replace(definition)
+	return strings.NewReplacer("{key}", "TEXT", "{int}", "INTEGER", "{bytes}", "BLOB", "{serial}", "INTEGER PRIMARY KEY").Replace(definition)
 }
 
 // createRuns keeps each run as the bytes of storage.Encode. The other columns

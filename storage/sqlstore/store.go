@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"sync/atomic"
-
-	"github.com/listruns/listruns/internal/keyset"
 )
 
 // A Store keeps runs in the bundled tables. It is safe for concurrent use, also
@@ -43,10 +41,7 @@ func (s *Store) Ready(ctx context.Context) error {
 	}
 	var sources [4]string
 	for i, name := range names {
-		// With the hint, SQLite fails if the index is dropped instead of scanning.
-		if sources[i] = s.table; s.dialect == SQLite {
-			sources[i] += " INDEXED BY " + keyset.SQLite.Quote(name)
-		}
+		sources[i] = s.table + s.indexedBy(name)
 	}
 	s.sources.Store(&sources)
 	return nil

@@ -1,0 +1,100 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/listruns/listruns/storage"
+)
+
+// A Querier is the transaction of a history's read, lent to the host's code for
+// the length of one call. It has the methods of [sql.Tx] that run statements, so
+// code that sqlc generates accepts it.
+type Querier interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+}
+
+// An AuthorityFunc reads, through tx, the current state of what f names. A
+// record that does not exist is no error: its part of the result stays zero.
+//
+// It runs on the request's goroutine with the request's context, and again if
+// the transaction has to be repeated. On SQLite it holds the write lock, so it
+// should be one quick query.
+type AuthorityFunc func(ctx context.Context, tx Querier, f storage.Fence) (storage.Authority, error)
+
+// A History keeps admissions and the audit log in the bundled tables. It is safe
+// for concurrent use, also by several processes.
+type History struct {
+	historyReader
+	config      Config
+	auditInsert string
+}
+
+// OpenHistory returns the history in db, once its schema and indexes have
+// passed the checks of [History.Ready]. It changes nothing, and accepts a
+// standby, on which the history starts to work when that is promoted.
+func OpenHistory(ctx context.Context, db *sql.DB, c Config, authority AuthorityFunc) (*History, error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	if authority == nil {
+		return nil, errors.New("sqlstore: a history needs a source of authority")
+	}
+	h := &History{config: c, auditInsert: auditInsert(c)}
+	h.database, h.authority, h.audit, h.inspect = newDatabase(db, c.Dialect), authority, h.insertAudit, h.findSource
+	if err := h.refresh(ctx); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+func (h *History) findSource(ctx context.Context) (*historySource, error) {
+	names, err := h.checkBundled(ctx, h.config, []bundledIndex{admissionsIndex(h.config), auditIndex(h.config)})
+	if err != nil {
+		return nil, err
+	}
+	source := &historySource{
+		from:    h.config.qualify(admissionsTable) + h.indexedBy(names[0]),
+		columns: admissionColumns,
+		target:  [3]string{"project_id", "package_name", "workflow_id"},
+		time:    "admitted_at_ms", tie: "run_id",
+	}
+	if h.dialect == PostgreSQL {
+		source.target[0] += ` COLLATE "POSIX"`
+	}
+	return source, nil
+}
+
+// ErrReadOnly says that a history cannot be served because its reads could not
+// be recorded. Test for it with [errors.Is].
+var ErrReadOnly = errors.New("the database is read-only, so no read can be audited")
+
+// Ready returns nil if the database answers, has the tables and indexes that a
+// page needs, and is not a PostgreSQL standby or read-only session. Otherwise
+// its error wraps [ErrNeedsMigration], [ErrNewerSchema], an [*IndexError],
+// [ErrReadOnly] or the driver's. It reads no row, so it suits a readiness probe.
+func (h *historyReader) Ready(ctx context.Context) error {
+	if err := h.refresh(ctx); err != nil || h.dialect != PostgreSQL {
+		return err
+	}
+	var readOnly bool
+	err := h.db.QueryRowContext(ctx, "SELECT current_setting('transaction_read_only')::boolean").Scan(&readOnly)
+	if readOnly {
+		err = ErrReadOnly
+	}
+	return wrap("history not ready", err)
+}
+
+func (h *historyReader) refresh(ctx context.Context) error {
+	source, err := h.inspect(ctx)
+	if err != nil {
+		return fmt.Errorf("sqlstore: history not ready: %w", err)
+	}
+	h.source.Store(source)
+	return nil
+}

@@ -1,0 +1,167 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/listruns/listruns/internal/keyset"
+	"github.com/listruns/listruns/storage"
+)
+
+// A historyReader is [storage.History] over any tables.
+type historyReader struct {
+	*database
+	authority AuthorityFunc
+	audit     func(context.Context, session, *storage.Audit) error // on PostgreSQL it also selects durableCommit
+	inspect   func(context.Context) (*historySource, error)        // checks the catalogue
+	source    atomic.Pointer[historySource]
+}
+
+// A historySource is where admissions lie, as pieces of SQL.
+type historySource struct {
+	from      string
+	columns   []string  // in the order of admissionColumns
+	target    [3]string // project, package and workflow, as their index holds them
+	time, tie string
+}
+
+var admissionColumns = []string{
+	"project_id", "run_id", "admitted_at_ms", "package_name", "workflow_id", "status", "version", "event_sequence",
+	"step_count", "queued_at_ms", "started_at_ms", "finished_at_ms", "cancel_requested_at_ms", "cancel_reason",
+}
+
+// ListHistory implements [storage.History]. The bundled audit log allows
+// replays on SQLite. On PostgreSQL, whose role need not be able to read the log,
+// any repeat is a conflict.
+func (h *historyReader) ListHistory(ctx context.Context, q storage.HistoryQuery, page storage.HistoryPage) error {
+	text, args := h.pageStatement(h.source.Load(), &q)
+	return wrap("list history", h.audited(ctx, func(in session) error {
+		page.Reset()
+		authority, err := h.authority(ctx, in, q.Fence)
+		if err != nil {
+			return fmt.Errorf("read the authority: %w", err)
+		}
+		if err := q.Fence.Check(authority, time.Now()); err != nil {
+			return err
+		}
+		rows, err := in.QueryContext(ctx, text, args...)
+		if err != nil {
+			return err
+		}
+		if err := scanAdmissions(rows, page); err != nil {
+			return err
+		}
+		return h.audit(ctx, in, &q.Audit)
+	}))
+}
+
+// RecordDenial implements [storage.History].
+func (h *historyReader) RecordDenial(ctx context.Context, a storage.Audit) error {
+	return wrap("record a denial", h.audited(ctx, func(in session) error { return h.audit(ctx, in, &a) }))
+}
+
+func (h *historyReader) pageStatement(s *historySource, q *storage.HistoryQuery) (string, []any) {
+	query := keyset.Query{Columns: s.columns, From: s.from, Time: s.time, Tie: s.tie, Limit: q.Limit, Where: []keyset.Cond{
+		keyset.Compare(s.target[0], "=", q.Target.ProjectID),
+		keyset.Compare(s.target[1], "=", q.Target.PackageName),
+		keyset.Compare(s.target[2], "=", q.Target.WorkflowID),
+	}}
+	if q.After != nil {
+		query.After = &keyset.Position{Time: q.After.AdmittedAtMs, Tie: q.After.RunID}
+	}
+	b := keyset.Builder{Dialect: keyset.Dialect(h.dialect), Opaque: true}
+	b.Select(&query)
+	return b.Statement()
+}
+
+func scanAdmissions(rows *sql.Rows, page storage.HistoryPage) error {
+	// Scan fills these types without reflection or allocation.
+	var a storage.Admission
+	var numbers [8]number
+	var reason sql.NullString
+	dest := []any{
+		&a.ProjectID, &a.RunID, &numbers[0], &a.PackageName, &a.WorkflowID, (*string)(&a.Status), &numbers[1], &numbers[2],
+		&numbers[3], &numbers[4], &numbers[5], &numbers[6], &numbers[7], &reason,
+	}
+	return each(rows, func(rows *sql.Rows) (bool, error) {
+		if err := rows.Scan(dest...); err != nil {
+			return false, err
+		}
+		a.AdmittedAtMs, a.Version = numbers[0].required(), numbers[1].required()
+		a.EventSequence, a.StepCount = numbers[2].required(), numbers[3].required()
+		a.QueuedAtMs, a.StartedAtMs = numbers[4].optional(), numbers[5].optional()
+		a.FinishedAtMs, a.CancelRequestedAtMs = numbers[6].optional(), numbers[7].optional()
+		a.CancelReason = storage.CancelReason(reason.String)
+		return true, page.Add(&a)
+	})
+}
+
+// A number is a column that holds an integer or NULL. Text that looks like one
+// is refused, since it would not sort like one.
+type number struct {
+	value int64
+	valid bool
+}
+
+func (n *number) Scan(src any) error {
+	if n.value, n.valid = src.(int64); !n.valid && src != nil {
+		return fmt.Errorf("it holds a %T, not an integer", src)
+	}
+	return nil
+}
+
+// required turns NULL into a value that the page refuses.
+func (n *number) required() int64 {
+	if !n.valid {
+		return -1
+	}
+	return n.value
+}
+
+func (n *number) optional() *int64 {
+	if !n.valid {
+		return nil
+	}
+	return &n.value
+}
+
+// durableCommit makes a PostgreSQL transaction's commit wait for the disk, and
+// for any synchronous standby's, whatever the session is set to. Only
+// remote_apply waits for more than that.
+const durableCommit = `set_config('synchronous_commit',
+	CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true)`
+
+// audited runs fn in a serializable transaction, perhaps more than once.
+//
+// Either way, fn sees all that was committed before this call: on SQLite it runs
+// under the write lock, and PostgreSQL takes its snapshot at fn's first statement.
+func (h *historyReader) audited(ctx context.Context, fn func(session) error) error {
+	if h.dialect == SQLite {
+		return h.share(ctx, fn)
+	}
+	// PostgreSQL shares the flush among concurrent commits by itself.
+	const attempts = 5
+	for attempt := 1; ; attempt++ {
+		err := h.write(ctx, sql.LevelSerializable, fn)
+		if attempt == attempts || !isSerializationFailure(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return errors.Join(err, ctx.Err())
+		case <-time.After(rand.N(time.Millisecond << attempt)):
+		}
+	}
+}
+
+// isSerializationFailure is true of a deadlock too. After either, PostgreSQL has
+// rolled the transaction back.
+func isSerializationFailure(err error) bool {
+	var coded interface{ SQLState() string }
+	return errors.As(err, &coded) && (coded.SQLState() == "40001" || coded.SQLState() == "40P01")
+}
