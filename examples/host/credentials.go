@@ -4,18 +4,15 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/subtle"
 	"database/sql"
 	"encoding/hex"
 	"errors"
 	"flag"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
 	"github.com/listruns/listruns/runlist"
-	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -39,13 +36,23 @@ func keyCommand(fs *flag.FlagSet) action {
 	})
 }
 
-// createKey returns a new token, rl_<id>_<secret>. Only the secret's hash is
-// kept; with 128 random bits it needs no slow hash.
+// createKey returns a new token, rl_<id>_<secret>, of a new subject with the
+// same id. Only the secret's hash is kept; with 128 random bits it needs no slow
+// hash.
 func (h *host) createKey(ctx context.Context, t tenant.ID, scopes string) (string, error) {
 	id, secret := strings.ToLower(rand.Text()[:16]), rand.Text()
 	scopes = strings.Join(strings.Fields(strings.ReplaceAll(scopes, ",", " ")), " ")
-	_, err := h.db.ExecContext(ctx, "INSERT INTO host_credentials VALUES ($1, $2, $3, $4, 'active')", id, string(t), scopes, hashSecret(secret))
-	return "rl_" + id + "_" + secret, err
+	return "rl_" + id + "_" + secret, h.transact(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, "INSERT INTO host_identities VALUES ($1, 'active')", id); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, "INSERT INTO host_credentials VALUES ($1, 1, 'active', $1, $2, $3, $4, NULL, NULL)",
+			id, string(t), scopes, hashSecret(secret))
+		if err != nil || !isProjectID(string(t)) {
+			return err
+		}
+		return addViewer(ctx, tx, string(t), id)
+	})
 }
 
 func hashSecret(secret string) string {
@@ -67,44 +74,26 @@ func revokeCommand(fs *flag.FlagSet) action {
 		if inToken, _, ok := splitToken(id); ok {
 			id = inToken
 		}
-		result, err := h.db.ExecContext(ctx, "UPDATE host_credentials SET state = 'revoked' WHERE id = $1", id)
-		if err != nil {
-			return err
-		}
-		if n, err := result.RowsAffected(); err != nil || n > 0 {
-			return err
-		}
-		return fmt.Errorf("no key has the id %q; a token is rl_ID_SECRET", id)
+		return h.revoke(ctx, id)
 	})
 }
 
-// subjectKey finds the caller's storage.Subject in a context.
-type subjectKey struct{}
-
-// authenticate reads the database for every request, so a revocation holds at
-// once and on every replica.
-func (h *host) authenticate(r *http.Request) (runlist.Caller, error) {
-	id, secret, ok := splitToken(runlist.BearerToken(r))
-	if !ok {
-		return runlist.Caller{}, runlist.ErrUnauthenticated
+// revoke gives a credential a version that is revoked, unless its latest is.
+func (h *host) revoke(ctx context.Context, id string) error {
+	// The loop goes round again if another change took the next version first.
+	for {
+		c, err := h.credential(ctx, id)
+		switch {
+		case errors.Is(err, sql.ErrNoRows):
+			return fmt.Errorf("no key has the id %q; a token is rl_ID_SECRET", id)
+		case err != nil || !c.active:
+			return err
+		}
+		_, err = h.db.ExecContext(ctx, `INSERT INTO host_credentials
+			SELECT id, version + 1, 'revoked', subject_id, tenant, scopes, secret_hash, not_before_ms, expires_at_ms
+			FROM host_credentials WHERE id = $1 AND version = $2 ON CONFLICT DO NOTHING`, id, c.version)
+		if err != nil {
+			return err
+		}
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), queryTimeout)
-	defer cancel()
-	var t, scopes, hash, state string
-	err := h.db.QueryRowContext(ctx, "SELECT tenant, scopes, secret_hash, state FROM host_credentials WHERE id = $1", id).
-		Scan(&t, &scopes, &hash, &state)
-	switch {
-	case err != nil && !errors.Is(err, sql.ErrNoRows):
-		return runlist.Caller{}, err
-	case subtle.ConstantTimeCompare([]byte(hashSecret(secret)), []byte(hash)) != 1:
-		return runlist.Caller{}, runlist.ErrUnauthenticated
-	case state != "active":
-		return runlist.Caller{}, runlist.ErrCredentialRevoked
-	}
-	subject := storage.Subject{Issuer: "urn:listruns:host", ID: id, Lane: "api-key", Kind: "user"}
-	return runlist.Caller{
-		Tenant:  tenant.ID(t),
-		Scopes:  strings.Fields(scopes),
-		Context: context.WithValue(r.Context(), subjectKey{}, subject),
-	}, nil
 }

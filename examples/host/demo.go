@@ -39,18 +39,24 @@ func demoCommand(fs *flag.FlagSet) action {
 	}
 }
 
-// addSamples fills the store, all at once, unless it has runs.
+// addSamples fills the store, unless it has runs.
 func (h *host) addSamples(ctx context.Context) error {
 	if page, err := h.list.List(ctx, runlist.Request{Tenant: demoTenants[0], Limit: 1}); err != nil || len(page.Runs) > 0 {
 		return err
 	}
 	const perTenant = 120
 	var runs []storage.Run
+	var admissions []storage.Admission
 	for _, t := range demoTenants {
 		for i := range perTenant {
 			id, now := t.NewRun()
 			runs = append(runs, sampleRun(id, now.Add(time.Duration(i-perTenant)*time.Hour), i))
+			admissions = append(admissions, sampleAdmission(t, i))
 		}
+	}
+	// The runs come last, since they are what says that this has been done.
+	if err := h.admissions.Put(ctx, admissions...); err != nil {
+		return err
 	}
 	return h.runs.Put(ctx, runs...)
 }
@@ -74,6 +80,21 @@ func sampleRun(id tenant.RunID, created time.Time, i int) storage.Run {
 	return run
 }
 
+func sampleAdmission(t tenant.ID, i int) storage.Admission {
+	admitted := time.Date(2026, time.January, 1, i, 0, 0, 0, time.UTC).UnixMilli()
+	a := storage.Admission{
+		Target: storage.Target{ProjectID: string(t), PackageName: "reports", WorkflowID: []string{"daily", "weekly"}[i%2]},
+		Entry: storage.Entry{
+			RunID: fmt.Sprintf("run-%03d", i+1), Status: "succeeded", Version: 4, EventSequence: 9, StepCount: 3,
+			AdmittedAtMs: admitted, QueuedAtMs: new(admitted + 5), StartedAtMs: new(admitted + 800), FinishedAtMs: new(admitted + 90_000),
+		},
+	}
+	if i%4 == 0 {
+		a.Status, a.CancelRequestedAtMs, a.CancelReason = "cancelled", new(admitted+89_000), "user"
+	}
+	return a
+}
+
 // printTour prints requests to paste. Its tokens are new at each start, since
 // only their hashes are kept.
 func (h *host) printTour(ctx context.Context, url, store string) error {
@@ -90,9 +111,10 @@ func (h *host) printTour(ctx context.Context, url, store string) error {
 		{"Its failed deployments", tokens[0], "/runs?workflowId=deploy&status=failed&limit=3"},
 		{"Another tenant sees only its own runs", tokens[1], "/runs?limit=3"},
 		{"Browse: two statuses, lighter rows and a total", tokens[0], "/host/example/runs?status=failed,cancelled&fields=error&count=true&limit=3"},
+		{"The history of one workflow; each read is audited", tokens[0], "/api/v3/projects/acme/packages/reports/workflows/daily/runs?limit=3"},
 	} {
 		fmt.Printf("\n# %s\ncurl -H 'Authorization: Bearer %s' '%s%s'\n", step.title, step.token, url, step.path)
 	}
-	fmt.Printf("\nThe store is %s. Stop with Ctrl-C.\n", store)
+	fmt.Printf("\nThe store is %s; the command \"audit --store %[1]s --tenant acme\" shows who read the history. Stop with Ctrl-C.\n", store)
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/listruns/listruns/cursor"
 	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/runlist/history"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
@@ -19,6 +20,9 @@ type host struct {
 	config sqlstore.Config
 	runs   *sqlstore.Store
 	list   *runlist.Engine
+
+	admissions *sqlstore.History
+	history    *history.Engine
 }
 
 // withHost declares --store and returns an action that runs fn on that store.
@@ -51,7 +55,7 @@ func (h *host) open(ctx context.Context) (err error) {
 	if h.runs, err = sqlstore.Open(ctx, h.db, h.config); err != nil {
 		return err
 	}
-	if err := h.checkSchema(ctx); err != nil {
+	if err := h.openHistory(ctx, 0); err != nil {
 		return err
 	}
 	keys, err := h.cursorKeys(ctx)
@@ -62,9 +66,13 @@ func (h *host) open(ctx context.Context) (err error) {
 	return err
 }
 
-// ready reports whether the host can serve.
+// ready reports whether the host can serve all of its routes. On a standby it
+// cannot, though GET /runs works there.
 func (h *host) ready(ctx context.Context) error {
 	if err := h.runs.Ready(ctx); err != nil {
+		return err
+	}
+	if err := h.admissions.Ready(ctx); err != nil {
 		return err
 	}
 	return h.checkSchema(ctx)

@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/listruns/listruns/storage"
 )
 
 func importCommand(fs *flag.FlagSet) action {
+	isHistory := fs.Bool("history", false, "the lines are entries of the history, not runs")
 	return withHost(fs, func(ctx context.Context, h *host, operands []string) error {
 		input := os.Stdin
 		if operands[0] != "-" {
@@ -24,6 +24,9 @@ func importCommand(fs *flag.FlagSet) action {
 			}
 			defer input.Close()
 		}
+		if *isHistory {
+			return h.historyImporter().run(ctx, input)
+		}
 		return h.runImporter().run(ctx, input)
 	})
 }
@@ -32,9 +35,19 @@ func (h *host) runImporter() *importer[storage.Run] {
 	return &importer[storage.Run]{
 		noun: "runs", timeName: "createdAt",
 		parse:    func(line []byte, run *storage.Run) error { return run.UnmarshalJSON(line) },
-		identify: func(run *storage.Run) (string, time.Time) { return run.ID.String(), run.CreatedAt },
+		identify: func(run *storage.Run) (string, int64) { return run.ID.String(), run.CreatedAt.UnixNano() },
 		check:    h.runs.CheckPut,
 		put:      h.runs.Put,
+	}
+}
+
+func (h *host) historyImporter() *importer[storage.Admission] {
+	return &importer[storage.Admission]{
+		noun: "history entries", timeName: "admittedAtMs",
+		parse:    func(line []byte, a *storage.Admission) error { return a.UnmarshalJSON(line) },
+		identify: func(a *storage.Admission) (string, int64) { return a.ProjectID + "/" + a.RunID, a.AdmittedAtMs },
+		check:    h.admissions.CheckPut,
+		put:      h.admissions.Put,
 	}
 }
 
@@ -44,7 +57,7 @@ func (h *host) runImporter() *importer[storage.Run] {
 type importer[T any] struct {
 	noun, timeName string
 	parse          func(line []byte, record *T) error
-	identify       func(record *T) (id string, fixed time.Time) // the time that no update may change
+	identify       func(record *T) (id string, fixed int64) // the time that no update may change
 	check, put     func(ctx context.Context, records ...T) error
 }
 

@@ -29,18 +29,24 @@ var commands = []command{
 	{"demo", "[--addr ADDR]", "serve sample runs from ./.demo (the default command)", 0, demoCommand},
 	{"migrate", "--store STORE", "create or upgrade the schema", 0, migrateCommand},
 	{"serve", "--store STORE [--addr ADDR]", "serve HTTP until SIGTERM", 0, serveCommand},
-	{"import", "--store STORE FILE", "add or update runs from JSON Lines; - is standard input", 1, importCommand},
+	{"import", "--store STORE [--history] FILE", "add or update runs, or history entries, from JSON Lines; - is standard input", 1, importCommand},
 	{"export", "--store STORE --tenant T [FILTERS]", "write runs as JSON Lines", 0, exportCommand},
 	{"prune", "--store STORE --tenant T --before TIME", "delete the runs created before a time", 0, pruneCommand},
 	{"key", "--store STORE --tenant T [--scopes A,B]", "print a new bearer token", 0, keyCommand},
 	{"revoke", "--store STORE ID", "revoke the token rl_ID_...", 1, revokeCommand},
+	{"audit", "--store STORE --tenant T", "write project T's audit records as JSON Lines", 0, auditCommand},
+	{localCommand, "--command-file FILE", "read a page of the history, as FILE says", 0, runCommand},
 }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	if err := run(ctx, os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "host:", err)
+		if len(os.Args) > 1 && os.Args[1] == localCommand {
+			printCommandError(err)
+		} else {
+			fmt.Fprintln(os.Stderr, "host:", err)
+		}
 		if _, ok := errors.AsType[usageError](err); ok {
 			os.Exit(exitUsage)
 		}

@@ -11,18 +11,42 @@ import (
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
-// hostSchema is version 1 of the host's own tables, in SQL that both databases take.
+// hostSchema is version 1 of the host's own tables, in SQL that both databases
+// take. Any state but 'active' allows nothing.
 var hostSchema = []string{
 	`CREATE TABLE host_settings (
 		schema_version INTEGER NOT NULL,
 		cursor_key     TEXT NOT NULL
 	)`,
+	`CREATE TABLE host_identities (
+		subject_id TEXT PRIMARY KEY,
+		state      TEXT NOT NULL
+	)`,
+	// A credential or a role binding changes by gaining a row of the next version.
 	`CREATE TABLE host_credentials (
-		id          TEXT PRIMARY KEY,
-		tenant      TEXT NOT NULL,
-		scopes      TEXT NOT NULL,
-		secret_hash TEXT NOT NULL,
-		state       TEXT NOT NULL
+		id            TEXT NOT NULL,
+		version       BIGINT NOT NULL,
+		state         TEXT NOT NULL,
+		subject_id    TEXT NOT NULL,
+		tenant        TEXT NOT NULL,
+		scopes        TEXT NOT NULL,
+		secret_hash   TEXT NOT NULL,
+		not_before_ms BIGINT,
+		expires_at_ms BIGINT,
+		PRIMARY KEY (id, version)
+	)`,
+	`CREATE TABLE host_projects (
+		id      TEXT PRIMARY KEY,
+		version BIGINT NOT NULL,
+		state   TEXT NOT NULL
+	)`,
+	`CREATE TABLE host_role_bindings (
+		project_id TEXT NOT NULL,
+		subject_id TEXT NOT NULL,
+		version    BIGINT NOT NULL,
+		state      TEXT NOT NULL,
+		role       TEXT NOT NULL,
+		PRIMARY KEY (project_id, subject_id, version)
 	)`,
 }
 

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/listruns/listruns/runlist/history"
 )
 
 const protocolVersion = "2.0"
@@ -18,6 +20,7 @@ func (h *host) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/runs", h.list)
 	mux.Handle("/host/example/runs", h.list.Browse())
+	mux.Handle(history.Pattern, h.history)
 	mux.HandleFunc("POST /runs", h.createRun)
 	mux.HandleFunc("GET /runs/{runId}", h.getRun)
 	mux.HandleFunc("GET /.well-known/openwop", h.discovery)

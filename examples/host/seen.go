@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"time"
 )
 
 // seenTimes finds two lines of an input that give one id different times. It
@@ -36,8 +35,8 @@ func newSeenTimes(ctx context.Context) (*seenTimes, error) {
 	return s, nil
 }
 
-func (s *seenTimes) add(ctx context.Context, id string, t time.Time, line int) error {
-	_, err := s.insert.ExecContext(ctx, id, t.UnixNano(), line)
+func (s *seenTimes) add(ctx context.Context, id string, t int64, line int) error {
+	_, err := s.insert.ExecContext(ctx, id, t, line)
 	return err
 }
 
