@@ -50,7 +50,7 @@ func (h *host) authorize(ctx context.Context, caller history.Caller, projectID s
 
 // readAuthority reads what the fence names again, inside the library's
 // transaction. If any of it is gone, the authority stays zero and allows nothing.
-func readAuthority(ctx context.Context, tx sqlstore.Querier, f storage.Fence) (a storage.Authority, err error) {
+func readAuthority(ctx context.Context, tx sqlstore.HistoryTx, f storage.Fence) (a storage.Authority, err error) {
 	var notBefore, expiresAt millis
 	err = tx.QueryRowContext(ctx, `
 		SELECT c.version, c.state = 'active', c.subject_id, c.not_before_ms, c.expires_at_ms,

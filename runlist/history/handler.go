@@ -9,6 +9,7 @@ import (
 
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/reply"
+	"github.com/listruns/listruns/internal/uuid"
 	"github.com/listruns/listruns/runlist"
 )
 
@@ -23,7 +24,7 @@ const requestIDHeader = "X-Request-Id"
 func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := call{Engine: e, event: newEvent()}
 	if c.req.RequestID = r.Header.Get(requestIDHeader); !ident.IsIdentifier(c.req.RequestID) {
-		c.req.RequestID = newUUID()
+		c.req.RequestID = uuid.New()
 	}
 	page, failure := c.answer(r)
 	status, body := http.StatusOK, []byte(nil)

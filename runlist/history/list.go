@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/uuid"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
@@ -45,7 +46,7 @@ func (c *call) list(ctx context.Context) (Page, *Error) {
 		return Page{}, invalidQuery.because(err)
 	}
 	if c.req.RequestID == "" {
-		c.req.RequestID = newUUID()
+		c.req.RequestID = uuid.New()
 	}
 	invalid := c.req.validatePaging()
 	if failure := c.authorize(ctx, invalid == nil); failure != nil {
@@ -135,7 +136,7 @@ func (c *call) deny(ctx context.Context, refusal *Error) *Error {
 
 func (c *call) record(outcome storage.Outcome, eventID string) storage.Audit {
 	if eventID == "" {
-		eventID = newUUID()
+		eventID = uuid.New()
 	}
 	a := c.audit
 	a.EventID, a.Outcome, a.OccurredAtMs = eventID, outcome, time.Now().UnixMilli()

@@ -2,16 +2,14 @@ package history
 
 import (
 	"cmp"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/listruns/listruns/internal/ident"
+	"github.com/listruns/listruns/internal/uuid"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -34,19 +32,9 @@ type Request struct {
 	EventID, DenialEventID string
 }
 
-var uuidV4 = regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`)
-
-func newUUID() string {
-	var b [16]byte
-	rand.Read(b[:])
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	s := hex.EncodeToString(b[:])
-	return s[:8] + "-" + s[8:12] + "-" + s[12:16] + "-" + s[16:20] + "-" + s[20:]
-}
-
 func (r *Request) validateIDs() error {
 	for _, id := range [...]string{r.EventID, r.DenialEventID} {
-		if id != "" && !uuidV4.MatchString(id) {
+		if id != "" && !uuid.Valid(id) {
 			return fmt.Errorf("the event id %s is not a UUID of version 4 in lower case", ident.Quote(id))
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // A session is a [*sql.DB], [*sql.Conn] or [*sql.Tx].
-type session = Querier
+type session = HistoryTx
 
 // A database runs statements so that the guarantees hold with any driver and
 // any DSN.

@@ -9,10 +9,10 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// A Querier is the transaction of a history's read, lent to the host's code for
+// A HistoryTx is the transaction of a history's read, lent to the host's code for
 // the length of one call. It has the methods of [sql.Tx] that run statements, so
 // code that sqlc generates accepts it.
-type Querier interface {
+type HistoryTx interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
@@ -25,7 +25,7 @@ type Querier interface {
 // It runs on the request's goroutine with the request's context, and again if
 // the transaction has to be repeated. On SQLite it holds the write lock, so it
 // should be one quick query.
-type AuthorityFunc func(ctx context.Context, tx Querier, f storage.Fence) (storage.Authority, error)
+type AuthorityFunc func(ctx context.Context, tx HistoryTx, f storage.Fence) (storage.Authority, error)
 
 // A History keeps admissions and the audit log in the bundled tables. It is safe
 // for concurrent use, also by several processes.

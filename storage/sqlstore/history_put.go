@@ -52,6 +52,6 @@ func (h *History) checkTimes(ctx context.Context, in session, rows []stored.Admi
 		func(a *stored.Admission) (string, string) { return a.ProjectID, a.RunID }, (*stored.Admission).Replaces)
 }
 
-func (h *History) admissionKeys() keys {
-	return keys{h.config.qualify(admissionsTable), "project_id", "run_id", "admitted_at_ms"}
+func (h *History) admissionKeys() keyedTable {
+	return keyedTable{h.config.qualify(admissionsTable), "project_id", "run_id", "admitted_at_ms"}
 }

@@ -65,4 +65,4 @@ func (s *Store) checkTimes(ctx context.Context, in session, rows []stored.Row) e
 		func(r *stored.Row) (string, string) { return string(r.ID.Tenant), r.ID.Opaque }, (*stored.Row).Replaces)
 }
 
-func (s *Store) runKeys() keys { return keys{s.table, "tenant", "id", "created_at"} }
+func (s *Store) runKeys() keyedTable { return keyedTable{s.table, "tenant", "id", "created_at"} }

@@ -90,12 +90,12 @@ func (u *upsert[T]) statement(d *database, n int) string {
 	return text
 }
 
-// keys names a bundled table, the two columns of its primary key, and the time
-// that no update may change.
-type keys struct{ table, owner, id, time string }
+// A keyedTable is a bundled table, the two columns of its primary key, and the
+// time that no update may change.
+type keyedTable struct{ table, owner, id, time string }
 
 // statement completes one, such as "DELETE", for some rows of an owner.
-func (k keys) statement(d *database, verb, owner string, ids ...string) *keyset.Builder {
+func (k keyedTable) statement(d *database, verb, owner string, ids ...string) *keyset.Builder {
 	b := d.builder()
 	b.Write(verb, " FROM ", k.table, " WHERE ")
 	b.Cond(keyset.Compare(k.owner, "=", owner))
@@ -112,7 +112,7 @@ func (k keys) statement(d *database, verb, owner string, ids ...string) *keyset.
 
 // checkTimes calls replaces with the stored time of each row that has one, and
 // returns its first error. The rows are sorted by key.
-func checkTimes[T any](ctx context.Context, d *database, in session, k keys, rows []T,
+func checkTimes[T any](ctx context.Context, d *database, in session, k keyedTable, rows []T,
 	key func(*T) (owner, id string), replaces func(*T, int64) error,
 ) error {
 	for len(rows) > 0 {
