@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -218,4 +219,11 @@ func (w *world) recorded(t testing.TB, outcome storage.Outcome) (requestIDs []st
 		}
 	}
 	return requestIDs
+}
+
+func requestID(w *httptest.ResponseRecorder) string { return w.Header().Get("X-Request-Id") }
+
+func assertSameSet(t testing.TB, want, got []string) {
+	t.Helper()
+	assert.Equal(t, slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got)))
 }
