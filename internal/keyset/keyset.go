@@ -3,6 +3,7 @@
 package keyset
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -19,10 +20,17 @@ type Query struct {
 	// all see the same snapshot.
 	Branches []Cond
 
-	Time, Tie string // the expressions that order the list
+	Time, Tie string // the expressions that order the list; empty to order by Index.Keys alone
 	After     *Position
+	Since     any // for Count: the least Time, if not nil
 	Ascending bool
 	Limit     int
+
+	// Sifts says that some condition is tested row by row, so that the next row
+	// may be far off.
+	Sifts bool
+
+	Index *Index // nil if the query can only be served by the right index
 }
 
 // A Position holds the values of Query.Time and Query.Tie to go beyond. A nil
@@ -33,9 +41,13 @@ type Position struct {
 
 // Select writes the statement that returns q's rows in order.
 func (b *Builder) Select(q *Query) {
-	if len(q.Branches) <= 1 {
-		b.seek(q, strings.Join(q.Columns, ", "), q.Branches)
-		b.order(q, q.Time, q.Tie)
+	if q.Sifts && b.Dialect == SQLite {
+		// One driver, modernc, obeys a deadline only until the first row.
+		b.Write("WITH listruns_page AS MATERIALIZED (")
+		defer b.Write(") SELECT * FROM listruns_page")
+	}
+	if len(q.Branches) <= 1 && !b.steers(q) {
+		b.branch(q, strings.Join(q.Columns, ", "), q.Branches)
 		return
 	}
 	var inner, outer []string
@@ -43,7 +55,11 @@ func (b *Builder) Select(q *Query) {
 		alias := "c" + strconv.Itoa(i)
 		inner, outer = append(inner, column+" AS "+alias), append(outer, alias)
 	}
-	columns := strings.Join(append(inner, q.Time+" AS k1", q.Tie+" AS k2"), ", ")
+	if len(q.Branches) <= 1 {
+		b.steered(q, strings.Join(outer, ", "), strings.Join(inner, ", "), q.Branches)
+		return
+	}
+	columns := strings.Join(append(inner, q.Time+" AS k1", q.orderedTie()+" AS k2"), ", ")
 	b.Write("SELECT ", strings.Join(outer, ", "), " FROM (")
 	for i := range q.Branches {
 		if i > 0 {
@@ -55,32 +71,49 @@ func (b *Builder) Select(q *Query) {
 			continue
 		}
 		b.Write("(")
-		b.seek(q, columns, q.Branches[i:i+1])
-		b.order(q, q.Time, q.Tie)
+		b.branch(q, columns, q.Branches[i:i+1])
 		b.Write(")")
 	}
 	if b.Dialect == SQLite {
-		b.order(q, "k1", "k2")
+		b.order(q, nil, "k1", "k2")
 	}
 	b.Write(") AS merged")
-	b.order(q, "k1", "k2")
+	b.order(q, nil, "k1", "k2")
 }
 
 // Count writes the statement that counts q's rows and stops reading at q.Limit.
+// q must be descending.
 func (b *Builder) Count(q *Query) {
+	// PostgreSQL does not end a steered scan at a time; see Index.Pin.
+	seek, afterwards := *q, q.Since != nil && b.steers(q)
+	if q.Since != nil && !afterwards {
+		seek.Where = append(slices.Clip(q.Where), Compare(q.Time, ">=", q.Since))
+	}
 	b.Write("SELECT count(*) FROM (")
 	for i := range max(1, len(q.Branches)) {
 		if i > 0 {
 			b.Write(" UNION ALL ")
 		}
 		// The order is not needed, but it keeps the planner on the index.
-		b.Write("SELECT 1 FROM (")
-		b.seek(q, "1 AS one", q.Branches[i:min(i+1, len(q.Branches))])
-		b.order(q, q.Time, q.Tie)
+		b.Write("SELECT 1 AS one FROM (")
+		b.branch(&seek, q.Time+" AS k1", q.Branches[i:min(i+1, len(q.Branches))])
 		b.Write(") AS branch")
+		if afterwards {
+			b.Cond(Compare(" WHERE k1", ">=", q.Since))
+		}
 	}
 	b.limit(q.Limit)
 	b.Write(") AS counted")
+}
+
+// branch writes one seek, ordered and limited.
+func (b *Builder) branch(q *Query, columns string, branch []Cond) {
+	if b.steers(q) {
+		b.steered(q, "*", columns, branch)
+		return
+	}
+	b.seek(q, columns, branch)
+	b.order(q, q.keys(), q.Time, q.orderedTie())
 }
 
 func (b *Builder) seek(q *Query, columns string, branch []Cond) {
@@ -109,22 +142,42 @@ func (b *Builder) beyond(q *Query) {
 		b.Cond(Compare(q.Time, ">=", q.After.Time))
 	case q.After.Tie == nil:
 		b.Cond(Compare(q.Time, "<", q.After.Time))
+	case b.Dialect == MySQL:
+		// MySQL seeks on this form, and not on a row value.
+		b.Cond(Compare("("+q.Time, op, q.After.Time))
+		b.Cond(Compare(" OR "+q.Time, "=", q.After.Time))
+		b.Cond(Compare(" AND "+q.Tie, op, q.After.Tie))
+		b.Write(")")
 	default:
+		if q.Index != nil && q.Index.Partitioned {
+			// PostgreSQL prunes no partition by a row value.
+			b.Cond(Compare(q.Time, op+"=", q.After.Time))
+			b.Write(" AND ")
+		}
 		// Spelled with OR, this would read every row that it skips.
 		b.Write("(", q.Time, ", ", q.Tie, ") ", op, " (")
 		b.Bind(q.After.Time)
 		b.Write(", ")
 		b.Bind(q.After.Tie)
-		b.Write(")")
+		b.Write(q.tieCollation(), ")") // SQLite does not seek on a left side that has one
 	}
 }
 
-func (b *Builder) order(q *Query, time, tie string) {
-	direction := " DESC"
-	if q.Ascending {
-		direction = ""
+func (b *Builder) order(q *Query, keys []Key, time, tie string) {
+	direction := func(reversed bool) string {
+		if q.Ascending == reversed {
+			return " DESC"
+		}
+		return ""
 	}
-	b.Write(" ORDER BY ", time, direction, ", ", tie, direction)
+	separator := " ORDER BY "
+	for _, key := range keys {
+		b.Write(separator, key.Column, direction(key.Reversed))
+		separator = ", "
+	}
+	if time != "" {
+		b.Write(separator, time, direction(false), ", ", tie, direction(false))
+	}
 	b.limit(q.Limit)
 }
 

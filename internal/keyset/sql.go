@@ -39,6 +39,14 @@ func Compare(expr, op string, value any) Cond {
 	return Cond{[]string{expr + " " + op + " ", ""}, []any{value}}
 }
 
+// And returns "a AND b".
+func And(a, b Cond) Cond { return Cond{[]string{"", " AND ", ""}, []any{a, b}} }
+
+// Wrap returns value between two texts.
+func Wrap(before string, value any, after string) Cond {
+	return Cond{[]string{before, after}, []any{value}}
+}
+
 // A Builder writes a statement and collects its arguments.
 type Builder struct {
 	Dialect Dialect
@@ -62,8 +70,12 @@ func (b *Builder) Write(texts ...string) {
 	}
 }
 
-// Bind appends a placeholder for value.
+// Bind appends a placeholder for value or, if that is a [Cond], the Cond.
 func (b *Builder) Bind(value any) {
+	if c, ok := value.(Cond); ok {
+		b.Cond(c)
+		return
+	}
 	b.args = append(b.args, value)
 	if b.Dialect != PostgreSQL {
 		b.Write("?")

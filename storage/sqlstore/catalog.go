@@ -8,7 +8,7 @@ import (
 // A catalogIndex is an index as the database describes it.
 type catalogIndex struct {
 	name      string
-	usable    bool // a valid B-tree
+	usable    bool // valid, and open to the planner
 	columns   []indexColumn
 	predicate string // empty unless the index is partial
 }
@@ -28,8 +28,8 @@ var catalogQueries = map[Dialect]string{
 		WHERE x.key ORDER BY l.name, x.seqno`,
 
 	// In indoption, bit 0 is DESC and bit 1 is NULLS FIRST; ORDER BY has both or neither.
-	PostgreSQL: `SELECT c.relname::text, i.indisvalid AND m.amname = 'btree', coalesce(pg_get_expr(i.indpred, i.indrelid), ''),
-			CASE WHEN o.opcdefault AND i.indoption[k] IN (0, 3) THEN coalesce(a.attname::text, '') ELSE '' END,
+	PostgreSQL: `SELECT c.relname::text, i.indisvalid, coalesce(pg_get_expr(i.indpred, i.indrelid), ''),
+			CASE WHEN m.amname = 'btree' AND o.opcdefault AND i.indoption[k] IN (0, 3) THEN coalesce(a.attname::text, '') ELSE '' END,
 			coalesce(l.collname::text, ''), i.indoption[k] & 1 = 1
 		FROM pg_catalog.pg_index i
 		JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
@@ -44,7 +44,12 @@ var catalogQueries = map[Dialect]string{
 // readIndexes returns the indexes of a table. A query's plan would not do: it
 // may show an index search that reads the whole tenant.
 func (d *database) readIndexes(ctx context.Context, table string) ([]catalogIndex, error) {
-	rows, err := d.db.QueryContext(ctx, catalogQueries[d.dialect], table)
+	return d.queryIndexes(ctx, catalogQueries[d.dialect], table)
+}
+
+// queryIndexes runs a query like those of catalogQueries.
+func (d *database) queryIndexes(ctx context.Context, query string, args ...any) ([]catalogIndex, error) {
+	rows, err := d.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}

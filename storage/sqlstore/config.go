@@ -3,6 +3,9 @@
 // A [Store] keeps runs in tables of its own, on SQLite or PostgreSQL. Call
 // [Migrate] when deploying, then [Open].
 //
+// A [TableStore] lists the runs in a table that the host already has, on those
+// or on MariaDB or MySQL. Describe it in a [Table] and call [OpenTable].
+//
 // The package imports no driver, so it never moves a host's driver versions. A
 // page reads about limit+1 rows at any depth and under any filter; without the
 // indexes for that, opening fails with the statements that create them.
@@ -23,6 +26,7 @@ type Dialect uint8
 const (
 	SQLite     = Dialect(keyset.SQLite)
 	PostgreSQL = Dialect(keyset.PostgreSQL)
+	MySQL      = Dialect(keyset.MySQL) // also MariaDB; for a [Table] only
 )
 
 // Config says where the bundled tables are. Their names begin with listruns_.

@@ -44,9 +44,14 @@ func (d *database) builder() keyset.Builder {
 // that returns false or an error.
 func (d *database) read(ctx context.Context, b *keyset.Builder, scan func(*sql.Rows) (bool, error)) error {
 	text, args := b.Statement()
+	return d.readWith(ctx, func() (*sql.Rows, error) { return d.query(ctx, text, args) }, scan)
+}
+
+// readWith is read for a query that is run in some other way.
+func (d *database) readWith(ctx context.Context, query func() (*sql.Rows, error), scan func(*sql.Rows) (bool, error)) error {
 	scanned := false
 	return d.whileLocked(ctx, func() (retry bool, err error) {
-		rows, err := d.query(ctx, text, args)
+		rows, err := query()
 		if err == nil {
 			// A driver may meet the lock only when it steps to the first row.
 			err = each(rows, func(rows *sql.Rows) (bool, error) {

@@ -1,0 +1,168 @@
+// Package existing tests sqlstore over tables that a host designed.
+package existing
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/cursor"
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore"
+	"github.com/listruns/listruns/tenant"
+)
+
+func TestMain(m *testing.M) { dbtest.Main(m) }
+
+func backends() []dbtest.Backend {
+	return append(dbtest.Backends(), dbtest.MariaDBBackend, dbtest.MySQLBackend)
+}
+
+// A host is a database, and SQL for it that is written with "quotes" and ?.
+type host struct {
+	dbtest.Backend
+	db *sql.DB
+}
+
+func newHost(t testing.TB, b dbtest.Backend, options ...string) *host {
+	dsn := b.NewDSN(t)
+	if b.Dialect == sqlstore.SQLite {
+		dsn = "file:" + dsn + "?_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)&_pragma=synchronous(off)"
+		if b.Name == "mattn" {
+			dsn += "&_journal=wal&_sync=off"
+		}
+	}
+	return &host{b, dbtest.Open(t, b.Driver, dsn+strings.Join(options, ""))}
+}
+
+func eachHost(t *testing.T, test func(*testing.T, *host)) {
+	dbtest.Each(t, backends(), func(t *testing.T, b dbtest.Backend) { test(t, newHost(t, b)) })
+}
+
+// pick returns the text for h's dialect.
+func (h *host) pick(sqlite, postgres, mysql string) string {
+	return map[sqlstore.Dialect]string{sqlstore.SQLite: sqlite, sqlstore.PostgreSQL: postgres, sqlstore.MySQL: mysql}[h.Dialect]
+}
+
+func (h *host) translate(statement string) string {
+	if h.Dialect == sqlstore.MySQL {
+		return strings.ReplaceAll(statement, `"`, "`")
+	}
+	for n := 1; h.Dialect == sqlstore.PostgreSQL && strings.Contains(statement, "?"); n++ {
+		statement = strings.Replace(statement, "?", "$"+strconv.Itoa(n), 1)
+	}
+	return statement
+}
+
+func (h *host) try(ctx context.Context, statement string, args ...any) error {
+	_, err := h.db.ExecContext(ctx, h.translate(statement), args...)
+	return err
+}
+
+func (h *host) exec(t testing.TB, statement string, args ...any) {
+	t.Helper()
+	require.NoError(t, h.try(t.Context(), statement, args...), statement)
+}
+
+// open opens a table, after running the statements that the first attempt prints.
+func (h *host) open(t testing.TB, table sqlstore.Table) *sqlstore.TableStore {
+	t.Helper()
+	table.Dialect = h.Dialect
+	store, err := sqlstore.OpenTable(t.Context(), h.db, table)
+	if missing, ok := errors.AsType[*sqlstore.IndexError](err); ok {
+		dbtest.Exec(t, h.db, missing.Statements...)
+		store, err = sqlstore.OpenTable(t.Context(), h.db, table)
+	}
+	require.NoError(t, err)
+	return store
+}
+
+// refusal returns the error of opening a table.
+func (h *host) refusal(t testing.TB, table sqlstore.Table) error {
+	t.Helper()
+	table.Dialect = h.Dialect
+	_, err := sqlstore.OpenTable(t.Context(), h.db, table)
+	require.Error(t, err)
+	return err
+}
+
+// createJobs creates the table that most tests share, and returns its description.
+func (h *host) createJobs(t testing.TB) sqlstore.Table {
+	h.exec(t, `CREATE TABLE jobs (id bigint NOT NULL PRIMARY KEY, org varchar(200) NOT NULL, created bigint NOT NULL,
+		kind varchar(200), state varchar(20), repo integer, note text)`)
+	return sqlstore.Table{
+		Name: "jobs", Tenant: []string{"org"}, ID: "id", CreatedAt: "created", TimeUnit: time.Second, Workflow: "kind", Status: "state",
+		Statuses: map[string]filter.Status{
+			"new": filter.Pending, "retry": filter.Pending, "busy": filter.Running, "done": filter.Completed, "dead": filter.Failed,
+		},
+		OtherStatus: filter.Running,
+	}
+}
+
+// addJob adds a job whose time is its id.
+func (h *host) addJob(t testing.TB, id int, org string, kind, state any) {
+	t.Helper()
+	h.exec(t, "INSERT INTO jobs (id, org, created, kind, state) VALUES (?, ?, ?, ?, ?)", id, org, id, kind, state)
+}
+
+// A list is an engine that keeps its warnings.
+type list struct {
+	*runlist.Engine
+	warnings []error
+}
+
+func newList(t testing.TB, store storage.Storage) *list {
+	keys, err := cursor.ParseKeys(cursor.GenerateKey())
+	require.NoError(t, err)
+	l := new(list)
+	l.Engine, err = runlist.New(store, runlist.Config{
+		Keys: keys, Logger: slog.New(slog.DiscardHandler),
+		Authenticate: func(r *http.Request) (runlist.Caller, error) {
+			return runlist.Caller{Tenant: tenant.ID(runlist.BearerToken(r)), Scopes: []string{runlist.ScopeRead}}, nil
+		},
+		Observe: func(_ context.Context, ev runlist.Event) { l.warnings = append(l.warnings, ev.Warnings...) },
+	})
+	require.NoError(t, err)
+	return l
+}
+
+// walk returns all that req selects, two at a time unless it says otherwise.
+func (l *list) walk(ctx context.Context, t testing.TB, req runlist.Request) (runs []storage.Run) {
+	t.Helper()
+	req.Limit = cmp.Or(req.Limit, 2)
+	for run, err := range l.All(ctx, req) {
+		require.NoError(t, err)
+		runs = append(runs, run)
+	}
+	return runs
+}
+
+// ids returns the integer ids of a tenant's runs under a filter.
+func (l *list) ids(t testing.TB, org tenant.ID, workflow string, statuses ...filter.Status) []int {
+	t.Helper()
+	return numbers(t, l.walk(t.Context(), t, runlist.Request{
+		Tenant: org, Filter: filter.Filter{WorkflowID: workflow, Statuses: filter.Statuses(statuses...)},
+	}))
+}
+
+func numbers(t testing.TB, runs []storage.Run) (ids []int) {
+	t.Helper()
+	for _, run := range runs {
+		id, err := strconv.Atoi(run.ID.Opaque)
+		require.NoError(t, err)
+		ids = append(ids, id)
+	}
+	return ids
+}

@@ -1,0 +1,169 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/codec"
+	"github.com/listruns/listruns/tenant"
+)
+
+// A Table describes a host's own table of runs to [OpenTable].
+//
+// Names are spelled as in the catalogue, without quotes. Conditions and
+// expressions are SQL, and become part of each statement: they come from the
+// host's source, never from a request.
+type Table struct {
+	Dialect Dialect
+	Name    string // the table whose indexes order the list
+
+	// Tenant names the columns that say whose a run is. A table without any
+	// names its OnlyTenant instead.
+	Tenant     []string
+	OnlyTenant tenant.ID
+
+	ID        string // unique within a tenant
+	CreatedAt string // NOT NULL, and never changed
+	Workflow  string
+	Status    string
+
+	// Statuses maps the stored values of Status. Any other, and NULL, is listed
+	// as OtherStatus and reported. Both are required.
+	Statuses    map[string]filter.Status
+	OtherStatus filter.Status
+
+	// Columns fills in the optional members of a run. A key is a column or an
+	// expression. Its function is called, in the order of the keys, unless the
+	// value is NULL. It must keep neither argument.
+	Columns Columns
+
+	// The remaining fields are for tables that are less plain.
+
+	// StatusRules come before Statuses, and the first that applies wins.
+	StatusRules []StatusRule
+
+	// OtherWorkflow is listed, and reported, for a workflow that is NULL or too
+	// long for the protocol. The default is "unknown".
+	OtherWorkflow string
+
+	// Tie orders the runs of one instant in place of ID. It is unique among
+	// them, not NULL, and never changed.
+	Tie string
+
+	// TimeUnit says that CreatedAt counts seconds, milliseconds, microseconds or
+	// nanoseconds since 1970. TimeLayout says that it is text in UTC, in this
+	// layout of package time, which must have a fixed width. With neither it is
+	// a timestamp, and in UTC if it has no zone.
+	TimeUnit   time.Duration
+	TimeLayout string
+
+	// Codecs translate the names in rows and filters. A nil one is the default
+	// for its columns; see [TableStore.Codecs].
+	Codecs Codecs
+
+	// Schema holds Name and View: a schema of PostgreSQL, or a database of
+	// MySQL. The default is the connection's.
+	Schema string
+
+	// View, if set, is read in place of Name. It passes on the columns of Name
+	// that are named here, under the same names.
+	View string
+
+	// Join follows the table in FROM, as in "LEFT JOIN repos r ON r.id =
+	// runs.repo_id". It must not repeat a run. Tenant, Workflow and Status may be
+	// expressions over it, if they are also Unindexed.
+	Join string
+
+	// Where is a condition that every listed row meets, as in "deleted_at IS NULL".
+	Where string
+
+	// Visible is a condition whose arguments VisibleArgs computes for each
+	// request. They are written $1, $2 and so on in every dialect. On SQLite and
+	// MySQL a slice stands for its elements, as in "repo_id IN ($1)"; on
+	// PostgreSQL it is an array, as in "repo_id = ANY($1)".
+	Visible     string
+	VisibleArgs func(ctx context.Context, t tenant.ID) ([]any, error)
+
+	// Within, if set, runs each read: it calls read once, with a transaction
+	// that is set up for row-level security, a replica, or t's own database.
+	// That must have the schema of the database given to OpenTable. A filter by
+	// OtherStatus takes two statements, which only a transaction at REPEATABLE
+	// READ gives one snapshot.
+	Within func(ctx context.Context, t tenant.ID, read func(Querier) error) error
+
+	// MissingFilters are not offered, and so need no index.
+	MissingFilters filter.Fields
+
+	// Unindexed names those of Tenant, Workflow and Status that need no index
+	// either. They are compared row by row, so a page for a rare value may read
+	// all the rows that the others leave.
+	Unindexed []string
+}
+
+// Columns is the type of Table.Columns.
+type Columns map[string]func(*storage.Run, *Value)
+
+// A StatusRule gives a status to the rows that have a stored value and meet a
+// condition. The condition is tested row by row.
+type StatusRule struct {
+	Stored string
+	If     string // as in "error IS NOT NULL"
+	Status filter.Status
+}
+
+// Codecs are the codecs of a [Table].
+type Codecs struct {
+	Tenant, ID, Workflow codec.Codec
+}
+
+// A Querier is a [*sql.DB], [*sql.Conn] or [*sql.Tx].
+type Querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// validate checks what needs no database.
+func (t *Table) validate() error {
+	for _, required := range [][2]string{
+		{"Name", t.Name}, {"ID", t.ID}, {"CreatedAt", t.CreatedAt}, {"Workflow", t.Workflow}, {"Status", t.Status},
+		{"OtherStatus", string(t.OtherStatus)},
+	} {
+		if required[1] == "" {
+			return errors.New("Table." + required[0] + " is required")
+		}
+	}
+	switch {
+	case t.Dialect != SQLite && t.Dialect != PostgreSQL && t.Dialect != MySQL:
+		return errors.New("Table.Dialect must be SQLite, PostgreSQL or MySQL")
+	case t.Schema != "" && t.Dialect == SQLite:
+		return errors.New("Table.Schema is not for SQLite")
+	case (len(t.Tenant) == 0) == (t.OnlyTenant == ""):
+		return errors.New("Table needs either Tenant or OnlyTenant")
+	case t.OnlyTenant != "" && !t.OnlyTenant.Valid():
+		_, err := tenant.Parse(string(t.OnlyTenant))
+		return fmt.Errorf("Table.OnlyTenant: %w", err)
+	case len(t.Statuses)+len(t.StatusRules) == 0:
+		return errors.New("Table.Statuses is required")
+	case (t.Visible == "") != (t.VisibleArgs == nil):
+		return errors.New("Table.Visible and VisibleArgs go together; a fixed condition belongs in Where")
+	}
+	for _, name := range t.Unindexed {
+		if name != t.Workflow && name != t.Status && !slices.Contains(t.Tenant, name) {
+			return fmt.Errorf("Table.Unindexed has %q, which is not the Tenant, Workflow or Status", name)
+		}
+	}
+	for key, fill := range t.Columns {
+		if fill == nil {
+			return fmt.Errorf("Table.Columns has no function for %q", key)
+		}
+	}
+	if err := filter.ValidateWorkflowID(t.OtherWorkflow); err != nil {
+		return fmt.Errorf("Table.OtherWorkflow: %w", err)
+	}
+	return nil
+}

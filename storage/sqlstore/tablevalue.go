@@ -1,0 +1,130 @@
+package sqlstore
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/listruns/listruns/internal/rfc3339"
+)
+
+// A Value is one column of the row being listed, for Table.Columns. If it cannot
+// be read as asked, the run is still listed and the host is told.
+type Value struct {
+	src   any // as the driver gave it
+	arena *arena
+	err   error
+}
+
+// A valueScanner keeps Scan out of Value's methods.
+type valueScanner Value
+
+func (v *valueScanner) Scan(src any) error {
+	v.src = src
+	return nil
+}
+
+// Bytes returns the value without copying it, as for a JSON column. The bytes
+// may be put in the run, but are not valid beyond this row.
+func (v *Value) Bytes() []byte {
+	if b, ok := v.src.([]byte); ok {
+		return b
+	}
+	return v.arena.bytes(v.Text())
+}
+
+// Text returns the value as text.
+func (v *Value) Text() string {
+	switch src := v.src.(type) {
+	case string:
+		return src
+	case []byte:
+		return v.arena.text(src)
+	case int64:
+		var buf [20]byte
+		return v.arena.text(strconv.AppendInt(buf[:0], src, 10))
+	case time.Time:
+		return src.Format(time.RFC3339Nano)
+	}
+	return fmt.Sprint(v.src)
+}
+
+// is reports whether Text would return s.
+func (v *Value) is(s string) bool {
+	if b, ok := v.src.([]byte); ok {
+		return string(b) == s
+	}
+	return v.src != nil && v.Text() == s
+}
+
+// Int returns the value as an integer, or 0 if it is none.
+func (v *Value) Int() int64 {
+	n, ok := v.integer()
+	if !ok {
+		v.Fail(errors.New("it is not a 64-bit integer"))
+	}
+	return n
+}
+
+func (v *Value) integer() (int64, bool) {
+	if n, ok := v.src.(int64); ok {
+		return n, true
+	}
+	if n, err := strconv.ParseInt(v.Text(), 10, 64); err == nil {
+		return n, true
+	}
+	return 0, false
+}
+
+// Time returns a timestamp, or text like RFC 3339's. Without a zone, either is
+// in UTC. Anything else gives a time that a run cannot hold, so that the member
+// is marked as left out. For a count since 1970, use [Value.Int].
+func (v *Value) Time() time.Time {
+	if t, ok := v.src.(time.Time); ok {
+		return t
+	}
+	text := v.Text()
+	if t, err := time.Parse(time.DateTime, text); err == nil {
+		return t
+	}
+	if !strings.ContainsAny(text[min(len(text), len(time.DateTime)):], "Zz+-") {
+		text += "Z"
+	}
+	t, _, err := rfc3339.Parse(text)
+	if err != nil {
+		v.Fail(errors.New("it is not a time"))
+		return time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
+	}
+	return t
+}
+
+// Fail reports that the value is unusable, as when the host cannot decode it.
+// A nil err does nothing.
+func (v *Value) Fail(err error) {
+	if v.err == nil {
+		v.err = err
+	}
+}
+
+// An arena copies the small values of many rows in few allocations.
+type arena struct {
+	texts strings.Builder // never overwritten, since a string may be kept
+	row   []byte          // reused for each row
+}
+
+func (a *arena) text(b []byte) string {
+	const chunk = 2048
+	if len(b) > a.texts.Cap()-a.texts.Len() {
+		a.texts.Reset()
+		a.texts.Grow(max(chunk, len(b)))
+	}
+	a.texts.Write(b)
+	return a.texts.String()[a.texts.Len()-len(b):]
+}
+
+func (a *arena) bytes(s string) []byte {
+	a.row = append(a.row, s...)
+	return a.row[len(a.row)-len(s) : len(a.row) : len(a.row)]
+}
