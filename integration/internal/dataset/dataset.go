@@ -41,7 +41,7 @@ func Run(i, size int) storage.Run {
 	r := storage.Run{
 		ID: tenant.RunID{Tenant: Big, Opaque: id.String()}, CreatedAt: created,
 		WorkflowID: Common, Status: status(random.IntN(1000)),
-		Owner: storage.Owner{Subject: storage.Subject{Issuer: "urn:x", ID: fmt.Sprint("u", random.IntN(100)), Lane: "oidc", Kind: "user"}},
+		Owner: storage.Owner{Subject: Subject(fmt.Sprint("u", random.IntN(100)))},
 	}
 	if random.IntN(2) == 0 {
 		r.ID.Tenant = tenant.ID(fmt.Sprintf("tenant-%02d", 1+random.IntN(19)))
@@ -58,6 +58,11 @@ func Run(i, size int) storage.Run {
 		r.Inputs = inputs(random, size-370)
 	}
 	return r
+}
+
+// Subject returns the subject of a user.
+func Subject(id string) storage.Subject {
+	return storage.Subject{Issuer: "urn:x", ID: id, Lane: "oidc", Kind: "user"}
 }
 
 func status(perMille int) filter.Status {
