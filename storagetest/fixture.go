@@ -164,12 +164,5 @@ func (f *fixture) delete(id tenant.RunID) {
 	f.model.remove(id)
 }
 
-// need skips the rule unless ok.
-func need(ok bool, reason string) {
-	if !ok {
-		rule.Skip("%s", reason)
-	}
-}
-
 // can reports whether the store applies all of these filters.
 func (f *fixture) can(fields filter.Fields) bool { return f.features.MissingFilters&fields == 0 }

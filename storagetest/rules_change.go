@@ -85,9 +85,9 @@ var changeRules = []rule.Rule[*fixture]{{
 	},
 }}
 
-func (f *fixture) needDelete() { need(f.Delete != nil, "the harness has no Delete") }
+func (f *fixture) needDelete() { rule.Need(f.Delete != nil, "the harness has no Delete") }
 
 func (f *fixture) needUpdate() {
-	need(f.Update != nil, "the harness has no Update")
-	need(len(f.statuses) > 1, "Harness.Statuses holds only one")
+	rule.Need(f.Update != nil, "the harness has no Update")
+	rule.Need(len(f.statuses) > 1, "Harness.Statuses holds only one")
 }

@@ -65,7 +65,7 @@ var countRules = []rule.Rule[*fixture]{{
 
 func (f *fixture) needCounter() {
 	_, ok := f.Store.(storage.Counter)
-	need(ok, "the store is not a storage.Counter")
+	rule.Need(ok, "the store is not a storage.Counter")
 }
 
 func (f *fixture) expectCount(q storage.CountQuery) {

@@ -133,16 +133,16 @@ var filterRules = []rule.Rule[*fixture]{{
 }}
 
 func (f *fixture) needFilters(fields filter.Fields) {
-	need(f.can(fields), "the store declares Features.MissingFilters")
+	rule.Need(f.can(fields), "the store declares Features.MissingFilters")
 }
 
 func (f *fixture) needAFilter() {
-	need(f.can(filter.ByWorkflow) || f.can(filter.ByStatus), "the store declares that both filters are missing")
+	rule.Need(f.can(filter.ByWorkflow) || f.can(filter.ByStatus), "the store declares that both filters are missing")
 }
 
 func (f *fixture) needSeveralStatuses() {
 	f.needFilters(filter.ByStatus)
-	need(f.features.SeveralStatuses, "the store does not declare Features.SeveralStatuses")
+	rule.Need(f.features.SeveralStatuses, "the store does not declare Features.SeveralStatuses")
 }
 
 // insertEachStatus writes two runs of each status.

@@ -42,7 +42,7 @@ var payloadRules = []rule.Rule[*fixture]{{
 	Cause: "the JSON is parsed and written again; keep its bytes, or declare Harness.NormalizesJSON",
 	Check: func(f *fixture) {
 		f.needMembers(freeForm)
-		need(!f.NormalizesJSON, "Harness.NormalizesJSON is set")
+		rule.Need(!f.NormalizesJSON, "Harness.NormalizesJSON is set")
 		f.Members &= freeForm
 		runs := f.series(1, 1)
 		f.fill(&runs[0], tenant.RunID{}, `{"a":1.0,"b":1e3,"c":-0,"d":1.50,"e":1E+400,"f":0.10000000000000000000001}`)
@@ -63,8 +63,8 @@ var payloadRules = []rule.Rule[*fixture]{{
 }}
 
 func (f *fixture) needMembers(among storage.Members) {
-	need(f.Members != 0, "Harness.Members names no optional member")
-	need(f.Members&among != 0, "Harness.Members names no member that is free-form JSON")
+	rule.Need(f.Members != 0, "Harness.Members names no optional member")
+	rule.Need(f.Members&among != 0, "Harness.Members names no member that is free-form JSON")
 }
 
 // expectPayloads inserts runs and compares what the store keeps of each.

@@ -18,7 +18,7 @@ var rangeRules = []rule.Rule[*fixture]{{
 	Says:  "an ascending list is the exact reverse of the descending one",
 	Cause: "the time, the tie key or the comparison with the position is not turned around, or a descending page is reversed",
 	Check: func(f *fixture) {
-		need(f.features.Ascending, "the store does not declare Features.Ascending")
+		rule.Need(f.features.Ascending, "the store does not declare Features.Ascending")
 		f.insert(shuffled(f.series(7, 3)))
 		q := f.query(2)
 		q.Ascending = true
@@ -51,7 +51,7 @@ var rangeRules = []rule.Rule[*fixture]{{
 	Cause: "the declared unit is finer than the column's, so a position is rounded",
 	Check: func(f *fixture) {
 		unit := f.features.Precision
-		need(unit != 0, "the store does not declare Features.Precision")
+		rule.Need(unit != 0, "the store does not declare Features.Precision")
 		if unit < 0 {
 			rule.FailBecause("the unit is negative", rule.Line("got", "Features.Precision = %v", unit))
 		}

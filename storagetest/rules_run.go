@@ -38,7 +38,7 @@ var runRules = []rule.Rule[*fixture]{{
 	Says:  "the longest ids, tenants and workflows are kept whole",
 	Cause: "a column or an index keeps only a prefix; declare a narrow column with storagetest.Text",
 	Check: func(f *fixture) {
-		need(f.IDs.isText() || f.Tenants.isText() || f.Workflows.isText(), "no shape of the harness is text")
+		rule.Need(f.IDs.isText() || f.Tenants.isText() || f.Workflows.isText(), "no shape of the harness is text")
 		// Fresh values differ at their ends, which is where a short column cuts.
 		tenants, runs := f.tenantNames(), f.series(4, 4)
 		for i := range runs {
@@ -57,7 +57,7 @@ var runRules = []rule.Rule[*fixture]{{
 	Says:  "a run comes back with its workspace and subject",
 	Cause: "the owner is not read, so the run is listed with the legacy subject",
 	Check: func(f *fixture) {
-		need(f.KeepsOwner, "Harness.KeepsOwner is not set")
+		rule.Need(f.KeepsOwner, "Harness.KeepsOwner is not set")
 		runs := f.series(3, 1)
 		user := storage.Subject{Issuer: "https://id.example.com", ID: "user-7", Lane: "oidc", Kind: "user"}
 		runs[1].Owner = storage.Owner{Subject: user}

@@ -69,6 +69,13 @@ func Skip(format string, args ...any) {
 	panic(&report.Result{Outcome: report.Skip, Reason: fmt.Sprintf(format, args...)})
 }
 
+// Need skips the rule unless ok.
+func Need(ok bool, reason string) {
+	if !ok {
+		Skip("%s", reason)
+	}
+}
+
 // Try calls step and returns how it ended early, or nil if it did not. Any
 // other panic is a failure.
 func Try(step func()) (ended *report.Result) {
