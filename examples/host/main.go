@@ -36,6 +36,7 @@ var commands = []command{
 	{"revoke", "--store STORE ID", "revoke the token rl_ID_...", 1, revokeCommand},
 	{"audit", "--store STORE --tenant T", "write project T's audit records as JSON Lines", 0, auditCommand},
 	{localCommand, "--command-file FILE", "read a page of the history, as FILE says", 0, runCommand},
+	{"check", "--url URL [--create WORKFLOWS] [--json]", "check any host's run list, with the token in RUNLIST_TOKEN", 0, checkCommand},
 }
 
 func main() {
