@@ -74,8 +74,8 @@ type benchmarkCase struct {
 func (f *fixture) benchmarkCases(size int) []benchmarkCase {
 	runs, rare := f.series(size, 1), f.rareFilter()
 	// The rare runs are the oldest, so a scan passes all others to find them.
-	// Among those, half a filter matches often but the whole of it never does.
-	both := filter.Filter{WorkflowID: f.workflows[len(f.workflows)/2], Statuses: filter.Statuses(f.statuses[len(f.statuses)/2])}
+	// The next match a pair of filters, each of which alone matches half the rest.
+	both := filter.Filter{WorkflowID: f.workflows[(len(f.workflows)-1)/2], Statuses: filter.Statuses(f.statuses[(len(f.statuses)-1)/2])}
 	for i := range runs {
 		runs[i].CreatedAt = f.at(i - size)
 		switch {

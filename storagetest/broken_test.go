@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -52,6 +53,20 @@ func TestBrokenStoresAreCaught(t *testing.T) {
 	}
 }
 
+// A store's mistake breaks other rules too, which must fail and not crash.
+func TestNoBrokenStoreCrashesTheKit(t *testing.T) {
+	if os.Getenv("LISTRUNS_LONG") == "" {
+		t.Skip("set LISTRUNS_LONG=1 to apply every rule to every broken store")
+	}
+	for _, broken := range brokenStores {
+		for _, result := range checkTable(t, broken.apply) {
+			for _, d := range result.Details {
+				assert.NotEqual(t, "panic", d.Label, "%s: %s", broken.mistake, result)
+			}
+		}
+	}
+}
+
 func TestEveryRuleCatchesAStore(t *testing.T) {
 	for _, result := range checkTable(t, func(*table) {}) {
 		assert.True(t, slices.ContainsFunc(brokenStores, func(b brokenStore) bool { return b.rule == result.Rule }), result.Rule)
@@ -94,9 +109,13 @@ var brokenRuns = []brokenStore{
 	}},
 	{"run/required", "encoded bytes that went through a text column", func(t *table) {
 		t.emit = func(_ context.Context, rows []*row, page storage.Page) error {
-			encoded, err := storage.Encode(&rows[0].Run)
-			page.AddEncoded([]byte(strings.ReplaceAll(string(encoded), "\x00", "")), "")
-			return err
+			for _, r := range rows {
+				encoded, err := storage.Encode(&r.Run)
+				if err != nil || !page.AddEncoded([]byte(strings.ReplaceAll(string(encoded), "\x00", "")), "") {
+					return err
+				}
+			}
+			return nil
 		}
 	}},
 	{"run/created_at", "a timestamp without its zone", func(t *table) {
@@ -285,6 +304,7 @@ var brokenOrders = []brokenStore{
 	}},
 	{"order/tie_keys", "a tie key that is not unique", func(t *table) {
 		t.write = func(r *row) error { r.TieKey = r.WorkflowID; return nil }
+		t.orderBy = byTimeThenSeq
 	}},
 	{"order/tie_keys", "sorted by a tie key that is not given", func(t *table) {
 		t.write = func(r *row) error { r.TieKey = fmt.Sprintf("%09d", r.seq); return nil }
@@ -511,12 +531,10 @@ var brokenChanges = []brokenStore{
 		}
 	}},
 	{"change/new_runs", "the first page is cached", func(t *table) {
-		find, cache := t.find, map[query][]*row{}
+		find, cache := t.find, new(sync.Map)
 		t.find = func(q query) []*row {
-			if cache[q] == nil {
-				cache[q] = find(q)
-			}
-			return cache[q]
+			rows, _ := cache.LoadOrStore(q, find(q))
+			return rows.([]*row)
 		}
 	}},
 	{"change/late_commit", "an append-only log is taken to be in order", func(t *table) { t.orderBy = bySeq }},
@@ -552,9 +570,8 @@ var brokenChanges = []brokenStore{
 		}
 	}},
 	{"change/status", "the status column is not updated with the snapshot", func(t *table) {
-		column := map[tenant.RunID]filter.Status{}
-		t.write = func(r *row) error { column[r.ID] = r.Status; return nil }
-		t.matches = func(r *row, q query) bool { return q.Filter.Match(r.WorkflowID, column[r.ID]) }
+		t.write = func(r *row) error { r.column = r.Status; return nil }
+		t.matches = func(r *row, q query) bool { return q.Filter.Match(r.WorkflowID, r.column) }
 	}},
 }
 

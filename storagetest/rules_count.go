@@ -44,13 +44,13 @@ var countRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "count/range",
 	Says:  "a count takes the runs created in [Since, Until), whose bounds may be open or of any year",
-	Cause: "a bound is ignored, includes the wrong end, is rounded or overflows the column's type",
+	Cause: "a bound is ignored, includes the wrong end, overflows the column's type, or is rounded where Features.Precision is not declared",
 	Check: func(f *fixture) {
 		f.needCounter()
 		f.insert(f.runsAt(0, 1, 1, 2))
 		// Unless the store declares a precision, bounds are not rounded at all.
 		unit := max(f.features.Precision, time.Nanosecond)
-		bounds := []time.Time{year(2), year(1500), year(1970), f.at(0), f.at(1).Add(-unit), f.at(1), f.at(1).Add(unit), f.at(2), year(2500), year(9999)}
+		bounds := []time.Time{year(0), year(1500), year(1970), f.at(0), f.at(1).Add(-unit), f.at(1), f.at(1).Add(unit), f.at(2), year(2500), year(10000)}
 		for i, t := range bounds {
 			next := bounds[min(i+2, len(bounds)-1)].Truncate(unit)
 			t = t.Truncate(unit)

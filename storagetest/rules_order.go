@@ -98,7 +98,13 @@ var orderRules = []rule.Rule[*fixture]{{
 	Cause: "the store sorts by a number whose tie key is not padded with zeros, or by a column that it does not give as the tie key",
 	Check: func(f *fixture) {
 		f.insert(shuffled(f.series(120, 120)))
-		f.expect(f.query(121))
+		runs := f.expect(f.query(121))
+		for i, run := range runs[1:] {
+			if run.Position().Compare(runs[i].Position()) == 0 {
+				rule.FailBecause("the tie key is not unique, so a page that ends between these runs loses one",
+					rule.Line("got", "%s\n%s", f.showPlace(runs[i]), f.showPlace(run)))
+			}
+		}
 		f.walk(f.query(7))
 	},
 }}

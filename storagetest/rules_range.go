@@ -7,9 +7,9 @@ import (
 	"github.com/listruns/listruns/storagetest/internal/rule"
 )
 
-// farTimes are the extremes of a range's start, and times beyond the limits of
-// common column types.
-var farTimes = []time.Time{year(1678), year(1900), year(1970).Add(-time.Second), year(1970), year(2039), year(2107), year(2262)}
+// farTimes are the extremes of a range's start, times beyond the limits of
+// common column types, and one whose Unix time has a digit less than today's.
+var farTimes = []time.Time{year(1678), year(1900), year(1970).Add(-time.Second), year(1970), year(2000), year(2039), year(2107), year(2262)}
 
 func year(y int) time.Time { return time.Date(y, 1, 1, 0, 0, 0, 0, time.UTC) }
 
@@ -38,7 +38,7 @@ var rangeRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "range/far",
 	Says:  "a position may lie anywhere from 1678 to 2262",
-	Cause: "the time overflows the column's type, or zero is taken for no position; clamp it",
+	Cause: "the time overflows the column's type or is compared as text, or zero is taken for no position",
 	Check: func(f *fixture) {
 		f.insert(f.series(2, 1))
 		for _, t := range farTimes {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest"
+	"github.com/listruns/listruns/storagetest/internal/ruletest"
 	"github.com/listruns/listruns/storagetest/report"
 )
 
@@ -225,6 +227,7 @@ func TestFaultyHarness(t *testing.T) {
 		"Harness.IDs gave 1 different":  func(t *table) { t.IDs = storagetest.OneOf("0123456789abcdef") },
 		"Harness.Insert: disk full":     func(t *table) { t.write = func(*row) error { return errors.New("disk full") } },
 		"panic: out of range":           func(t *table) { t.read = func(*storage.Run) { panic("out of range") } },
+		"called t.Fatal":                func(t *table) { t.write = func(*row) error { runtime.Goexit(); return nil } },
 		"Harness.Insert changed": func(t *table) {
 			t.Insert = func(_ context.Context, runs ...storage.Run) error { runs[0].CreatedAt = time.Now(); return nil }
 		},
@@ -243,4 +246,8 @@ func TestFactoryErrorFailsEveryRule(t *testing.T) {
 	})
 	assert.Len(t, results.Rules(report.Fail), len(results))
 	assert.ErrorContains(t, results.Err(), "connection refused")
+}
+
+func TestManualListsTheRules(t *testing.T) {
+	ruletest.Listed(t, "../docs/storage.md", checkTable(t, func(*table) {}))
 }

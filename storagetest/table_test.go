@@ -37,7 +37,8 @@ type table struct {
 
 type row struct {
 	storage.Run
-	seq int // counts writes
+	seq    int           // counts writes
+	column filter.Status // for a table that keeps the status twice
 }
 
 func newTable() *table {
@@ -126,7 +127,7 @@ func (t *table) CountRuns(ctx context.Context, q storage.CountQuery) (int, error
 
 func (t *table) newRow(run storage.Run) (*row, error) {
 	t.seq++
-	r := &row{run, t.seq}
+	r := &row{Run: run, seq: t.seq}
 	return r, t.write(r)
 }
 

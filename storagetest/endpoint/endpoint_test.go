@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/storagetest/endpoint"
+	"github.com/listruns/listruns/storagetest/internal/ruletest"
 	"github.com/listruns/listruns/storagetest/report"
 )
 
@@ -179,6 +180,19 @@ func TestRefusedTokenFailsOnce(t *testing.T) {
 	assert.NotContains(t, results.String(), "s3cret")
 }
 
+func TestEchoedTokenIsNotPrinted(t *testing.T) {
+	results := check(t, func(h *host) {
+		h.config.Token = "s3cret"
+		h.intercept = func(w http.ResponseWriter, r *http.Request) bool {
+			if isList(r) {
+				send(w, 401, object{"error": "unauthenticated", "message": "unknown: " + r.Header.Get("Authorization")})
+			}
+			return isList(r)
+		}
+	})
+	assert.ErrorContains(t, results.Err(), `"unknown: Bearer (the token)"`)
+}
+
 func TestHostsTextCannotControlTheTerminal(t *testing.T) {
 	results := check(t, func(h *host) { h.onSnapshot(func(s object) { s["runId"] = "\x1b[2J\nPASS" }) })
 	require.Error(t, results.Err())
@@ -230,4 +244,8 @@ func TestBadConfig(t *testing.T) {
 		_, err := endpoint.Check(t.Context(), c)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestManualListsTheRules(t *testing.T) {
+	ruletest.Listed(t, "../../docs/check.md", check(t, func(*host) {}))
 }

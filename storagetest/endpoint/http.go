@@ -27,6 +27,7 @@ const (
 // A response is a whole answer, with the request that it answers.
 type response struct {
 	request report.Detail
+	token   string // that it carried
 	status  int
 	header  http.Header
 	body    []byte
@@ -36,8 +37,8 @@ type response struct {
 // tries again when the host asks it to slow down.
 func (p *probe) send(method string, u *url.URL, token string, body []byte) *response {
 	for try := 0; ; try++ {
-		r := &response{request: p.show(method, u, token)}
-		if err := p.exchange(r, method, u, token, body); err != nil {
+		r := &response{request: p.show(method, u, token), token: token}
+		if err := p.exchange(r, method, u, body); err != nil {
 			if inner, ok := errors.AsType[*url.Error](err); ok {
 				err = inner.Err // the rest repeats the request
 			}
@@ -54,15 +55,15 @@ func (p *probe) send(method string, u *url.URL, token string, body []byte) *resp
 	}
 }
 
-func (p *probe) exchange(r *response, method string, u *url.URL, token string, body []byte) error {
+func (p *probe) exchange(r *response, method string, u *url.URL, body []byte) error {
 	req, err := http.NewRequestWithContext(p.ctx, method, u.String(), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	req.Header.Set("Accept", "application/json")
 	req.Header.Set("OpenWOP-Version", "2.0")
-	if token != "" {
-		req.Header.Set("Authorization", "Bearer "+token)
+	if r.token != "" {
+		req.Header.Set("Authorization", "Bearer "+r.token)
 	}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
@@ -112,6 +113,9 @@ func (p *probe) show(method string, u *url.URL, token string) report.Detail {
 func (r *response) got() report.Detail {
 	got := rule.Line("got", "%d", r.status)
 	if code, message := r.failure(); code != "" {
+		if r.token != "" {
+			message = strings.ReplaceAll(message, r.token, "(the token)")
+		}
 		got.Text += " " + plain(code) + ": " + ident.Quote(message)
 	} else if location := r.header.Get("Location"); location != "" && r.status/100 == 3 {
 		got.Text += " to " + ident.Quote(location)

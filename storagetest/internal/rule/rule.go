@@ -33,7 +33,11 @@ func (r Rule[F]) Apply(ctx context.Context, setup func(context.Context) F) repor
 	defer cancel()
 	done := make(chan *report.Result, 1)
 	if ctx.Err() == nil {
-		go func() { done <- Try(func() { r.Check(setup(ctx)) }) }()
+		go func() {
+			ended := &report.Result{Outcome: report.Fail, Cause: "the harness called t.Fatal or t.Skip; return an error instead"}
+			defer func() { done <- ended }() // also after runtime.Goexit
+			ended = Try(func() { r.Check(setup(ctx)) })
+		}()
 	}
 	result := report.Result{Outcome: report.Pass}
 	select {
