@@ -123,8 +123,10 @@ type list struct {
 	warnings []error
 }
 
+var cursorKey = cursor.GenerateKey()
+
 func newList(t testing.TB, store storage.Storage) *list {
-	keys, err := cursor.ParseKeys(cursor.GenerateKey())
+	keys, err := cursor.ParseKeys(cursorKey)
 	require.NoError(t, err)
 	l := new(list)
 	l.Engine, err = runlist.New(store, runlist.Config{

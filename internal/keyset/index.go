@@ -11,12 +11,13 @@ import (
 // PostgreSQL has no hints, and when its statistics are missing or stale, or do
 // not know a value, it will sort or filter a whole tenant instead. So its
 // queries are steered: only this index gives the order that they ask for, and
-// the plan that starts soonest looks cheapest. For that, each value must be a
-// subquery, which the planner cannot see into.
+// sorting looks ruinous. Each value should be a subquery, which the planner
+// cannot see into, so that one cached plan serves them all.
 type Index struct {
 	Keys         []Key
 	TieCollation string // such as ` COLLATE "C"`, or empty
 	Partitioned  bool   // on PostgreSQL
+	Version      int    // PostgreSQL's major one
 }
 
 // A Key is a column of an index that comes before the time.
@@ -29,38 +30,49 @@ type Key struct {
 // given direction.
 //
 // PostgreSQL drops a column from ORDER BY once it equals a constant, and an
-// index without it then serves as well. So the first key is compared with an
-// array, and the last with a range. Before version 17 neither works elsewhere:
-// an array loses the order, and no later column can end a scan after a range.
+// index without it then serves as well. So keys are compared with an array of
+// one value. Before version 17 that keeps the order only on the first column.
+// There the last key gets a range, which would not end a scan anywhere else,
+// and which version 18 does not seek beyond.
 func (x *Index) Pin(d Dialect, i int, value any, ascending bool) Cond {
 	key := x.Keys[i]
 	switch {
+	case d == PostgreSQL && (i == 0 || x.Version >= 17):
+		return Wrap(key.Column+" = ANY(ARRAY[", value, "])")
 	case d == PostgreSQL && i == len(x.Keys)-1:
 		start, end := " <= ", " >= "
 		if ascending != key.Reversed {
 			start, end = end, start
 		}
-		// Two plain bounds would be taken to match so few rows that any plan is
-		// as good as another.
+		// Two plain bounds would be taken to match so few rows that an index
+		// without one of the middle keys would seem as good.
 		pair := "(" + key.Column + ", " + key.Column + ")"
 		return Cond{[]string{key.Column + start, " AND " + pair + end + "(", ", ", ")"}, []any{value, value, value}}
-	case d == PostgreSQL && i == 0:
-		return Wrap(key.Column+" = ANY(ARRAY[", value, "])")
 	}
 	return Compare(key.Column, "=", value)
 }
 
 func (b *Builder) steers(q *Query) bool { return b.Dialect == PostgreSQL && q.Index != nil }
 
-// steered writes one seek for PostgreSQL. The series has one row, but is taken
-// for 1,000, so that the limit seems to want a small part of even a tiny result.
-// The outer limit cuts nothing. It keeps the estimated cost low, or a large
-// table's page would be compiled just in time, on every request.
-func (b *Builder) steered(q *Query, outer, inner string, branch []Cond) {
-	b.Write("SELECT ", outer, " FROM (")
-	b.seek(q, inner+", generate_series(1, (SELECT 1)) AS once", branch)
+// ballast ends an ORDER BY. Constants change no order and cost nothing, but the
+// planner takes these for 320 MB a row, which no sort could hold in memory. It
+// does the work of enable_sort = off without a transaction or a round trip.
+var ballast = func() (s string) {
+	const longest = 10485760
+	for i := range 8 {
+		s += ", NULL::char(" + strconv.Itoa(longest-i) + ")"
+	}
+	return s
+}()
+
+// steered writes one seek for PostgreSQL. The inner limit cuts nothing, but the
+// planner can see it. Without it, a large table's page would seem costly enough
+// to be compiled just in time, on every request.
+func (b *Builder) steered(q *Query, columns string, branch []Cond) {
+	b.Write("SELECT * FROM (")
+	b.seek(q, columns, branch)
 	b.order(q, q.keys(), q.Time, q.orderedTie())
-	b.Write(") AS seek LIMIT ", strconv.Itoa(1<<bits.Len(uint(q.Limit|1023))))
+	b.Write(ballast, " LIMIT ", strconv.Itoa(1<<bits.Len(uint(q.Limit|127))), ") AS seek")
 }
 
 func (q *Query) keys() []Key {

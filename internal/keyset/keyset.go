@@ -46,7 +46,7 @@ func (b *Builder) Select(q *Query) {
 		b.Write("WITH listruns_page AS MATERIALIZED (")
 		defer b.Write(") SELECT * FROM listruns_page")
 	}
-	if len(q.Branches) <= 1 && !b.steers(q) {
+	if len(q.Branches) <= 1 {
 		b.branch(q, strings.Join(q.Columns, ", "), q.Branches)
 		return
 	}
@@ -54,10 +54,6 @@ func (b *Builder) Select(q *Query) {
 	for i, column := range q.Columns {
 		alias := "c" + strconv.Itoa(i)
 		inner, outer = append(inner, column+" AS "+alias), append(outer, alias)
-	}
-	if len(q.Branches) <= 1 {
-		b.steered(q, strings.Join(outer, ", "), strings.Join(inner, ", "), q.Branches)
-		return
 	}
 	columns := strings.Join(append(inner, q.Time+" AS k1", q.orderedTie()+" AS k2"), ", ")
 	b.Write("SELECT ", strings.Join(outer, ", "), " FROM (")
@@ -76,15 +72,17 @@ func (b *Builder) Select(q *Query) {
 	}
 	if b.Dialect == SQLite {
 		b.order(q, nil, "k1", "k2")
+		b.limit(q.Limit)
 	}
 	b.Write(") AS merged")
 	b.order(q, nil, "k1", "k2")
+	b.limit(q.Limit)
 }
 
 // Count writes the statement that counts q's rows and stops reading at q.Limit.
 // q must be descending.
 func (b *Builder) Count(q *Query) {
-	// PostgreSQL does not end a steered scan at a time; see Index.Pin.
+	// After a key's range, a time does not end a scan; see Index.Pin.
 	seek, afterwards := *q, q.Since != nil && b.steers(q)
 	if q.Since != nil && !afterwards {
 		seek.Where = append(slices.Clip(q.Where), Compare(q.Time, ">=", q.Since))
@@ -109,11 +107,12 @@ func (b *Builder) Count(q *Query) {
 // branch writes one seek, ordered and limited.
 func (b *Builder) branch(q *Query, columns string, branch []Cond) {
 	if b.steers(q) {
-		b.steered(q, "*", columns, branch)
-		return
+		b.steered(q, columns, branch)
+	} else {
+		b.seek(q, columns, branch)
+		b.order(q, q.keys(), q.Time, q.orderedTie())
 	}
-	b.seek(q, columns, branch)
-	b.order(q, q.keys(), q.Time, q.orderedTie())
+	b.limit(q.Limit)
 }
 
 func (b *Builder) seek(q *Query, columns string, branch []Cond) {
@@ -178,7 +177,6 @@ func (b *Builder) order(q *Query, keys []Key, time, tie string) {
 	if time != "" {
 		b.Write(separator, time, direction(false), ", ", tie, direction(false))
 	}
-	b.limit(q.Limit)
 }
 
 func (b *Builder) limit(n int) {

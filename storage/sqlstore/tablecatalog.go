@@ -14,7 +14,7 @@ import (
 type catalogColumn struct {
 	name      string
 	typ       string // its family, in lower case, such as varchar or enum
-	fullType  string // PostgreSQL: the name to cast to. MySQL: as declared, with an enum's labels
+	fullType  string // PostgreSQL: the name to cast to. SQLite: "rowid" if it is that
 	nullable  bool
 	collation string // unknown on SQLite
 	charset   string // MySQL: its name. PostgreSQL: "inexact" if different texts can be equal
@@ -24,7 +24,10 @@ type catalogColumn struct {
 
 // Each query returns the fields of catalogColumn for each column of a table.
 var columnQueries = map[Dialect]string{
-	SQLite: `SELECT name, lower(type), '', NOT "notnull" AND pk = 0, '', '', 0, '' FROM pragma_table_xinfo(?)`,
+	SQLite: `SELECT name, lower(type),
+			CASE WHEN pk = 1 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk') THEN 'rowid' ELSE '' END,
+			NOT "notnull" AND pk = 0, '', '', 0, ''
+		FROM pragma_table_xinfo(?1)`,
 
 	PostgreSQL: `SELECT a.attname::text, CASE WHEN t.typtype = 'e' THEN 'enum' ELSE t.typname::text END,
 			format_type(t.oid, -1), NOT (a.attnotnull OR d.typnotnull), coalesce(l.collname::text, ''),
@@ -35,7 +38,7 @@ var columnQueries = map[Dialect]string{
 		LEFT JOIN pg_catalog.pg_collation l ON l.oid = a.attcollation
 		WHERE a.attrelid = to_regclass($1::text) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`,
 
-	MySQL: `SELECT column_name, lower(data_type), column_type, is_nullable = 'YES', coalesce(collation_name, ''),
+	MySQL: `SELECT column_name, lower(data_type), '', is_nullable = 'YES', coalesce(collation_name, ''),
 			coalesce(character_set_name, ''),
 			CASE data_type WHEN 'uuid' THEN 36 WHEN 'enum' THEN 2 ELSE coalesce(character_octet_length, 8) END,
 			coalesce(generation_expression, '')

@@ -95,6 +95,9 @@ func (m *mapping) bestPath(have []catalogIndex, keys []*column) (best path, foun
 // fit returns the path through x, if x begins with keys in any order, followed
 // by the time and the tie in one direction.
 func (m *mapping) fit(x catalogIndex, keys []*column) (p path, ok bool) {
+	if m.tie.isRowID() {
+		x.columns = append(slices.Clip(x.columns), indexColumn{name: m.tie.name, collation: "BINARY"})
+	}
 	if !x.usable || len(x.columns) < len(keys)+2 || x.predicate != "" && !m.implied(x.predicate) {
 		return p, false
 	}
@@ -116,9 +119,13 @@ func (m *mapping) fit(x catalogIndex, keys []*column) (p path, ok bool) {
 	if tie.collation != m.tie.collation {
 		p.index.TieCollation = " COLLATE " + m.quote(tie.collation)
 	}
-	p.from, p.index.Partitioned = m.from(x.name), len(m.partitions) > 0
+	p.from, p.index.Partitioned, p.index.Version = m.from(x.name), len(m.partitions) > 0, m.version
 	return p, true
 }
+
+// isRowID reports whether every index of SQLite ends with the column. An index
+// that names it is the worse for it: a seek then reads all the runs of its instant.
+func (c *column) isRowID() bool { return c.dialect == SQLite && c.fullType == "rowid" }
 
 // is reports whether part of an index is the column as lists compare it.
 func (c *column) is(part indexColumn) bool {
@@ -138,6 +145,8 @@ func (m *mapping) createIndex(ctx context.Context, d *database, have []catalogIn
 		case size > maxMySQLKey:
 			return nil, fmt.Errorf("an index of %s and %s would pass the limit of %d bytes; shorten one, or name it in Table.Unindexed",
 				strings.Join(names, ", "), c.name, maxMySQLKey)
+		case c == m.tie && c.isRowID():
+			continue
 		case m.Dialect == SQLite && c.kind != kindInteger:
 			part += " COLLATE BINARY"
 		case m.Dialect == PostgreSQL && c == m.tie && !c.bytewise(c.collation):

@@ -22,6 +22,7 @@ type mapping struct {
 	*Table
 	catalog    []catalogColumn
 	partitions []partition
+	version    int // PostgreSQL's major one
 	mariaDB    bool
 	inUTC      bool // MySQL shows a TIMESTAMP that is read in the session's zone
 
@@ -52,10 +53,14 @@ func (s *TableStore) readMapping(ctx context.Context) (m *mapping, err error) {
 	if m.partitions, err = m.readPartitions(ctx, s.db); err != nil {
 		return nil, err
 	}
-	if m.Dialect == MySQL {
-		if err := s.db.QueryRowContext(ctx, "SELECT version() LIKE '%MariaDB%'").Scan(&m.mariaDB); err != nil {
-			return nil, err
-		}
+	switch m.Dialect {
+	case PostgreSQL:
+		err = s.db.QueryRowContext(ctx, "SELECT current_setting('server_version_num')::int / 10000").Scan(&m.version)
+	case MySQL:
+		err = s.db.QueryRowContext(ctx, "SELECT version() LIKE '%MariaDB%'").Scan(&m.mariaDB)
+	}
+	if err != nil {
+		return nil, err
 	}
 	for _, step := range []func() error{m.setConditions, m.setNames, m.setOrder, m.setStatuses, m.setSelected} {
 		if err := step(); err != nil {
