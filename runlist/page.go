@@ -107,7 +107,9 @@ func (p *page) put(rec *record.Record, tie []byte) bool {
 	} else {
 		p.buf = append(p.buf, ',')
 	}
-	p.last.set(rec.CreatedAt, tie)
+	if p.mayEndEarly || len(p.ends) == p.query.Limit-2 {
+		p.last.set(rec.CreatedAt, tie)
+	}
 	p.buf = rec.AppendJSON(p.buf, p.view)
 	p.ends = append(p.ends, len(p.buf))
 	return true

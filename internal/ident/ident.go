@@ -38,19 +38,21 @@ var classes = func() (t [256]Class) {
 // Has reports whether b is in the class.
 func (c Class) Has(b byte) bool { return classes[b]&c != 0 }
 
-// Span returns the length of the longest prefix of s that is all in c.
-func Span[S ~string | ~[]byte](s S, c Class) int {
-	for i := range len(s) {
-		if classes[s[i]]&c == 0 {
-			return i
-		}
-	}
-	return len(s)
+// Valid reports whether s is 1 to [MaxLen] bytes of c.
+func Valid[S ~string | ~[]byte](s S, c Class) bool {
+	return len(s) > 0 && len(s) <= MaxLen && All(s, c)
 }
 
-// Valid reports whether s is 1 to [MaxLen] bytes of c.
-func Valid(s string, c Class) bool {
-	return s != "" && len(s) <= MaxLen && Span(s, c) == len(s)
+// All reports whether every byte of s is in c.
+func All[S ~string | ~[]byte](s S, c Class) bool {
+	// This runs for every row of a page, so it has no branch for each byte.
+	for ; len(s) >= 4; s = s[4:] {
+		c &= classes[s[0]] & classes[s[1]] & classes[s[2]] & classes[s[3]]
+	}
+	for i := range len(s) {
+		c &= classes[s[i]]
+	}
+	return c != 0
 }
 
 // Quote quotes untrusted text for an error message, cutting it if it is long.

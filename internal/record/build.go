@@ -30,6 +30,7 @@ func (b *Builder) Begin(dst []byte, created time.Time) {
 // AppendKeys opens the snapshot and leaves its owner's subject open, after the
 // subject's tenant. The arguments must be well formed, so need no escaping.
 func (b *Builder) AppendKeys(tenant, opaque, workflow, status string) {
+	copy(b.Buf[b.start+25:], []byte{byte(len(tenant)), byte(len(opaque)), byte(len(workflow)), byte(len(status))})
 	buf := append(append(b.Buf, beforeTenant...), tenant...)
 	buf = append(append(buf, '/'), opaque...)
 	buf = append(append(buf, beforeWorkflow...), workflow...)

@@ -10,7 +10,8 @@
 //	13      4    creation time: nanoseconds
 //	17      4    the optional members present, a bit each in the order of Names
 //	21      4    the optional members left out as unusable
-//	25      …    the snapshot's JSON: required members, then optional ones in order
+//	25      4    the lengths of the tenant, opaque id, workflow and status, a byte each
+//	29      …    the snapshot's JSON: required members, then optional ones in order
 //	…       4×n  where the required members end in the JSON, then each optional one
 //
 // The JSON begins with the keys, spelled as [Builder.AppendKeys] spells them, so that a
@@ -18,6 +19,7 @@
 package record
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -41,7 +43,7 @@ const (
 	All uint32 = 1<<len(Names) - 1
 
 	version    = 1
-	headerSize = 25
+	headerSize = 29
 	extensions = 1 << (len(Names) - 1)
 )
 
@@ -95,54 +97,46 @@ func (r *Record) Parse(b []byte) error {
 		}
 		end = next
 	}
-	if end != uint32(len(r.json)-1) || !r.parseKeys(r.json[:r.end(0)]) {
+	if end != uint32(len(r.json)-1) || !r.parseKeys(r.json[:r.end(0)], [4]byte(b[25:])) {
 		return errLayout
 	}
 	return nil
 }
 
-func (r *Record) parseKeys(s []byte) (ok bool) {
-	if r.Tenant, s, ok = cutKey(s, beforeTenant, ident.Name); !ok {
+// parseKeys finds the keys in the required members, s, and checks all that
+// stands around them. The tenant and the status are the reader's to check, by
+// comparing them with ones that it knows.
+func (r *Record) parseKeys(s []byte, lengths [4]byte) bool {
+	tenant, opaque, workflow, status := int(lengths[0]), int(lengths[1]), int(lengths[2]), int(lengths[3])
+	const fixed = len(beforeTenant + "/" + beforeWorkflow + beforeStatus + beforeOwner + beforeSubject + `"`)
+	if len(s) < fixed+3*tenant+opaque+workflow+status {
 		return false
 	}
-	if r.Opaque, s, ok = cutKey(s, "/", ident.Plain); !ok {
-		return false
-	}
-	if r.Workflow, s, ok = cutKey(s, beforeWorkflow, ident.Name); !ok {
-		return false
-	}
-	if r.Status, s, ok = cutKey(s, beforeStatus, ident.Plain); !ok {
-		return false
-	}
-	for _, before := range [...]string{beforeOwner, beforeSubject} {
-		n := len(before) + len(r.Tenant)
-		if len(s) <= n || string(s[:len(before)]) != before || string(s[len(before):n]) != string(r.Tenant) || s[n] != '"' {
-			return false
-		}
-		s = s[n:]
-	}
-	return ident.MinOpaque <= len(r.Opaque) && len(r.Opaque) <= ident.MaxLen &&
-		0 < len(r.Workflow) && len(r.Workflow) <= ident.MaxLen
+	// Spelled out, each comparison with a constant compiles to a few instructions.
+	ok := string(s[:len(beforeTenant)]) == beforeTenant
+	r.Tenant, s = cut(s, len(beforeTenant), tenant)
+	ok = ok && s[0] == '/'
+	r.Opaque, s = cut(s, len("/"), opaque)
+	ok = ok && string(s[:len(beforeWorkflow)]) == beforeWorkflow
+	r.Workflow, s = cut(s, len(beforeWorkflow), workflow)
+	ok = ok && string(s[:len(beforeStatus)]) == beforeStatus
+	r.Status, s = cut(s, len(beforeStatus), status)
+	ok = ok && string(s[:len(beforeOwner)]) == beforeOwner
+	owner, s := cut(s, len(beforeOwner), tenant)
+	ok = ok && string(s[:len(beforeSubject)]) == beforeSubject
+	subject, s := cut(s, len(beforeSubject), tenant)
+	return ok && s[0] == '"' && string(owner) == string(r.Tenant) && string(subject) == string(r.Tenant) &&
+		opaque >= ident.MinOpaque && ident.Valid(r.Opaque, ident.Plain) && ident.Valid(r.Workflow, ident.Name)
 }
 
-func cutKey(s []byte, before string, class ident.Class) (key, rest []byte, ok bool) {
-	if len(s) < len(before) || string(s[:len(before)]) != before {
-		return nil, nil, false
-	}
-	s = s[len(before):]
-	n := ident.Span(s, class)
-	return s[:n], s[n:], true
-}
+func cut(s []byte, skip, n int) (key, rest []byte) { return s[skip : skip+n], s[skip+n:] }
 
 // end returns the i'th offset of the table.
 func (r *Record) end(i int) int { return int(le.Uint32(r.ends[4*i:])) }
 
 // GuessID returns the run id that a damaged encoded run seems to hold, or "".
 func GuessID(b []byte) string {
-	tenant, rest, _ := cutKey(b[min(len(b), headerSize):], beforeTenant, ident.Name)
-	opaque, _, ok := cutKey(rest, "/", ident.Plain)
-	if !ok {
-		return ""
-	}
-	return string(tenant) + "/" + string(opaque)
+	_, rest, _ := bytes.Cut(b[:min(len(b), 512)], []byte(beforeTenant))
+	id, _, _ := bytes.Cut(rest, []byte(`"`))
+	return string(id)
 }

@@ -12,7 +12,7 @@ const (
 )
 
 func escape(s string, class ident.Class) string {
-	if ident.Span(s, class) == len(s) && strings.IndexByte(s, '~') < 0 {
+	if ident.All(s, class) && strings.IndexByte(s, '~') < 0 {
 		return s
 	}
 	b := make([]byte, 0, ident.MaxLen)
