@@ -2,6 +2,7 @@ package storagetest
 
 import (
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
 )
 
@@ -9,28 +10,12 @@ var changeRules = []rule.Rule[*fixture]{{
 	Name:  "change/new_runs",
 	Says:  "runs created during a walk do not shift its pages, and head the next walk",
 	Cause: "pages are found by an offset or a row number, or results are cached",
-	Check: func(f *fixture) {
-		runs := f.series(7, 1)
-		f.insert(runs[:5])
-		q := f.query(2)
-		last := f.expect(q)[1]
-		f.insert(runs[5:])
-		f.walk(after(q, last))
-		f.walk(q)
-	},
+	Check: func(f *fixture) { f.insertBetweenPages(f.series(7, 1)) },
 }, {
 	Name:  "change/late_commit",
 	Says:  "a run that is written late takes the place of its creation time",
 	Cause: "the list is in the order of writing, or a walk reads from a snapshot of its first page",
-	Check: func(f *fixture) {
-		runs := f.runsAt(1, 3, 5, 2, 4)
-		f.insert(runs[:3])
-		q := f.query(2)
-		last := f.expect(q)[1]
-		f.insert(runs[3:])
-		f.walk(after(q, last))
-		f.walk(q)
-	},
+	Check: func(f *fixture) { f.insertBetweenPages(f.runsAt(1, 3, 5, 2, 4)) },
 }, {
 	Name:  "change/deleted",
 	Says:  "a deleted run leaves every list, and leaves no gap in a page",
@@ -84,6 +69,17 @@ var changeRules = []rule.Rule[*fixture]{{
 		}
 	},
 }}
+
+// insertBetweenPages writes the last two runs after the first page of a walk.
+// It then expects the rest of that walk, and a new one.
+func (f *fixture) insertBetweenPages(runs []storage.Run) {
+	f.insert(runs[:len(runs)-2])
+	q := f.query(2)
+	last := f.expect(q)[1]
+	f.insert(runs[len(runs)-2:])
+	f.walk(after(q, last))
+	f.walk(q)
+}
 
 func (f *fixture) needDelete() { rule.Need(f.Delete != nil, "the harness has no Delete") }
 
