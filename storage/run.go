@@ -122,7 +122,7 @@ type Cost struct {
 	Tokens     *Tokens
 	Model      string
 	Provider   string
-	DurationMS *int64
+	DurationMs *int64
 }
 
 // Tokens counts a model's tokens.

@@ -240,7 +240,7 @@ func (e *encoder) metrics(name string, m *Metrics) {
 		}
 		e.text("model", c.Model, anyLength)
 		e.text("provider", c.Provider, anyLength)
-		e.count("duration_ms", c.DurationMS)
+		e.count("duration_ms", c.DurationMs)
 		e.close()
 	}
 	e.close()

@@ -194,7 +194,7 @@ func (c *Cost) decodeMember(key []byte, v value) error {
 	case "provider":
 		return v.text(&c.Provider)
 	case "duration_ms":
-		return v.integer(alloc(&c.DurationMS))
+		return v.integer(alloc(&c.DurationMs))
 	}
 	return errUnknown
 }

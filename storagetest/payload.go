@@ -46,7 +46,7 @@ func (f *fixture) fill(run *storage.Run, parent tenant.RunID, object string) {
 		storage.MemberConfigurable:  func() { run.Configurable = json.RawMessage(`{"version":1}`) },
 		storage.MemberMetrics: func() {
 			run.Metrics = &storage.Metrics{Cost: &storage.Cost{
-				USD: "0.0125", Tokens: &storage.Tokens{Input: new(int64(1200)), Output: new(int64(0))}, Model: "small", DurationMS: new(int64(950)),
+				USD: "0.0125", Tokens: &storage.Tokens{Input: new(int64(1200)), Output: new(int64(0))}, Model: "small", DurationMs: new(int64(950)),
 			}}
 		},
 		storage.MemberParentRunID: func() { run.ParentRunID = parent },

@@ -1,0 +1,358 @@
+openapi: 3.1.0
+info:
+  title: listruns
+  version: "1"
+  description: The three lists. A host may mount each under a path of its own.
+security:
+  - bearer: []
+
+paths:
+  /runs:
+    get:
+      operationId: listRuns
+      summary: The caller's runs, newest first (OpenWOP RFC 0182)
+      description: Needs the scope runs:read. Unknown parameters and unadvertised filters are ignored.
+      parameters:
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/workflowId"
+        - { name: status, in: query, schema: { $ref: "#/components/schemas/Status" } }
+      responses:
+        "200":
+          description: A page.
+          headers:
+            OpenWOP-Version: { $ref: "#/components/headers/version" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunPage" }
+        "400": { $ref: "#/components/responses/Invalid" }
+        "401": { $ref: "#/components/responses/Unauthenticated" }
+        "403": { $ref: "#/components/responses/Refused" }
+        "404": { $ref: "#/components/responses/Refused" }
+        "406": { $ref: "#/components/responses/Refused" }
+        "429": { $ref: "#/components/responses/Later" }
+        "500": { $ref: "#/components/responses/Broken" }
+        "503": { $ref: "#/components/responses/Later" }
+
+  /host/example/runs:
+    get:
+      operationId: browseRuns
+      summary: The caller's runs, for a UI
+      description: Needs the scope runs:read. An unknown parameter, or one that the store does not support, gives 400.
+      parameters:
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/workflowId"
+        - name: status
+          in: query
+          explode: false
+          schema: { type: array, minItems: 1, items: { $ref: "#/components/schemas/Status" } }
+        - name: since
+          in: query
+          description: Created at or after this time.
+          schema: { $ref: "#/components/schemas/Bound" }
+        - name: until
+          in: query
+          description: Created before this time.
+          schema: { $ref: "#/components/schemas/Bound" }
+        - { name: order, in: query, schema: { type: string, enum: [newest, oldest], default: newest } }
+        - name: fields
+          in: query
+          description: The optional members to keep.
+          explode: false
+          schema: { type: array, items: { type: string } }
+        - { name: count, in: query, description: Adds total and totalCapped., schema: { type: boolean, default: false } }
+      responses:
+        "200":
+          description: A page.
+          headers:
+            OpenWOP-Version: { $ref: "#/components/headers/version" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/BrowsePage" }
+        "400": { $ref: "#/components/responses/Invalid" }
+        "401": { $ref: "#/components/responses/Unauthenticated" }
+        "403": { $ref: "#/components/responses/Refused" }
+        "404": { $ref: "#/components/responses/Refused" }
+        "406": { $ref: "#/components/responses/Refused" }
+        "429": { $ref: "#/components/responses/Later" }
+        "500": { $ref: "#/components/responses/Broken" }
+        "503": { $ref: "#/components/responses/Later" }
+
+  /api/v3/projects/{projectId}/packages/{packageName}/workflows/{workflowId}/runs:
+    get:
+      operationId: listHistory
+      summary: The runs of a package's workflow, fenced and audited (QingLong ADR-0286)
+      description: An unknown package or workflow gives the same empty page as one without runs.
+      parameters:
+        - { name: projectId, in: path, required: true, schema: { $ref: "#/components/schemas/Identifier" } }
+        - { name: packageName, in: path, required: true, schema: { type: string, pattern: "^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$" } }
+        - { name: workflowId, in: path, required: true, schema: { type: string, pattern: "^[a-z][a-z0-9-]{0,62}$" } }
+        - { name: X-Request-Id, in: header, schema: { $ref: "#/components/schemas/Identifier" } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 64, default: 32 } }
+        - name: after_admitted_at_ms
+          in: query
+          description: With after_run_id, the member next of the page before.
+          schema: { $ref: "#/components/schemas/Whole" }
+        - { name: after_run_id, in: query, schema: { $ref: "#/components/schemas/Identifier" } }
+      responses:
+        "200":
+          description: A page, whose audit record is already durable.
+          headers:
+            X-Request-Id: { $ref: "#/components/headers/requestId" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/HistoryPage" }
+        "400": { $ref: "#/components/responses/HistoryError" }
+        "401": { $ref: "#/components/responses/HistoryError" }
+        "403": { $ref: "#/components/responses/HistoryError" }
+        "404": { $ref: "#/components/responses/HistoryError" }
+        "409": { $ref: "#/components/responses/HistoryError" }
+        "429": { $ref: "#/components/responses/HistoryError" }
+        "503": { $ref: "#/components/responses/HistoryError" }
+
+components:
+  securitySchemes:
+    bearer: { type: http, scheme: bearer }
+
+  parameters:
+    version: { name: OpenWOP-Version, in: header, schema: { type: string, examples: ["2", "2.0"] } }
+    limit: { name: limit, in: query, description: Clamped to the host's maximum., schema: { type: integer, minimum: 1 } }
+    cursor: { name: cursor, in: query, description: It remembers the filters., schema: { $ref: "#/components/schemas/Cursor" } }
+    workflowId: { name: workflowId, in: query, schema: { $ref: "#/components/schemas/Name" } }
+
+  headers:
+    version: { required: true, description: The host's own version., schema: { type: string } }
+    requestId: { required: true, schema: { $ref: "#/components/schemas/Identifier" } }
+
+  responses:
+    Invalid:
+      description: A bad parameter, which details.field names, or a bad query string or version header.
+      headers:
+        OpenWOP-Version: { $ref: "#/components/headers/version" }
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    Unauthenticated:
+      description: No valid credential.
+      headers:
+        OpenWOP-Version: { $ref: "#/components/headers/version" }
+        WWW-Authenticate: { required: true, schema: { type: string } }
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    Refused:
+      description: The caller lacks the right (403), the list is off (404), or the major version is not 2 (406).
+      headers:
+        OpenWOP-Version: { $ref: "#/components/headers/version" }
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    Later:
+      description: The caller is too fast (429), or the store or the authenticator is down (503).
+      headers:
+        OpenWOP-Version: { $ref: "#/components/headers/version" }
+        Retry-After: { required: true, schema: { type: integer } }
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    Broken:
+      description: The store broke its contract.
+      headers:
+        OpenWOP-Version: { $ref: "#/components/headers/version" }
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    HistoryError:
+      description: No page.
+      headers:
+        X-Request-Id: { $ref: "#/components/headers/requestId" }
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [code]
+            additionalProperties: false
+            properties:
+              code:
+                type: string
+                enum:
+                  - route_not_found
+                  - invalid_route_path
+                  - invalid_route_query
+                  - authentication_required
+                  - authentication_rate_limited
+                  - authentication_unavailable
+                  - forbidden
+                  - authorization_unavailable
+                  - invalid_request_body
+                  - invalid_workflow_run_query
+                  - authorization_fence_changed
+                  - workflow_run_list_unavailable
+                  - security_audit_unavailable
+
+  schemas:
+    RunPage:
+      type: object
+      required: [runs]
+      additionalProperties: false
+      properties:
+        runs:
+          type: array
+          items: { $ref: "#/components/schemas/Snapshot", unevaluatedProperties: false }
+        nextCursor: { $ref: "#/components/schemas/Cursor" }
+
+    BrowsePage:
+      type: object
+      required: [runs]
+      additionalProperties: false
+      dependentRequired: { total: [totalCapped], totalCapped: [total] }
+      properties:
+        runs:
+          type: array
+          items:
+            $ref: "#/components/schemas/Snapshot"
+            required: [createdAt]
+            unevaluatedProperties: false
+            properties:
+              createdAt: { type: string, format: date-time }
+        nextCursor: { $ref: "#/components/schemas/Cursor" }
+        prevCursor: { $ref: "#/components/schemas/Cursor" }
+        total: { type: integer, minimum: 0, maximum: 1000 }
+        totalCapped: { type: boolean }
+
+    Snapshot:
+      description: An OpenWOP RunSnapshot. The protocol's own schema has the finer rules.
+      type: object
+      required: [runId, workflowId, status, owner, eventLogSchemaVersion]
+      properties:
+        runId: { $ref: "#/components/schemas/RunId" }
+        workflowId: { $ref: "#/components/schemas/Name" }
+        status: { $ref: "#/components/schemas/Status" }
+        owner:
+          type: object
+          required: [tenant, subject]
+          properties:
+            tenant: { type: string }
+            workspace: { type: string }
+            subject: { $ref: "#/components/schemas/Subject" }
+        eventLogSchemaVersion: { type: integer }
+        compensationStatus: { type: string }
+        currentNodeId: { $ref: "#/components/schemas/Name" }
+        startedAt: { type: string, format: date-time }
+        completedAt: { type: string, format: date-time }
+        agent: { $ref: "#/components/schemas/Agent" }
+        runOrchestrator: { $ref: "#/components/schemas/Agent" }
+        nodeStates: { type: object }
+        variables: { type: object }
+        channels: { type: object }
+        error:
+          type: object
+          required: [code, message]
+          properties: { code: { type: string }, message: { type: string }, details: { type: object } }
+        engineVersion: { type: integer }
+        tags: { type: array, items: { type: string } }
+        metadata: { type: object }
+        configurable: { type: object }
+        metrics: { type: object }
+        parentRunId: { $ref: "#/components/schemas/RunId" }
+        inputs: { type: object }
+        extensions:
+          type: object
+          properties:
+            listruns.omitted:
+              description: The members left out because they were unusable or over a limit.
+              type: object
+              required: [members]
+              properties:
+                members: { type: array, minItems: 1, items: { type: string } }
+
+    Subject:
+      type: object
+      required: [issuer, subjectId, tenant, lane, kind]
+      properties:
+        issuer: { type: string }
+        subjectId: { type: string }
+        tenant: { type: string }
+        lane: { type: string }
+        kind: { type: string }
+        keyClass: { type: string }
+        actor: { $ref: "#/components/schemas/Subject" }
+
+    Agent:
+      type: object
+      required: [agentId]
+      additionalProperties: { type: string }
+      properties:
+        agentId: { $ref: "#/components/schemas/Name" }
+
+    Error:
+      type: object
+      required: [error, message]
+      additionalProperties: false
+      properties:
+        error: { type: string }
+        message: { type: string }
+        details:
+          type: object
+          additionalProperties: false
+          properties:
+            field: { type: string }
+            protocolVersions: { type: array, items: { type: string } }
+
+    HistoryPage:
+      type: object
+      required: [schema, projectId, packageName, workflowId, after, runs, truncated, next]
+      additionalProperties: false
+      properties:
+        schema: { const: qinglong/plugin-package-workflow-run-list@v1 }
+        projectId: { $ref: "#/components/schemas/Identifier" }
+        packageName: { type: string }
+        workflowId: { type: string }
+        after: { $ref: "#/components/schemas/Position" }
+        runs: { type: array, maxItems: 64, items: { $ref: "#/components/schemas/Entry" } }
+        truncated: { type: boolean }
+        next: { $ref: "#/components/schemas/Position" }
+
+    Position:
+      type: [object, "null"]
+      required: [admittedAtMs, runId]
+      additionalProperties: false
+      properties:
+        admittedAtMs: { $ref: "#/components/schemas/Whole" }
+        runId: { $ref: "#/components/schemas/Identifier" }
+
+    Entry:
+      type: object
+      required: [runId, status, version, eventSequence, stepCount, admittedAtMs, queuedAtMs, startedAtMs, finishedAtMs, cancelRequestedAtMs, cancelReason]
+      additionalProperties: false
+      properties:
+        runId: { $ref: "#/components/schemas/Identifier" }
+        status:
+          type: string
+          enum: [created, queued, dispatching, running, waiting_approval, retry_wait, lost, succeeded, failed, cancelled, timed_out]
+        version: { $ref: "#/components/schemas/Whole", minimum: 1 }
+        eventSequence: { $ref: "#/components/schemas/Whole" }
+        stepCount: { type: integer, minimum: 1, maximum: 128 }
+        admittedAtMs: { $ref: "#/components/schemas/Whole" }
+        queuedAtMs: { $ref: "#/components/schemas/WholeOrNull" }
+        startedAtMs: { $ref: "#/components/schemas/WholeOrNull" }
+        finishedAtMs: { $ref: "#/components/schemas/WholeOrNull" }
+        cancelRequestedAtMs: { $ref: "#/components/schemas/WholeOrNull" }
+        cancelReason: { type: [string, "null"], enum: [user, policy, shutdown, reconcile, timeout, null] }
+
+    Status:
+      type: string
+      enum: [pending, running, paused, waiting-approval, waiting-input, waiting-external, completed, failed, cancelling, cancelled]
+    Bound:
+      description: An RFC 3339 time, or a date for midnight UTC.
+      type: string
+      anyOf: [{ format: date-time }, { format: date }]
+    Cursor: { type: string, pattern: "^[A-Za-z0-9_-]+$", maxLength: 2048 }
+    RunId: { type: string, description: The tenant and an opaque id., pattern: "^[^/]+/[^/]{16,128}$" }
+    Name: { type: string, pattern: "^[A-Za-z0-9._~:-]{1,128}$" }
+    Identifier: { type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$" }
+    Whole: { type: integer, minimum: 0, maximum: 9007199254740991 }
+    WholeOrNull: { type: [integer, "null"], minimum: 0, maximum: 9007199254740991 }
