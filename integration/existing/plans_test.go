@@ -140,14 +140,13 @@ func TestPostgresPlans(t *testing.T) {
 					require.LessOrEqual(t, w.Pages, w.Rows+6*(p.seeks+6), "%s\n%s", &p, w.Plans)
 					require.NotContains(t, w.Plans, `"JIT"`, &p)
 				}
-				w := measured.Measure(t, func() {
-					result, err := l.List(t.Context(), runlist.Request{
-						Tenant: "whale", Limit: 1, Count: true, Created: filter.Range{Since: time.Unix(int64(rows/1000-1), 0)},
-					})
-					require.NoError(t, err)
-					assert.Equal(t, 501, result.Total)
-				})
-				assert.LessOrEqual(t, w.Rows, 2+1001, w.Plans)
+				recent := filter.Range{Since: time.Unix(int64(rows/1000-1), 0)}
+				for _, req := range []runlist.Request{{}, {Created: recent}, {Created: recent, Filter: filter.Filter{WorkflowID: "common"}}} {
+					req.Tenant, req.Limit, req.Count = "whale", 1, true
+					w := measured.Measure(t, func() { (&probe{Request: req}).run(t, l) })
+					assert.LessOrEqual(t, w.Rows, 2+1001, w.Plans)
+					assert.LessOrEqual(t, w.Pages, w.Rows+20, w.Plans)
+				}
 			}
 		})
 	}
@@ -199,6 +198,7 @@ func TestSQLitePlans(t *testing.T) {
 		h.loadSkewed(t, 0, rows)
 		h.createDecoys(t)
 		l := newList(t, h.open(t, table))
+		h.exec(t, "ANALYZE")
 		conn, err := sqlite3.Open(path)
 		require.NoError(t, err)
 		defer conn.Close()
@@ -228,6 +228,7 @@ func steps(t *testing.T, conn *sqlite3.Conn, s statement) int {
 		}
 	}
 	require.NoError(t, stmt.Exec())
+	assert.Zero(t, stmt.Status(sqlite3.STMTSTATUS_REPREPARE, false), "compiled again for its values")
 	return stmt.Status(sqlite3.STMTSTATUS_VM_STEP, false)
 }
 

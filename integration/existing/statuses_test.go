@@ -41,6 +41,7 @@ func TestStatusRules(t *testing.T) {
 
 func TestUnknownStatuses(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
+		h.db.SetMaxOpenConns(1) // which must be enough
 		l := newList(t, h.open(t, h.createJobs(t)))
 		for id, state := range []any{"busy", "aborting", "done", nil, "zombie", "", "busy", "aborting"} {
 			h.addJob(t, id, "acme", "build", state)

@@ -134,6 +134,12 @@ func TestRowLevelSecurity(t *testing.T) {
 			assert.Equal(t, want, got)
 		}
 	}
+
+	dbtest.Exec(t, h.db, "CREATE TYPE state AS ENUM ('new', 'retry', 'busy', 'done', 'dead')", "ALTER TABLE jobs ALTER state TYPE state USING state::state")
+	var leakproof bool
+	require.NoError(t, h.db.QueryRowContext(t.Context(), "SELECT proleakproof FROM pg_proc WHERE proname = 'enum_eq'").Scan(&leakproof))
+	require.False(t, leakproof)
+	assert.ErrorContains(t, h.refusal(t, table), "no index can serve column state")
 }
 
 func TestWithin(t *testing.T) {

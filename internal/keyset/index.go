@@ -37,7 +37,7 @@ type Key struct {
 func (x *Index) Pin(d Dialect, i int, value any, ascending bool) Cond {
 	key := x.Keys[i]
 	switch {
-	case d == PostgreSQL && (i == 0 || x.Version >= 17):
+	case d == PostgreSQL && (i == 0 || !x.endsInRange()):
 		return Wrap(key.Column+" = ANY(ARRAY[", value, "])")
 	case d == PostgreSQL && i == len(x.Keys)-1:
 		start, end := " <= ", " >= "
@@ -51,6 +51,8 @@ func (x *Index) Pin(d Dialect, i int, value any, ascending bool) Cond {
 	}
 	return Compare(key.Column, "=", value)
 }
+
+func (x *Index) endsInRange() bool { return x.Version < 17 && len(x.Keys) > 1 }
 
 func (b *Builder) steers(q *Query) bool { return b.Dialect == PostgreSQL && q.Index != nil }
 

@@ -8,14 +8,11 @@ import (
 )
 
 // Implies reports whether each AND-ed term of predicate is also one of
-// condition. Both are about the named table, and predicate may be a whole
+// condition. Both are about the named table, and either may be a whole
 // CREATE INDEX statement. It sees through what a catalogue does to a condition:
 // letter case, quotes, casts of literals and outer parentheses.
 func Implies(d keyset.Dialect, table, condition, predicate string) bool {
 	have, want := terms(words(d, table, condition)), words(d, table, predicate)
-	if len(want) > 0 && want[0] == "create" {
-		want = want[slices.Index(want, "where")+1:]
-	}
 	return len(want) > 0 && !slices.ContainsFunc(terms(want), func(t string) bool { return !slices.Contains(have, t) })
 }
 
@@ -39,6 +36,9 @@ func words(d keyset.Dialect, table, sql string) (out []string) {
 		default:
 			out = append(out, token)
 		}
+	}
+	if len(out) > 0 && out[0] == "create" {
+		return out[slices.Index(out, "where")+1:]
 	}
 	return out
 }

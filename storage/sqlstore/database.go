@@ -67,6 +67,15 @@ func (d *database) query(ctx context.Context, text string, args []any) (*sql.Row
 	if d.dialect != SQLite {
 		return d.db.QueryContext(ctx, text, args...)
 	}
+	stmt, err := d.prepare(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	return stmt.QueryContext(ctx, args...)
+}
+
+// prepare returns the statement that is kept for text.
+func (d *database) prepare(ctx context.Context, text string) (*sql.Stmt, error) {
 	stmt, ok := d.statements.Load(text)
 	if !ok {
 		prepared, err := d.db.PrepareContext(ctx, text)
@@ -77,7 +86,7 @@ func (d *database) query(ctx context.Context, text string, args []any) (*sql.Row
 			_ = prepared.Close() // another goroutine's is used instead
 		}
 	}
-	return stmt.(*sql.Stmt).QueryContext(ctx, args...)
+	return stmt.(*sql.Stmt), nil
 }
 
 // each calls scan for each row until that returns false or an error, and

@@ -9,6 +9,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/keyset"
+	"github.com/listruns/listruns/internal/sqltext"
 )
 
 // A path is the way to one kind of list through an index.
@@ -16,6 +17,8 @@ type path struct {
 	from  string
 	keys  []*column // in the order of index.Keys
 	index keyset.Index
+
+	coversWhere bool // the index holds no row that Table.Where hides
 }
 
 var listNames = [...]string{
@@ -120,6 +123,7 @@ func (m *mapping) fit(x catalogIndex, keys []*column) (p path, ok bool) {
 		p.index.TieCollation = " COLLATE " + m.quote(tie.collation)
 	}
 	p.from, p.index.Partitioned, p.index.Version = m.from(x.name), len(m.partitions) > 0, m.version
+	p.coversWhere = sqltext.Implies(keyset.Dialect(m.Dialect), m.Name, x.predicate, m.where)
 	return p, true
 }
 

@@ -24,11 +24,13 @@ func (s *TableStore) ListRuns(ctx context.Context, q storage.Query, page storage
 			if err := row.build(); err != nil {
 				return false, err
 			}
-			more := page.Add(&row.run)
+			if !page.Add(&row.run) {
+				return false, nil // the row only showed that the list goes on
+			}
 			for _, problem := range row.problems {
 				page.Warn(problem)
 			}
-			return more, nil
+			return true, nil
 		})
 	}))
 }
@@ -108,7 +110,7 @@ func (r *reading) query(p *path, q storage.Query, otherStatuses []any) (keyset.Q
 	query := keyset.Query{
 		Columns: r.selected, From: p.from, Where: append(r.fixed(), r.seen...), Index: &p.index,
 		Time: r.clock.sql, Tie: r.tie.sql, Ascending: q.Ascending, Limit: q.Limit,
-		Sifts: r.Where != "" || r.Visible != "" || r.View != "" || r.Join != "" || len(r.Unindexed) > 0,
+		Sifts: r.Where != "" && !p.coversWhere || r.Visible != "" || r.View != "" || r.Join != "" || len(r.Unindexed) > 0,
 	}
 	for i, c := range r.tenants {
 		query.Where = append(query.Where, p.exactly(c, r.stored[i], r.values[i], q.Ascending))

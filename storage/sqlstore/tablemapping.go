@@ -3,7 +3,6 @@ package sqlstore
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"maps"
@@ -70,13 +69,16 @@ func (s *TableStore) readMapping(ctx context.Context) (m *mapping, err error) {
 	if err := m.checkLabels(ctx, s.db); err != nil {
 		return nil, err
 	}
-	if err := m.checkTimes(ctx, s.db); err != nil {
+	if err := m.checkRowSecurity(ctx, s.db); err != nil {
 		return nil, err
 	}
-	if err := m.findPaths(ctx, s.database); err != nil {
-		return nil, err
+	// With Within, the database may be read only from there.
+	if m.Within == nil {
+		if err := m.try(ctx, s.db); err != nil {
+			return nil, err
+		}
 	}
-	return m, m.try(ctx, s.db)
+	return m, m.findPaths(ctx, s.database)
 }
 
 // fragment checks SQL without arguments from a field of Table.
@@ -246,7 +248,7 @@ func (m *mapping) shadowTie() error {
 		}
 		m.addTie = fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s VARBINARY(%d) AS (%s) VIRTUAL INVISIBLE",
 			m.qualify(m.Name), m.quote(name), source.size, bytes)
-		m.tie = &column{catalogColumn: catalogColumn{name: name, size: source.size}, dialect: MySQL, kind: kindBytes}
+		m.tie = &column{catalogColumn: catalogColumn{name: name, size: source.size}, dialect: MySQL, kind: kindBytes, sql: source.sql}
 	} else if m.tie.kind != kindBytes || !strings.Contains(m.tie.generated, m.quote(source.name)) {
 		return fmt.Errorf("column %s is not the bytes of %s; rename or drop it", name, source.name)
 	}
@@ -290,31 +292,4 @@ func (m *mapping) from(index string) string {
 		from += " FORCE INDEX (" + m.quote(index) + ")"
 	}
 	return strings.TrimSpace(from + " " + m.join)
-}
-
-// checkTimes looks at a few creation times whose type does not vouch for them.
-func (m *mapping) checkTimes(ctx context.Context, in Querier) error {
-	if m.TimeLayout == "" && m.Dialect != SQLite {
-		return nil
-	}
-	_, err := collect(ctx, in, func(rows *sql.Rows, v *Value) error {
-		v.arena = new(arena)
-		if err := rows.Scan(&v.src); err != nil || v.src == nil {
-			return err
-		}
-		if _, err := m.clock.read(v); err != nil {
-			return fmt.Errorf("column %s cannot be ordered: %w; correct Table.TimeLayout or TimeUnit, or else %s", m.clock.name, err, fixedWidthRemedy)
-		}
-		return nil
-	}, "SELECT "+m.clock.selected()+" FROM "+m.qualify(cmp.Or(m.View, m.Name))+" LIMIT 100")
-	return err
-}
-
-// try has the database check the host's SQL now, and not at the first request.
-func (m *mapping) try(ctx context.Context, in Querier) error {
-	query := "SELECT " + strings.Join(m.selected, ", ") + " FROM " + m.from("") + " WHERE 1 = 0 AND (" + cmp.Or(m.where, "1 = 1") + ")"
-	if _, err := texts(ctx, in, query); err != nil {
-		return fmt.Errorf("the database refuses Table.View, Join, Where, StatusRules or an expression: %w", err)
-	}
-	return nil
 }

@@ -23,9 +23,11 @@ type reading struct {
 	store  *TableStore
 	in     Querier
 	tenant tenant.ID
-	stored []string // the tenant, by column
-	values []any    // the same, to compare the columns with
-	seen   []keyset.Cond
+	stored []string      // the tenant, by column
+	values []any         // the same, to compare the columns with
+	seen   []keyset.Cond // Table.Visible with its arguments
+
+	unprepared []string // the statements that ran without being kept
 }
 
 // begin returns the reading of t's rows, or nil if no row can be t's.
@@ -110,56 +112,88 @@ func (m *mapping) spread(arg any) any {
 // within calls read with r.in set to the host's Querier, if it has one, or else
 // to one that gives a single snapshot, if that is asked for.
 func (r *reading) within(ctx context.Context, snapshot bool, read func() error) error {
-	switch {
-	case r.Within != nil:
-		// The host's function cannot make a failed or missing read look like the
-		// end of the list.
-		called, readErr := false, errors.New("Table.Within returned without calling read")
-		err := r.Within(ctx, r.tenant, func(in Querier) error {
-			if called {
-				readErr = errors.Join(readErr, errors.New("Table.Within called read twice"))
-				return readErr
-			}
-			called, r.in = true, in
-			readErr = read()
-			return readErr
-		})
-		return cmp.Or(err, readErr)
-	case snapshot:
-		options := sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
-		if r.Dialect == SQLite {
-			options.Isolation = sql.LevelDefault
-		}
-		tx, err := r.store.db.BeginTx(ctx, &options)
-		if err != nil {
-			return err
-		}
-		defer tx.Rollback() //nolint:errcheck // it wrote nothing
-		r.in = tx
+	if r.Within != nil {
+		return r.withinHost(ctx, read)
 	}
+	err := r.withinOwn(ctx, snapshot, read)
+	// Only now, since a pool of one connection has none to prepare on meanwhile.
+	for _, text := range r.unprepared {
+		if err == nil && r.store.keeping() < maxPrepared {
+			_, _ = r.store.prepare(ctx, text) // the text runs without, too
+		}
+	}
+	r.unprepared = nil
+	return err
+}
+
+// maxPrepared bounds the statements that are kept on SQLite: their texts vary
+// with the statuses asked for and with the length of a slice.
+const maxPrepared = 256
+
+func (s *TableStore) keeping() (n int) {
+	for range s.statements.Range {
+		n++
+	}
+	return n
+}
+
+// withinHost does not let the host's function make a failed or missing read
+// look like the end of the list.
+func (r *reading) withinHost(ctx context.Context, read func() error) error {
+	called, readErr := false, errors.New("Table.Within returned without calling read")
+	err := r.Within(ctx, r.tenant, func(in Querier) error {
+		if called {
+			readErr = errors.Join(readErr, errors.New("Table.Within called read twice"))
+			return readErr
+		}
+		called, r.in = true, in
+		readErr = read()
+		return readErr
+	})
+	return cmp.Or(err, readErr)
+}
+
+func (r *reading) withinOwn(ctx context.Context, snapshot bool, read func() error) error {
+	if !snapshot {
+		return read()
+	}
+	options := sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
+	if r.Dialect == SQLite {
+		options.Isolation = sql.LevelDefault
+	}
+	tx, err := r.store.db.BeginTx(ctx, &options)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // it wrote nothing
+	r.in = tx
 	return read()
 }
 
 func (r *reading) builder() keyset.Builder { return r.store.builder() }
 
-// maxPrepared bounds the statements that are kept: their texts vary with the
-// statuses asked for and with the length of a slice.
-const maxPrepared = 256
-
 // rows runs a statement and calls scan for each row, until that returns false
 // or an error.
 func (r *reading) rows(ctx context.Context, b *keyset.Builder, scan func(*sql.Rows) (bool, error)) error {
-	s := r.store
 	text, args := b.Statement()
-	if r.Dialect == SQLite && r.in == Querier(s.db) {
-		if _, kept := s.statements.Load(text); kept || s.prepared.Add(1) <= maxPrepared {
-			return s.read(ctx, b, scan)
-		}
-	}
+	var stmt *sql.Stmt
 	if r.Dialect == MySQL {
 		text = r.withSettings(ctx, text)
+	} else if r.Dialect == SQLite && r.Within == nil {
+		if kept, ok := r.store.statements.Load(text); ok {
+			stmt = kept.(*sql.Stmt)
+		} else {
+			r.unprepared = append(r.unprepared, text)
+		}
 	}
-	return s.readWith(ctx, func() (*sql.Rows, error) { return r.in.QueryContext(ctx, text, args...) }, scan)
+	return r.store.readWith(ctx, func() (*sql.Rows, error) {
+		if stmt == nil {
+			return r.in.QueryContext(ctx, text, args...)
+		} else if tx, ok := r.in.(*sql.Tx); ok {
+			return tx.StmtContext(ctx, stmt).QueryContext(ctx, args...)
+		}
+		return stmt.QueryContext(ctx, args...)
+	}, scan)
 }
 
 // texts returns the only column of a statement.

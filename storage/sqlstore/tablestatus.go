@@ -89,32 +89,6 @@ func (sm *statusMap) add(text, condition string, status filter.Status) error {
 	return nil
 }
 
-// checkLabels refuses stored statuses that the database could not tell apart,
-// or that an enum does not have.
-func (m *mapping) checkLabels(ctx context.Context, in Querier) error {
-	sm := &m.status
-	if sm.kind == kindEnum {
-		labels, err := m.readLabels(ctx, in, sm.column)
-		for _, known := range sm.known {
-			if err == nil && !slices.Contains(labels, known.text) {
-				err = fmt.Errorf("the status %q is none of the labels of column %s: %s", known.text, sm.name, strings.Join(labels, ", "))
-			}
-		}
-		return err
-	}
-	if _, inexact := sm.exactly(""); !inexact || m.Dialect == SQLite || sm.bytewise(sm.collation) {
-		return nil
-	}
-	for i, a := range sm.known {
-		for _, b := range sm.known[:i] {
-			if strings.EqualFold(strings.TrimRight(a.text, " "), strings.TrimRight(b.text, " ")) && !strings.HasSuffix(sm.collation, "_cs") {
-				return fmt.Errorf("the statuses %q and %q are equal in column %s; map only one", b.text, a.text, sm.name)
-			}
-		}
-	}
-	return nil
-}
-
 // selected returns the expression for a row's code.
 func (sm *statusMap) selected() string {
 	const mark = "'" + string(otherCode) + "'"
@@ -204,7 +178,7 @@ func (r *reading) findOthers(ctx context.Context) (values []any, ok bool, err er
 func (r *reading) seekOthers(ctx context.Context) (found []string, err error) {
 	sm, whole := &r.status, &r.paths[filter.ByStatus]
 	n := slices.Index(whole.keys, sm.column) + 1
-	p := path{whole.from, whole.keys[:n], whole.index}
+	p := path{from: whole.from, keys: whole.keys[:n], index: whole.index}
 	p.index.Keys = p.index.Keys[:n]
 	q := keyset.Query{From: p.from, Where: r.fixed(), Index: &p.index, Limit: maxOthers + 1}
 	for i, c := range r.tenants {

@@ -19,7 +19,6 @@ type TableStore struct {
 	table    Table
 	features storage.Features
 	mapping  atomic.Pointer[mapping]
-	prepared atomic.Int64 // how many statements have asked to be kept
 }
 
 // OpenTable returns the store over the table that t describes. It fails if the

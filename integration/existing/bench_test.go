@@ -1,0 +1,91 @@
+package existing
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore"
+)
+
+// createPayloads returns the skewed jobs, each with 500 bytes of JSON.
+func (h *host) createPayloads(t testing.TB, rows int) sqlstore.Table {
+	table := h.createJobs(t)
+	h.loadSkewed(t, 0, rows)
+	h.exec(t, "UPDATE jobs SET state = 'done' WHERE state = 'unmapped'")
+	h.exec(t, "UPDATE jobs SET note = ?", `{"first":0`+strings.Repeat(`,"some key":"and a value for it"`, 15)+"}")
+	table.Columns = sqlstore.Columns{"note": func(r *storage.Run, v *sqlstore.Value) { r.Inputs = v.Bytes() }}
+	return table
+}
+
+// pager returns a function that serves GET /runs to the whale.
+func pager(t testing.TB, store storage.Storage, query string) func() {
+	l, r := newList(t, store), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/runs?"+query, nil)
+	r.Header.Set("Authorization", "Bearer whale")
+	w := httptest.NewRecorder()
+	return func() {
+		w.Body.Reset()
+		if l.ServeHTTP(w, r); w.Code != http.StatusOK {
+			require.Fail(t, w.Body.String())
+		}
+	}
+}
+
+func BenchmarkPage(b *testing.B) {
+	for _, backend := range backends() {
+		b.Run(backend.Name, func(b *testing.B) {
+			h := newHost(b, backend)
+			table := h.createPayloads(b, 20_000)
+			plain := h.open(b, table)
+			table.Where = "repo IS NULL"
+			for _, c := range []struct {
+				store *sqlstore.TableStore
+				name  string
+				query string
+			}{
+				{plain, "all", ""}, {h.open(b, table), "where", ""}, {plain, "both", "&workflowId=common&status=completed"},
+				{plain, "two_values", "&status=pending"}, {plain, "other_status", "&status=running"},
+			} {
+				for _, limit := range []int{1, 100} {
+					b.Run(fmt.Sprint(c.name, "/", limit), func(b *testing.B) {
+						serve := pager(b, c.store, fmt.Sprint("limit=", limit, c.query))
+						b.ReportAllocs()
+						for b.Loop() {
+							serve()
+						}
+					})
+				}
+			}
+		})
+	}
+}
+
+// Beyond what the driver does, a row allocates only the name of its integer id.
+func TestAllocationsPerRow(t *testing.T) {
+	h := newHost(t, dbtest.PostgresBackend)
+	table, r := h.createPayloads(t, 1000), &recorder{Querier: h.db}
+	store := h.open(t, table)
+	table.Within = r.within
+	recorded := h.open(t, table)
+	var ours, bare [2]float64
+	for i, query := range []string{"limit=1", "limit=100"} {
+		ours[i] = testing.AllocsPerRun(20, pager(t, store, query))
+		pager(t, recorded, query)()
+		s := r.statements[i]
+		bare[i] = testing.AllocsPerRun(20, func() {
+			rows, err := h.db.QueryContext(t.Context(), s.text, s.args...)
+			require.NoError(t, err)
+			for rows.Next() {
+			}
+			require.NoError(t, rows.Err())
+		})
+	}
+	assert.Less(t, (ours[1]-ours[0])-(bare[1]-bare[0]), 99+20.0, "for 99 rows")
+}
