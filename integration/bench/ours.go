@@ -78,10 +78,15 @@ func existing(ctx context.Context, d *database) (contender, error) {
 // newFloor is the least that any handler over database/sql must do: run a
 // prepared query on the bundled table and copy the bytes out, unchecked.
 func newFloor(d *database) contender {
-	statements := newStatements(d, "SELECT run FROM listruns_runs WHERE tenant = $1")
-	if d.dialect == sqlstore.PostgreSQL {
-		statements.prefix = `SELECT run FROM listruns_runs WHERE id <> 'by {index}' AND tenant COLLATE "POSIX" = $1`
-	}
+	statements := newStatements(d, func(index string) string {
+		switch {
+		case d.dialect == sqlstore.PostgreSQL:
+			return `SELECT run FROM listruns_runs WHERE id <> 'by ` + index + `' AND tenant COLLATE "POSIX" = $1`
+		case index == "time":
+			return "SELECT coalesce(small_run, run) FROM listruns_runs WHERE tenant = $1"
+		}
+		return "SELECT run FROM listruns_runs WHERE tenant = $1"
+	})
 	var body []byte
 	return contender{name: floor, notJSON: true, cursor: plainCursorAt, handler: handle(func(r *http.Request, q query) (any, error) {
 		rows, err := statements.query(r.Context(), q)

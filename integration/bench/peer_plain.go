@@ -60,11 +60,11 @@ func plainCursorAt(i int, _ filter.Filter) (string, error) {
 // limit written in, which suits both planners best.
 type statements struct {
 	d        *database
-	prefix   string
+	prefix   func(index string) string // up to the condition on the tenant, $1
 	prepared map[[3]int]*sql.Stmt
 }
 
-func newStatements(d *database, prefix string) *statements {
+func newStatements(d *database, prefix func(index string) string) *statements {
 	return &statements{d, prefix, map[[3]int]*sql.Stmt{}}
 }
 
@@ -90,7 +90,7 @@ func (s *statements) query(ctx context.Context, q query) (*sql.Rows, error) {
 }
 
 func (s *statements) text(shape [3]int) string {
-	text := s.prefix + " AND (created_at, id) < ($2, $3)"
+	text := " AND (created_at, id) < ($2, $3)"
 	var index []string
 	for i, column := range [...]string{"workflow_id", "status"} {
 		if shape[i] != 0 {
@@ -98,7 +98,7 @@ func (s *statements) text(shape [3]int) string {
 			index = append(index, strings.TrimSuffix(column, "_id"))
 		}
 	}
-	text = strings.Replace(text, "{index}", cmp.Or(strings.Join(index, "_"), "time"), 1)
+	text = s.prefix(cmp.Or(strings.Join(index, "_"), "time")) + text
 	return fmt.Sprintf("%s ORDER BY created_at DESC, id DESC LIMIT %d", text, shape[2]+1)
 }
 
@@ -137,7 +137,7 @@ const (
 // plainOverSnapshots returns the handler that unmarshals each row into its
 // struct, and the one that passes the rows on as json.RawMessage.
 func plainOverSnapshots(d *database) []contender {
-	s := newStatements(d, "SELECT created_at, id, snapshot FROM snapshots WHERE tenant = $1")
+	s := newStatements(d, func(string) string { return "SELECT created_at, id, snapshot FROM snapshots WHERE tenant = $1" })
 	var r snapshotRow
 	var text sql.RawBytes
 	return []contender{
@@ -154,7 +154,8 @@ func plainOverSnapshots(d *database) []contender {
 
 func plainOverTyped(d *database) contender {
 	var r typedRow
-	return plain(plainName, newStatements(d, "SELECT * FROM typed WHERE tenant = $1"), func(rows *sql.Rows, run *snapshot) (int64, string, error) {
+	s := newStatements(d, func(string) string { return "SELECT * FROM typed WHERE tenant = $1" })
+	return plain(plainName, s, func(rows *sql.Rows, run *snapshot) (int64, string, error) {
 		err := rows.Scan(&r.Tenant, &r.ID, &r.CreatedAt, &r.WorkflowID, &r.Status, &r.UserID, &r.NodeID, &r.StartedAt, &r.CompletedAt, &r.Inputs)
 		*run = r.snapshot()
 		return r.CreatedAt, r.ID, err

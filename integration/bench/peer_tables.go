@@ -46,7 +46,11 @@ func (t table) load(ctx context.Context, d *database, n, size int) error {
 		"CREATE TABLE %s (tenant %[2]s, id %[2]s, created_at BIGINT NOT NULL, workflow_id %[2]s, status %[2]s, %s, PRIMARY KEY (tenant, id))",
 		t.name, key, t.columns)}
 	for i, columns := range []string{"", "workflow_id,", "status,", "workflow_id, status,"} {
-		statements = append(statements, fmt.Sprintf("CREATE INDEX %s_%d ON %[1]s (tenant, %[3]s created_at, id)", t.name, i, columns))
+		columns += " created_at, id"
+		if i == 0 && d.dialect == sqlstore.SQLite && t.name == snapshotTable.name && size <= 2048 {
+			columns += ", snapshot" // the bundled index has a copy of small runs too
+		}
+		statements = append(statements, fmt.Sprintf("CREATE INDEX %s_%d ON %[1]s (tenant, %[3]s)", t.name, i, columns))
 	}
 	if err := d.exec(ctx, statements...); err != nil {
 		return err

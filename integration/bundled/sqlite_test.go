@@ -21,10 +21,10 @@ func TestSQLiteWritesAreDurableWithoutOptions(t *testing.T) {
 		dbtest.Exec(t, db, "PRAGMA synchronous = OFF", "PRAGMA trusted_schema = ON", "CREATE TABLE seen (level)",
 			"CREATE TRIGGER spy AFTER INSERT ON listruns_runs BEGIN INSERT INTO seen SELECT * FROM pragma_synchronous; END")
 		require.NoError(t, store.Put(t.Context(), acme(1)...))
-		var level int
+		var level, pageSize int
 		var mode string
-		require.NoError(t, db.QueryRowContext(t.Context(), "SELECT * FROM seen, pragma_journal_mode").Scan(&level, &mode))
-		assert.Equal(t, []any{2, "wal"}, []any{level, mode})
+		require.NoError(t, db.QueryRowContext(t.Context(), "SELECT * FROM seen, pragma_journal_mode, pragma_page_size").Scan(&level, &mode, &pageSize))
+		assert.Equal(t, []any{2, "wal", 16384}, []any{level, mode, pageSize})
 	})
 }
 
@@ -74,7 +74,7 @@ func TestSQLiteNeverFallsBackToAScan(t *testing.T) {
 		_, err := store.Prune(t.Context(), "acme", time.Now())
 		assert.ErrorContains(t, err, "no such index")
 
-		dbtest.Exec(t, db, `CREATE INDEX "my ""own"" name" ON listruns_runs (tenant, created_at, id)`)
+		dbtest.Exec(t, db, `CREATE INDEX "my ""own"" name" ON listruns_runs (tenant, created_at, id, small_run)`)
 		require.NoError(t, store.Ready(t.Context()))
 		assert.Empty(t, listed(t, store, filter.Filter{}))
 	})

@@ -18,7 +18,11 @@ func (*Store) Features() storage.Features { return stored.Features }
 
 // ListRuns implements [storage.Storage].
 func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
-	query := s.listQuery(q, "run")
+	column := "run"
+	if s.dialect == SQLite && q.Filter.Fields() == 0 {
+		column = "coalesce(small_run, run)" // see createRuns
+	}
+	query := s.listQuery(q, column)
 	b := s.listBuilder()
 	b.Select(&query)
 	var encoded sql.RawBytes

@@ -20,24 +20,42 @@ var (
 // newer release is left untouched and gives [ErrNewerSchema].
 //
 // On SQLite it also puts the database in WAL mode, for good, so that readers
-// and the writer do not block each other.
+// and the writer do not block each other, and gives a new database pages of 16 KiB.
 func Migrate(ctx context.Context, db *sql.DB, c Config) error {
 	if err := c.validate(); err != nil {
 		return err
 	}
 	d := newDatabase(db, c.Dialect)
-	// Under read committed, whoever waited for the lock sees the winner's work.
-	err := d.write(ctx, sql.LevelReadCommitted, func(s session) error { return migrate(ctx, s, c) })
-	if err == nil && c.Dialect == SQLite {
-		err = d.whileLocked(ctx, func() (bool, error) {
-			var mode string
-			return true, db.QueryRowContext(ctx, "PRAGMA journal_mode = WAL").Scan(&mode)
-		})
+	var err error
+	if c.Dialect == SQLite {
+		err = d.whileLocked(ctx, func() (bool, error) { return true, setUpSQLite(ctx, db, c) })
+	}
+	if err == nil {
+		// Under read committed, whoever waited for the lock sees the winner's work.
+		err = d.write(ctx, sql.LevelReadCommitted, func(s session) error { return migrate(ctx, s, c) })
 	}
 	if err != nil {
 		return fmt.Errorf("sqlstore: migrate: %w", err)
 	}
 	return nil
+}
+
+// setUpSQLite makes the settings that no transaction can.
+func setUpSQLite(ctx context.Context, db *sql.DB, c Config) error {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := schemaVersion(ctx, conn, c); err != nil {
+		return err
+	}
+	// The size takes effect only if this connection is the first to write.
+	if _, err := conn.ExecContext(ctx, "PRAGMA page_size = 16384"); err != nil {
+		return err
+	}
+	var mode string
+	return conn.QueryRowContext(ctx, "PRAGMA journal_mode = WAL").Scan(&mode)
 }
 
 func migrate(ctx context.Context, s session, c Config) error {

@@ -33,14 +33,23 @@ func (c Config) expand(definition string) string {
 
 // createRuns keeps each run as the bytes of storage.Encode. The other columns
 // only find it; created_at is in Unix nanoseconds.
+//
+// On SQLite, the index of the unfiltered list also holds a copy of each small
+// run. A page is then a few consecutive blocks of the file and not a look-up for
+// each row, which takes less than half the time. A table clustered in that order
+// would need no copy, but is slow under filters and with large runs.
 func createRuns(c Config) []string {
+	smallRun := ""
+	if c.Dialect == SQLite {
+		smallRun = "\n\tsmall_run   BLOB AS (CASE WHEN length(run) <= 2048 THEN run END) VIRTUAL,"
+	}
 	statements := []string{"CREATE TABLE " + c.qualify(runsTable) + c.expand(` (
 	tenant      {key} NOT NULL,
 	id          {key} NOT NULL,
 	created_at  {int} NOT NULL,
 	workflow_id {key} NOT NULL,
 	status      {key} NOT NULL,
-	run         {bytes} NOT NULL,
+	run         {bytes} NOT NULL,`+smallRun+`
 	PRIMARY KEY (tenant, id)
 )`)}
 	for _, x := range runIndexes(c) {
@@ -81,6 +90,8 @@ func runIndexes(c Config) (all [4]bundledIndex) {
 		if c.Dialect == PostgreSQL {
 			x.columns[0].collation = "POSIX"
 			x.predicate = "(id <> 'by " + shape.name + "'::text)"
+		} else if fields == 0 {
+			x.columns = append(x.columns, c.column("small_run", false))
 		}
 		all[fields] = x
 	}
