@@ -25,7 +25,6 @@ type database struct {
 	// SQLite has one writer at a time. Queueing here is fair and wakes at once,
 	// unlike polling for its lock.
 	writer chan struct{}
-	turns  chan turn // from the writer to those who queue; see share
 
 	// Prepared statements by their text, on SQLite only: PostgreSQL's drivers
 	// keep their own, and explicit ones break behind PgBouncer.
@@ -33,7 +32,7 @@ type database struct {
 }
 
 func newDatabase(db *sql.DB, dialect Dialect) *database {
-	return &database{db: db, dialect: dialect, writer: make(chan struct{}, 1), turns: make(chan turn)}
+	return &database{db: db, dialect: dialect, writer: make(chan struct{}, 1)}
 }
 
 func (d *database) builder() keyset.Builder {
@@ -137,7 +136,7 @@ func (d *database) whileLocked(ctx context.Context, try func() (repeatable bool,
 // commit reaches the disk.
 func (d *database) write(ctx context.Context, level sql.IsolationLevel, fn func(session) error) error {
 	if d.dialect == SQLite {
-		return d.writeSQLite(ctx, fn)
+		return d.writeSQLite(ctx, func(tx *sql.Tx) error { return fn(tx) })
 	}
 	tx, err := d.db.BeginTx(ctx, &sql.TxOptions{Isolation: level})
 	if err != nil {
@@ -150,7 +149,7 @@ func (d *database) write(ctx context.Context, level sql.IsolationLevel, fn func(
 	return tx.Commit()
 }
 
-func (d *database) writeSQLite(ctx context.Context, fn func(session) error) error {
+func (d *database) writeSQLite(ctx context.Context, fn func(*sql.Tx) error) error {
 	select {
 	case d.writer <- struct{}{}:
 		defer func() { <-d.writer }()
@@ -160,35 +159,45 @@ func (d *database) writeSQLite(ctx context.Context, fn func(session) error) erro
 	return d.immediate(ctx, fn)
 }
 
-// immediate is writeSQLite for the holder of d.writer. It does not use BeginTx,
-// where most drivers defer the lock, and so fail instead of waiting when another
-// writer gets in first.
-func (d *database) immediate(ctx context.Context, fn func(session) error) error {
+// immediate is writeSQLite for the holder of d.writer.
+func (d *database) immediate(ctx context.Context, fn func(*sql.Tx) error) error {
 	return d.whileLocked(ctx, func() (repeatable bool, err error) {
 		conn, err := d.db.Conn(ctx)
 		if err != nil {
 			return true, err
 		}
 		defer conn.Close()
-		// Under WAL, the default of some drivers loses commits when power fails.
-		if _, err := conn.ExecContext(ctx, "PRAGMA synchronous = FULL"); err != nil {
+		// ctx may end the wait for the lock, but must not end the transaction,
+		// which other callers may come to share.
+		txCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		defer cancel()
+		detach := context.AfterFunc(ctx, cancel)
+		tx, err := conn.BeginTx(txCtx, nil)
+		if !detach() {
+			return false, ctx.Err() // and database/sql rolls back
+		} else if err != nil {
 			return true, err
 		}
 		committed := false
 		defer func() {
-			if !committed {
+			if _ = tx.Rollback(); !committed { // after COMMIT, that only releases tx
 				rollBack(ctx, conn)
 			}
 		}()
-		if _, err := conn.ExecContext(ctx, "BEGIN IMMEDIATE"); err != nil {
+		// Only a Tx can run the pool's prepared statements on one connection. But
+		// the transaction that it began is replaced: most drivers defer the lock, and
+		// so fail instead of waiting when another writer gets in first, and under WAL
+		// the default of some loses commits when power fails.
+		if _, err := tx.ExecContext(ctx, "ROLLBACK; PRAGMA synchronous = FULL; BEGIN IMMEDIATE"); err != nil {
 			return true, err
 		}
-		if err := fn(conn); err != nil {
+		if err := fn(tx); err != nil {
 			return false, err
 		}
 		// Once begun, a commit is not interrupted, so that its outcome is known.
+		// Tx.Commit could not be repeated.
 		err = d.whileLocked(ctx, func() (bool, error) {
-			_, err := conn.ExecContext(context.WithoutCancel(ctx), "COMMIT")
+			_, err := tx.ExecContext(context.WithoutCancel(ctx), "COMMIT")
 			return true, err
 		})
 		committed = err == nil

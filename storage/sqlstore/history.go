@@ -46,7 +46,7 @@ func OpenHistory(ctx context.Context, db *sql.DB, c Config, authority AuthorityF
 		return nil, errors.New("sqlstore: a history needs a source of authority")
 	}
 	h := &History{config: c, auditInsert: auditInsert(c)}
-	h.database, h.authority, h.audit, h.inspect = newDatabase(db, c.Dialect), authority, h.insertAudit, h.findSource
+	h.sharer, h.authority, h.audit, h.inspect = newSharer(newDatabase(db, c.Dialect)), authority, h.insertAudit, h.findSource
 	if err := h.refresh(ctx); err != nil {
 		return nil, err
 	}
@@ -98,3 +98,7 @@ func (h *historyReader) refresh(ctx context.Context) error {
 	h.source.Store(source)
 	return nil
 }
+
+// Close releases the history's prepared statements. It leaves the [sql.DB] open,
+// and is not needed if that is being closed.
+func (h *historyReader) Close() error { return h.close() }

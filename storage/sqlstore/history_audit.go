@@ -103,7 +103,3 @@ func (h *History) Audits(ctx context.Context, projectID string) iter.Seq2[storag
 		}
 	}
 }
-
-// Close releases the history's prepared statements. It leaves the [sql.DB] open,
-// and is not needed if that is being closed.
-func (h *History) Close() error { return h.close() }

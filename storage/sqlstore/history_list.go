@@ -15,7 +15,7 @@ import (
 
 // A historyReader is [storage.History] over any tables.
 type historyReader struct {
-	*database
+	*sharer
 	authority AuthorityFunc
 	audit     func(context.Context, session, *storage.Audit) error // on PostgreSQL it also selects durableCommit
 	inspect   func(context.Context) (*historySource, error)        // checks the catalogue

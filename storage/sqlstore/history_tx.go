@@ -6,21 +6,22 @@ import (
 	"slices"
 )
 
-// A sharedTx is a SQLite transaction that callers use in turn. It compiles each
-// of their queries once, and closes the results that they leave open, which
-// would keep the connection from ever being released.
+// A sharedTx is a SQLite transaction that callers use in turn. It runs their
+// queries as prepared statements, since compiling them would take a third of a
+// page's time, and closes the results that they leave open.
 type sharedTx struct {
 	session
-	statements map[string]*sql.Stmt
-	used       []*sql.Stmt // in this turn
-	closers    []func()    // of this turn's results
+	tx      *sql.Tx
+	sharer  *sharer
+	used    []string // the statements of this turn
+	closers []func() // of its results
 
 	ended     chan struct{}
 	committed bool // valid once ended is closed
 }
 
-func newSharedTx(in session) *sharedTx {
-	return &sharedTx{session: in, statements: map[string]*sql.Stmt{}, ended: make(chan struct{})}
+func (s *sharer) newTx(tx *sql.Tx) *sharedTx {
+	return &sharedTx{session: tx, tx: tx, sharer: s, ended: make(chan struct{})}
 }
 
 // run is one caller's turn.
@@ -38,23 +39,31 @@ func (tx *sharedTx) run(ctx context.Context, fn func(session) error) error {
 	return ctx.Err()
 }
 
-// prepared returns nil for a query that is to be run directly: one that does not
-// compile, and so gives its error again, or one whose statement may still be in
-// the middle of a result.
+// prepared returns nil for a query that is to be run directly: one that has not
+// been prepared, or whose statement may still be in the middle of a result.
 func (tx *sharedTx) prepared(ctx context.Context, query string) *sql.Stmt {
-	stmt := tx.statements[query]
-	if stmt == nil {
-		var err error
-		if stmt, err = tx.PrepareContext(ctx, query); err != nil {
-			return nil
-		}
-		tx.statements[query] = stmt
+	const maxStatements = 64 // the host's queries may differ every time
+	s := tx.sharer
+	stmt, ok := s.statements.Load(query)
+	if !ok && !s.seen[query] && len(s.seen) < maxStatements {
+		s.seen[query], s.unprepared = true, append(s.unprepared, query)
 	}
-	if slices.Contains(tx.used, stmt) {
+	if !ok || slices.Contains(tx.used, query) {
 		return nil
 	}
-	tx.used = append(tx.used, stmt)
-	return stmt
+	tx.used = append(tx.used, query)
+	return tx.tx.StmtContext(ctx, stmt.(*sql.Stmt))
+}
+
+// prepareSeen is called between transactions, since preparing needs a connection
+// and the pool may have only one. A text that fails is noted again when next run.
+func (s *sharer) prepareSeen(ctx context.Context) {
+	for _, text := range s.unprepared {
+		if _, err := s.prepare(ctx, text); err != nil {
+			delete(s.seen, text)
+		}
+	}
+	s.unprepared = nil
 }
 
 func (tx *sharedTx) QueryContext(ctx context.Context, query string, args ...any) (rows *sql.Rows, err error) {
@@ -79,9 +88,9 @@ func (tx *sharedTx) QueryRowContext(ctx context.Context, query string, args ...a
 	return row
 }
 
-// execSingle runs a text that is known to be one statement. ExecContext does
-// not compile its text only once, since the host's may hold several, of which
-// some drivers would prepare just the first.
+// execSingle runs a text that is known to be one statement. ExecContext prepares
+// nothing: the host's text may hold several, and some drivers would drop all but
+// the first.
 func execSingle(ctx context.Context, in session, statement string, args ...any) (sql.Result, error) {
 	if tx, ok := in.(*sharedTx); ok {
 		if stmt := tx.prepared(ctx, statement); stmt != nil {
@@ -89,10 +98,4 @@ func execSingle(ctx context.Context, in session, statement string, args ...any) 
 		}
 	}
 	return in.ExecContext(ctx, statement, args...)
-}
-
-func (tx *sharedTx) close() {
-	for _, stmt := range tx.statements {
-		stmt.Close()
-	}
 }
