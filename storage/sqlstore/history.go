@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/listruns/listruns/internal/keyset"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -53,21 +54,28 @@ func OpenHistory(ctx context.Context, db *sql.DB, c Config, authority AuthorityF
 	return h, nil
 }
 
-func (h *History) findSource(ctx context.Context) (*historySource, error) {
+func (h *History) findSource(ctx context.Context) (historySource, error) {
 	names, err := h.checkBundled(ctx, h.config, []bundledIndex{admissionsIndex(h.config), auditIndex(h.config)})
 	if err != nil {
 		return nil, err
 	}
-	source := &historySource{
-		from:    h.config.qualify(admissionsTable) + h.indexedBy(names[0]),
-		columns: admissionColumns,
-		target:  [3]string{"project_id", "package_name", "workflow_id"},
-		time:    "admitted_at_ms", tie: "run_id",
-	}
+	from, project := h.config.qualify(admissionsTable)+h.indexedBy(names[0]), "project_id"
 	if h.dialect == PostgreSQL {
-		source.target[0] += ` COLLATE "POSIX"`
+		project += ` COLLATE "POSIX"`
 	}
-	return source, nil
+	return func(q *storage.HistoryQuery) (string, []any) {
+		query := keyset.Query{Columns: admissionColumns, From: from, Time: "admitted_at_ms", Tie: "run_id", Limit: q.Limit, Where: []keyset.Cond{
+			keyset.Compare(project, "=", q.Target.ProjectID),
+			keyset.Compare("package_name", "=", q.Target.PackageName),
+			keyset.Compare("workflow_id", "=", q.Target.WorkflowID),
+		}}
+		if q.After != nil {
+			query.After = &keyset.Position{Time: q.After.AdmittedAtMs, Tie: q.After.RunID}
+		}
+		b := keyset.Builder{Dialect: keyset.Dialect(h.dialect), Opaque: true}
+		b.Select(&query)
+		return b.Statement()
+	}, nil
 }
 
 // ErrReadOnly says that a history cannot be served because its reads could not
@@ -95,7 +103,7 @@ func (h *historyReader) refresh(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("sqlstore: history not ready: %w", err)
 	}
-	h.source.Store(source)
+	h.source.Store(&source)
 	return nil
 }
 

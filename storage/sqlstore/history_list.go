@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/listruns/listruns/internal/keyset"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -18,17 +17,13 @@ type historyReader struct {
 	*sharer
 	authority AuthorityFunc
 	audit     func(context.Context, session, *storage.Audit) error // on PostgreSQL it also selects durableCommit
-	inspect   func(context.Context) (*historySource, error)        // checks the catalogue
+	inspect   func(context.Context) (historySource, error)         // checks the catalogue
 	source    atomic.Pointer[historySource]
 }
 
-// A historySource is where admissions lie, as pieces of SQL.
-type historySource struct {
-	from      string
-	columns   []string  // in the order of admissionColumns
-	target    [3]string // project, package and workflow, as their index holds them
-	time, tie string
-}
+// A historySource writes the statement for a page, which selects the values of
+// admissionColumns.
+type historySource func(*storage.HistoryQuery) (text string, args []any)
 
 var admissionColumns = []string{
 	"project_id", "run_id", "admitted_at_ms", "package_name", "workflow_id", "status", "version", "event_sequence",
@@ -39,7 +34,7 @@ var admissionColumns = []string{
 // replays on SQLite. On PostgreSQL, whose role need not be able to read the log,
 // any repeat is a conflict.
 func (h *historyReader) ListHistory(ctx context.Context, q storage.HistoryQuery, page storage.HistoryPage) error {
-	text, args := h.pageStatement(h.source.Load(), &q)
+	text, args := (*h.source.Load())(&q)
 	return wrap("list history", h.audited(ctx, func(in session) error {
 		page.Reset()
 		authority, err := h.authority(ctx, in, q.Fence)
@@ -63,20 +58,6 @@ func (h *historyReader) ListHistory(ctx context.Context, q storage.HistoryQuery,
 // RecordDenial implements [storage.History].
 func (h *historyReader) RecordDenial(ctx context.Context, a storage.Audit) error {
 	return wrap("record a denial", h.audited(ctx, func(in session) error { return h.audit(ctx, in, &a) }))
-}
-
-func (h *historyReader) pageStatement(s *historySource, q *storage.HistoryQuery) (string, []any) {
-	query := keyset.Query{Columns: s.columns, From: s.from, Time: s.time, Tie: s.tie, Limit: q.Limit, Where: []keyset.Cond{
-		keyset.Compare(s.target[0], "=", q.Target.ProjectID),
-		keyset.Compare(s.target[1], "=", q.Target.PackageName),
-		keyset.Compare(s.target[2], "=", q.Target.WorkflowID),
-	}}
-	if q.After != nil {
-		query.After = &keyset.Position{Time: q.After.AdmittedAtMs, Tie: q.After.RunID}
-	}
-	b := keyset.Builder{Dialect: keyset.Dialect(h.dialect), Opaque: true}
-	b.Select(&query)
-	return b.Statement()
 }
 
 func scanAdmissions(rows *sql.Rows, page storage.HistoryPage) error {
