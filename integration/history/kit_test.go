@@ -21,7 +21,7 @@ func TestKit(t *testing.T) {
 }
 
 func TestKitInEachQueryMode(t *testing.T) {
-	w := newWorld(t, dbtest.PostgresBackend, dbtest.PostgresDSN(t))
+	w := postgresWorld(t)
 	for _, mode := range []string{"cache_describe", "describe_exec", "exec", "simple_protocol"} {
 		t.Run(mode, func(t *testing.T) {
 			db := dbtest.Open(t, w.Driver, w.runtimeDSN+"&default_query_exec_mode="+mode)

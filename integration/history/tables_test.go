@@ -148,7 +148,7 @@ func TestOneOwnTable(t *testing.T) {
 }
 
 func TestUUIDColumnTakesAnyCursor(t *testing.T) {
-	w := newWorld(t, dbtest.PostgresBackend, dbtest.PostgresDSN(t))
+	w := postgresWorld(t)
 	engine := newEngine(t, w.openTables(t, w.ownTables(t, "uuid")))
 	var ids []string
 	for _, digit := range "fa910" {

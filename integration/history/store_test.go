@@ -1,0 +1,153 @@
+package history_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/runlist/history"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/memory"
+	"github.com/listruns/listruns/storage/sqlstore"
+)
+
+func TestOpenNeedsAuthority(t *testing.T) {
+	_, err := sqlstore.OpenHistory(t.Context(), nil, sqlstore.Config{Dialect: sqlstore.SQLite}, nil)
+	assert.ErrorContains(t, err, "source of authority")
+}
+
+func TestReadiness(t *testing.T) {
+	eachWorld(t, dbtest.Backends(), func(t *testing.T, w *world) {
+		for _, index := range []string{"listruns_admissions_by_workflow", "listruns_audit_by_project"} {
+			dbtest.Exec(t, w.owner, "DROP INDEX "+index)
+			_, err := sqlstore.OpenHistory(t.Context(), w.runtime, w.Config(), readAuthority)
+			assert.ErrorContains(t, err, index)
+			missing, ok := errors.AsType[*sqlstore.IndexError](w.store.Ready(t.Context()))
+			require.True(t, ok)
+			dbtest.Exec(t, w.owner, missing.Statements...)
+			require.NoError(t, w.store.Ready(t.Context()))
+		}
+
+		dbtest.Exec(t, w.owner, "DROP TABLE listruns_admissions", "DROP TABLE listruns_audit", "DELETE FROM listruns_migrations WHERE version = 2")
+		assert.ErrorIs(t, w.store.Ready(t.Context()), sqlstore.ErrNeedsMigration)
+		require.NoError(t, sqlstore.Migrate(t.Context(), w.owner, w.Config()))
+		assert.NoError(t, w.store.Ready(t.Context()))
+	})
+}
+
+type writableHistory interface {
+	storage.History
+	Put(context.Context, ...storage.Admission) error
+	Delete(ctx context.Context, projectID, runID string) error
+}
+
+func TestWrites(t *testing.T) {
+	t.Run("memory", func(t *testing.T) {
+		store, err := memory.NewHistory(func(context.Context, storage.Fence) (storage.Authority, error) { return aliceHolds, nil })
+		require.NoError(t, err)
+		testWrites(t, store, store.Put)
+	})
+	eachWorld(t, dbtest.Backends(), func(t *testing.T, w *world) { testWrites(t, w.admin, w.admin.CheckPut) })
+}
+
+func testWrites(t *testing.T, store writableHistory, check func(context.Context, ...storage.Admission) error) {
+	entries := func(target storage.Target) []storage.Entry {
+		page, err := newEngine(t, store).List(t.Context(), alice, history.Request{Target: target, Limit: 64})
+		require.NoError(t, err)
+		return page.Runs
+	}
+	batch := admissions(daily, 50)
+	require.NoError(t, store.Put(t.Context(), batch[:40]...))
+	before := entries(daily)
+	*batch[39].QueuedAtMs = 1
+	assert.Equal(t, before, entries(daily), "the store keeps nothing of its caller's")
+
+	for index, spoil := range map[int]func([]storage.Admission){
+		3:  func(b []storage.Admission) { b[3].AdmittedAtMs++ },
+		45: func(b []storage.Admission) { b[45].RunID = b[41].RunID },
+		49: func(b []storage.Admission) { b[49].StepCount = 0 },
+	} {
+		bad := admissions(daily, 50)
+		spoil(bad)
+		for _, write := range []func(context.Context, ...storage.Admission) error{check, store.Put} {
+			refused, ok := errors.AsType[*storage.BatchError](write(t.Context(), bad...))
+			require.True(t, ok)
+			assert.Equal(t, index, refused.Index)
+			assert.Equal(t, index != 49, errors.Is(refused, storage.ErrAdmittedAtChanged))
+		}
+		assert.Equal(t, before, entries(daily))
+	}
+
+	updated, moved := batch[39], batch[38]
+	updated.Status, updated.FinishedAtMs, updated.CancelRequestedAtMs, updated.CancelReason = "running", nil, new(int64(0)), "user"
+	moved.Target = rare
+	require.NoError(t, store.Put(t.Context(), batch[39], updated, moved))
+	require.NoError(t, store.Delete(t.Context(), "acme", batch[37].RunID))
+	require.NoError(t, store.Delete(t.Context(), "globex", batch[36].RunID))
+	assert.Equal(t, append([]storage.Entry{updated.Entry}, before[3:]...), entries(daily))
+	assert.Equal(t, []storage.Entry{moved.Entry}, entries(rare))
+}
+
+func TestAuditsInOrderAcrossBatches(t *testing.T) {
+	eachWorld(t, dbtest.Backends(), func(t *testing.T, w *world) {
+		dbtest.Exec(t, w.owner, `INSERT INTO listruns_audit (event_id, request_id, operation_id, project_id, package_name, workflow_id,
+				subject_type, subject_id, authentication_id, outcome, reasons, project_version, binding_version,
+				occurred_at_ms, page_limit, after_admitted_at_ms, after_run_id)
+			WITH RECURSIVE series(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM series WHERE n < 1999)
+			SELECT 'e' || n, 'r' || n, '', CASE n % 2 WHEN 0 THEN 'acme' ELSE 'globex' END, '', '', '', '', '', 'allowed', '', 1, 1, 0, 0, 0, ''
+			FROM series`)
+		var want []string
+		for n := 0; n < 2000; n += 2 {
+			want = append(want, fmt.Sprint("r", n))
+		}
+		assert.Equal(t, want, w.recorded(t, storage.Allowed))
+	})
+}
+
+// Each has a store and a pool of its own, with the driver's defaults, as separate
+// processes would.
+func TestBusySQLite(t *testing.T) {
+	eachWorld(t, dbtest.SQLiteBackends(), func(t *testing.T, w *world) {
+		const each = 8
+		rounds := dbtest.Size(10, 300)
+		var wg sync.WaitGroup
+		for i := range each {
+			writer, reader := w.open(t, w.pool(t, w.dsn, 1), readAuthority), newEngine(t, w.open(t, w.pool(t, w.dsn, 1), readAuthority))
+			wg.Go(func() {
+				for _, a := range admissions(daily, each*rounds)[i*rounds:][:rounds] {
+					assert.NoError(t, writer.Put(t.Context(), a))
+				}
+			})
+			wg.Go(func() {
+				for range rounds {
+					assert.Equal(t, http.StatusOK, get(t.Context(), reader, dailyPath).Code)
+				}
+			})
+		}
+		wg.Wait()
+		assert.Len(t, w.recorded(t, storage.Allowed), each*rounds)
+	})
+}
+
+func TestSQLiteCommitsAreDurableWhateverTheDSN(t *testing.T) {
+	eachWorld(t, dbtest.SQLiteBackends(), func(t *testing.T, w *world) {
+		const full = 2
+		db := w.pool(t, "file:"+w.dsn+"?_sync=OFF&_pragma=synchronous(off)", 1)
+		var level int
+		var otherWriter error
+		store := w.open(t, db, func(ctx context.Context, tx sqlstore.HistoryTx, _ storage.Fence) (storage.Authority, error) {
+			_, otherWriter = w.pool(t, "file:"+w.dsn+"?_busy_timeout=1&_pragma=busy_timeout(1)", 1).ExecContext(ctx, "DELETE FROM identities")
+			return aliceHolds, tx.QueryRowContext(ctx, "SELECT synchronous FROM pragma_synchronous").Scan(&level)
+		})
+		assert.Equal(t, http.StatusOK, get(t.Context(), newEngine(t, store), dailyPath).Code)
+		assert.Equal(t, full, level)
+		assert.ErrorContains(t, otherWriter, "database is locked", "the lock is held from before the first statement")
+	})
+}
