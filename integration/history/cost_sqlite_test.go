@@ -27,7 +27,7 @@ func TestSQLiteReadsOnlyThePage(t *testing.T) {
 	w.fillOwn(t)
 
 	var statements []string
-	var steps, rows int
+	var steps, rows, compiled int
 	db, err := driver.Open(w.dsn, func(c *sqlite3.Conn) error {
 		return c.Trace(sqlite3.TRACE_PROFILE|sqlite3.TRACE_ROW, func(event sqlite3.TraceEvent, arg, _ any) error {
 			stmt := arg.(*sqlite3.Stmt)
@@ -37,6 +37,7 @@ func TestSQLiteReadsOnlyThePage(t *testing.T) {
 				rows++
 			default:
 				statements, steps = append(statements, stmt.SQL()), steps+stmt.Status(sqlite3.STMTSTATUS_VM_STEP, true)
+				compiled += stmt.Status(sqlite3.STMTSTATUS_REPREPARE, true)
 			}
 			return nil
 		})
@@ -54,6 +55,9 @@ func TestSQLiteReadsOnlyThePage(t *testing.T) {
 				assert.Less(t, steps, 11*60, name)
 				statements, steps, rows = nil, 0, 0
 			})
+			// ANALYZE itself makes each of the two kept statements compile once more.
+			assert.LessOrEqual(t, compiled, 2, "times that a statement was compiled again")
+			compiled = 0
 		}
 		dbtest.Exec(t, db, "ANALYZE")
 	}

@@ -54,7 +54,7 @@ func TestPostgresReadsOnlyThePage(t *testing.T) {
 			BEGIN UPDATE cost SET n = `+fetched+` - current_setting('test.before')::bigint; RETURN NULL; END $$`,
 		"CREATE TRIGGER measure AFTER INSERT ON listruns_audit EXECUTE FUNCTION measure()",
 		"CREATE TRIGGER measure AFTER INSERT ON events EXECUTE FUNCTION measure()")
-	tables.Authority = func(ctx context.Context, tx sqlstore.HistoryTx, f storage.Fence) (storage.Authority, error) {
+	tables.Authority = func(ctx context.Context, tx sqlstore.HistoryTx, _ storage.Fence) (storage.Authority, error) {
 		_, err := tx.ExecContext(ctx, "SELECT set_config('test.before', "+fetched+"::text, true)")
 		return aliceHolds, err
 	}

@@ -60,6 +60,9 @@ func readTable(ctx context.Context, d *database, t *HistoryTables, name string) 
 	if m.catalog, err = m.readColumns(ctx, d.db); err == nil {
 		m.partitions, err = m.readPartitions(ctx, d.db)
 	}
+	if err == nil && t.Dialect == PostgreSQL {
+		err = d.db.QueryRowContext(ctx, "SELECT current_setting('server_version_num')::int / 10000").Scan(&m.version)
+	}
 	return m, err
 }
 
