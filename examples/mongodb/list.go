@@ -54,8 +54,7 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 	return cursor.Err()
 }
 
-// release closes a cursor even if ctx has ended, or the server would keep it for
-// ten minutes.
+// release closes a cursor even if ctx has ended, or the server would keep it open.
 func release(ctx context.Context, cursor *mongo.Cursor) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()

@@ -19,6 +19,7 @@ func TestAnotherRouterSeesEachWrite(t *testing.T) {
 	f := newFixture(t)
 	other := f.through(connect(t, f.cluster.Routers[1], nil))
 	all := filter.Filter{Statuses: filter.Statuses(statuses...)}
+	require.Empty(t, list(t, other, storage.Query{Tenant: "acme", Limit: 1}))
 	for i, run := range newRuns("acme", 50) {
 		require.NoError(t, f.Insert(t.Context(), run))
 		if i%2 == 0 { // in turn, since either read brings the router up to date

@@ -31,12 +31,14 @@ func harness(store *mongodb.Store) storagetest.Harness {
 func TestKit(t *testing.T) {
 	f := newFixture(t)
 	storagetest.Run(t, func(testing.TB) storagetest.Harness { return harness(f.Store) })
-	held := f.held(t, bson.M{})
-	t.Log("runs by shard:", held)
-	require.Len(t, held, 2)
-	for shard, n := range held {
-		assert.Positive(t, n, "the kit's tenants must reach shard %s", shard)
-	}
+	t.Run("reached_both_shards", func(t *testing.T) {
+		held := f.held(t, bson.M{})
+		t.Log("runs by shard:", held)
+		require.Len(t, held, 2)
+		for shard, n := range held {
+			assert.Positive(t, n, shard)
+		}
+	})
 }
 
 func BenchmarkKit(b *testing.B) {

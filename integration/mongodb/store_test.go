@@ -37,6 +37,24 @@ func TestWrites(t *testing.T) {
 	assert.Equal(t, runs[0].Position(), got.Position())
 }
 
+func TestPositionsSortAsTimes(t *testing.T) {
+	f := newFixture(t)
+	times := []time.Time{
+		time.Unix(-17, 0), time.Unix(-1, 0), time.Unix(-1, 999_999_999), time.Unix(0, 9), time.Unix(0, 10),
+		time.Unix(15, 0), time.Unix(16, 0), epoch.Add(90 * time.Millisecond), epoch.Add(100 * time.Millisecond),
+	}
+	runs := newRuns("acme", len(times))
+	for i, at := range times {
+		runs[i].CreatedAt = at
+	}
+	require.NoError(t, f.Insert(t.Context(), runs...))
+	got := list(t, f, storage.Query{Tenant: "acme", Limit: 100, Ascending: true})
+	require.Len(t, got, len(runs))
+	for i := range got {
+		assert.Equal(t, runs[i].ID, got[i].ID)
+	}
+}
+
 func TestSetupRefusesACollation(t *testing.T) {
 	f := newFixture(t)
 	f.collection += "_caseless"
