@@ -8,7 +8,7 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-// Errors of the bundled stores. Test for them with [errors.Is].
+// Errors of the bundled stores, which suit any other. Test for them with [errors.Is].
 var (
 	ErrNotFound         = errors.New("no such run")
 	ErrCreatedAtChanged = errors.New("a run's creation time cannot change")

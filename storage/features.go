@@ -57,5 +57,5 @@ type CountQuery struct {
 	Tenant  tenant.ID
 	Filter  filter.Filter // in normal form
 	Created filter.Range  // in UTC, of any year, rounded to Features.Precision
-	Limit   int
+	Limit   int           // at least 1
 }

@@ -284,6 +284,12 @@ var brokenOrders = []brokenStore{
 			return strings.Compare(a.CreatedAt.Format(time.RFC3339Nano)+a.TieKey, b.CreatedAt.Format(time.RFC3339Nano)+b.TieKey)
 		})
 	}},
+	{"order/fractions", "nanoseconds without leading zeros", func(t *table) {
+		text := func(p storage.Position) string {
+			return fmt.Sprint(p.CreatedAt.Unix(), ".", p.CreatedAt.Nanosecond(), ".", p.TieKey)
+		}
+		t.orderByKey(func(a, b storage.Position) int { return strings.Compare(text(a), text(b)) })
+	}},
 	{"order/not_started", "sorted by the start time first", func(t *table) {
 		t.orderBy = func(a, b *row) int {
 			return cmp.Or(a.StartedAt.Compare(b.StartedAt), a.Position().Compare(b.Position()))

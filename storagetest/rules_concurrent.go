@@ -105,13 +105,15 @@ var concurrentRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "concurrent/several_statuses",
 	Says:  "a run that moves between two wanted statuses is listed exactly once",
-	Cause: "each status is read by a statement of its own, and so from another snapshot",
+	Cause: "each status is read by a statement of its own, or the one statement does not read from one snapshot",
 	Check: func(f *fixture) {
 		f.needSeveralStatuses()
 		f.needUpdate()
-		runs := f.insert(f.series(6, 2))
-		f.walkDuring(f.filtered(10, "", f.statuses[:2]...), 60, func(i int) {
-			f.replace(runs[i%len(runs)], f.statuses[(i/len(runs)+1)%2])
+		// The oldest runs move, and a long page is under way before it reaches them.
+		const moving = 6
+		runs := f.insert(f.series(200, 2))
+		f.walkDuring(f.filtered(201, "", f.statuses[:2]...), 60, func(i int) {
+			f.replace(runs[i%moving], f.statuses[(i/moving+1)%2])
 		})
 	},
 }}

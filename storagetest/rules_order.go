@@ -53,10 +53,11 @@ var orderRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "order/fractions",
 	Says:  "times are compared as instants, however many digits they have",
-	Cause: "times are compared as text of varying width, such as RFC3339Nano",
+	Cause: "times are compared as text of varying width, such as RFC3339Nano or a fraction without its leading zeros",
 	Check: func(f *fixture) {
 		base := f.start.Add(43 * time.Second)
-		f.walkTimes(base.Add(700*time.Millisecond), base.Add(735*time.Millisecond), base, base.Add(-34*time.Second))
+		f.walkTimes(base.Add(700*time.Millisecond), base.Add(735*time.Millisecond), base, base.Add(-34*time.Second),
+			base.Add(90*time.Millisecond))
 	},
 }, {
 	Name:  "order/not_started",
