@@ -310,3 +310,47 @@ func TestCallersLeaveASharedTransaction(t *testing.T) {
 		assert.Equal(t, []string{"leader", "call-0", "call-1"}, w.recorded(t, storage.Allowed))
 	})
 }
+
+// Deadlines strike at every step: in the queue, in BEGIN, in a statement and in
+// the commit.
+func TestImpatientCallersSpareTheOthers(t *testing.T) {
+	eachWorld(t, dbtest.Backends(), func(t *testing.T, w *world) {
+		w.admit(t, 40)
+		db, patience := w.runtime, 10*time.Millisecond
+		if !w.isPostgres() {
+			db, patience = w.pool(t, "file:"+w.dsn+"?_txlock=immediate", 1), 2*time.Millisecond
+		}
+		engine := newEngine(t, w.open(t, db, readAuthority))
+		var mu sync.Mutex
+		var served []string
+		var wg sync.WaitGroup
+		for caller := range 6 {
+			wg.Go(func() {
+				random := rand.New(rand.NewPCG(2, uint64(caller)))
+				for n := range dbtest.Size(40, 2000) {
+					timeout, name := time.Minute, fmt.Sprint("call-", caller, "-", n)
+					if random.IntN(3) > 0 {
+						timeout = time.Duration(random.Int64N(int64(patience)))
+					}
+					ctx, cancel := context.WithTimeout(t.Context(), timeout)
+					page, err := engine.List(ctx, alice, history.Request{Target: daily, RequestID: name})
+					cancel()
+					if (err == nil || timeout == time.Minute) && assert.NoError(t, err) && assert.Len(t, page.Runs, 32) {
+						mu.Lock()
+						served = append(served, name)
+						mu.Unlock()
+					}
+				}
+			})
+		}
+		wg.Wait()
+		records := map[string]int{}
+		for _, name := range w.recorded(t, storage.Allowed) {
+			records[name]++
+		}
+		for _, name := range served {
+			assert.Equal(t, 1, records[name], name)
+		}
+		assert.Eventually(t, func() bool { return db.Stats().InUse == 0 }, 30*time.Second, time.Millisecond)
+	})
+}
