@@ -84,6 +84,8 @@ func designs(h *host) []design {
 	}
 	return []design{integers, textTimes, {
 		name: "default_collation", tenant: "varchar(140)", id: "varchar(128)", created: "datetime(6)", workflow: "varchar(128)", state: "varchar(20)",
+		suffix: ` PARTITION BY RANGE COLUMNS ("createdAt") (PARTITION older VALUES LESS THAN ('` +
+			time.Now().UTC().AddDate(0, 0, -1).Format(time.DateOnly) + ` 12:00:03'), PARTITION newer VALUES LESS THAN (MAXVALUE))`,
 		options: "?parseTime=true&loc=Asia%2FTokyo", layout: micros,
 	}, {
 		name: "timestamps_and_enums", tenant: "char(36)", id: cmp.Or(map[string]string{"mariadb": "uuid"}[h.Name], "char(36) COLLATE utf8mb4_bin"),

@@ -111,7 +111,7 @@ func TestPostgresPlans(t *testing.T) {
 			h.exec(t, "VACUUM ANALYZE jobs")
 		},
 		"analyzed with one other tenant": func(t *testing.T, h *host) {
-			h.exec(t, "INSERT INTO jobs SELECT -i, 'first', 0, 'k' || i % 3, 'new' FROM generate_series(1, 100) i")
+			h.exec(t, "INSERT INTO jobs SELECT -i, 'first', 0, 'only', 'new' FROM generate_series(1, 100) i")
 			h.exec(t, "ANALYZE jobs")
 			h.loadSkewed(t, 0, rows)
 		},

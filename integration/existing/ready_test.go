@@ -30,7 +30,7 @@ func TestMissingIndexes(t *testing.T) {
 		assert.Equal(t, h.pick(
 			`CREATE INDEX "jobs_org_state_list" ON "jobs" ("org" COLLATE BINARY, "state" COLLATE BINARY, "created", "id")`,
 			`CREATE INDEX CONCURRENTLY "jobs_org_state_list" ON "jobs" ("org", "state", "created", "id")`,
-			"CREATE INDEX `jobs_org_state_list` ON `jobs` (`org`, `state`, `created`, `id`) LOCK=NONE"), e.Statements[2])
+			"CREATE INDEX `jobs_org_state_list` ON `jobs` (`org`, `state`, `created`, `id`)"), e.Statements[2])
 
 		table.MissingFilters = filter.ByWorkflow
 		assert.Equal(t, []string{e.Statements[0], e.Statements[2]}, h.missing(t, table).Statements)
@@ -115,6 +115,14 @@ func TestOtherSchema(t *testing.T) {
 		}
 		assert.Equal(t, []int{1}, newList(t, h.open(t, table)).ids(t, "acme", "build", filter.Pending, filter.Running))
 	})
+}
+
+func TestUTF16(t *testing.T) {
+	b := dbtest.SQLiteBackends()[len(dbtest.SQLiteBackends())-1]
+	h := &host{b, b.Open(t)}
+	h.db.SetMaxOpenConns(1)
+	h.exec(t, "PRAGMA encoding = 'UTF-16le'")
+	assert.ErrorContains(t, h.refusal(t, h.createJobs(t)), "is not in UTF-8")
 }
 
 func TestRefusals(t *testing.T) {

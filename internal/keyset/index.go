@@ -48,6 +48,10 @@ func (x *Index) Pin(d Dialect, i int, value any, ascending bool) Cond {
 		// without one of the middle keys would seem as good.
 		pair := "(" + key.Column + ", " + key.Column + ")"
 		return Cond{[]string{key.Column + start, " AND " + pair + end + "(", ", ", ")"}, []any{value, value, value}}
+	case d == PostgreSQL:
+		// Nothing in the order demands this key, so it must seem selective, also
+		// to statistics that have seen only one value. The bounds see to that.
+		return Cond{[]string{key.Column + " = ", " AND " + key.Column + " BETWEEN ", " AND ", ""}, []any{value, value, value}}
 	}
 	return Compare(key.Column, "=", value)
 }

@@ -160,12 +160,11 @@ func (m *mapping) createIndex(ctx context.Context, d *database, have []catalogIn
 	}
 	suffix := strings.Join(slices.Concat([]string{""}, names[:len(keys)], []string{"list"}), "_")
 	columns := " (" + strings.Join(parts, ", ") + ")"
-	name := freeName(m.Name+suffix, have)
+	create := "CREATE INDEX " + m.quote(freeName(m.Name+suffix, have)) + " ON " + m.qualify(m.Name) + columns
 	switch {
-	case m.Dialect == SQLite:
-		return []string{"CREATE INDEX " + m.quote(name) + " ON " + m.quote(m.Name) + columns}, nil
-	case m.Dialect == MySQL:
-		return []string{"CREATE INDEX " + m.quote(name) + " ON " + m.qualify(m.Name) + columns + " LOCK=NONE"}, nil
+	case m.Dialect != PostgreSQL:
+		// MySQL takes the weakest lock that it can, and LOCK=NONE would fail where it cannot.
+		return []string{create}, nil
 	case len(m.partitions) == 0:
 		return m.createConcurrently(have, suffix, columns), nil
 	}
@@ -189,7 +188,7 @@ func (m *mapping) createIndex(ctx context.Context, d *database, have []catalogIn
 			statements = append(statements, leaf.createConcurrently(own, suffix, columns)...)
 		}
 	}
-	return append(statements, "CREATE INDEX "+m.quote(name)+" ON "+m.qualify(m.Name)+columns), nil
+	return append(statements, create), nil
 }
 
 // createConcurrently first drops what an earlier attempt left, if that failed.

@@ -53,6 +53,11 @@ func (s *TableStore) readMapping(ctx context.Context) (m *mapping, err error) {
 		return nil, err
 	}
 	switch m.Dialect {
+	case SQLite:
+		var encoding string
+		if err = s.db.QueryRowContext(ctx, "PRAGMA encoding").Scan(&encoding); err == nil && encoding != "UTF-8" {
+			err = errors.New("the database is not in UTF-8, so its text does not sort as a list does")
+		}
 	case PostgreSQL:
 		err = s.db.QueryRowContext(ctx, "SELECT current_setting('server_version_num')::int / 10000").Scan(&m.version)
 	case MySQL:
