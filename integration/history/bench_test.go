@@ -51,7 +51,7 @@ func BenchmarkHistory(b *testing.B) {
 
 // race reports the rates of two handlers, over rounds of pages that they take in turn.
 func race(b *testing.B, callers int, paths []string, ours, plain http.Handler) {
-	pages := max(64, 16*callers)
+	pages := 16 * callers
 	var next atomic.Int64
 	round := func(h http.Handler) time.Duration {
 		start, end := time.Now(), next.Load()+int64(pages)
