@@ -62,15 +62,15 @@ func TestParseTime(t *testing.T) {
 		assert.Equal(t, want, got.Format(time.RFC3339Nano), text)
 	}
 	for text, cause := range map[string]string{
-		"":                          "another form",
-		"yesterday":                 "another form",
+		"":                          "every field",
+		"yesterday":                 "every field",
 		"01/02/2026":                "not a date like",
 		"1767225600":                "not a date like",
 		"2026-02-30":                "day out of range",
 		"2026-01-02T24:00:00Z":      "hour out of range",
 		"2026-01-02T03:04:60Z":      "second out of range",
-		"2026-01-02T3:04:05Z":       "another form",
-		"2026-01-02T03:04:05.Z":     "another form",
+		"2026-01-02T3:04:05Z":       "every field",
+		"2026-01-02T03:04:05.Z":     "every field",
 		"2026-01-02T03:04:05":       "no time zone",
 		"2026-01-02T03:04:05 02:00": "write + as %2B",
 		"2026-01-02T03:04:05+24:00": "time zone is not",

@@ -81,6 +81,7 @@ func (e *Engine) list(ctx context.Context, req *Request, maxLimit int) (result R
 		if err := result.Runs[i].UnmarshalJSON(p.run(i)); err != nil {
 			return Result{}, fmt.Errorf("runlist: %w", &storage.Breach{Rule: storage.RuleValid, Err: err})
 		}
+		result.Runs[i].Dropped = storage.Members(p.view.Drop)
 	}
 	return result, nil
 }

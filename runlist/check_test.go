@@ -151,7 +151,10 @@ func TestDroppedMembersNeverShow(t *testing.T) {
 		h := newHost(t, store, config)
 		page, err := h.List(t.Context(), runlist.Request{Tenant: "acme"})
 		require.NoError(t, err)
-		fromGo, err := json.Marshal(page.Runs)
+		assert.ErrorContains(t, stored(t).Put(t.Context(), page.Runs...), "would erase them")
+		whole := r
+		whole.Dropped = config.Drop
+		fromGo, err := json.Marshal(append(page.Runs, whole))
 		require.NoError(t, err)
 		for _, body := range []string{h.get("").Body.String(), h.browse("fields=inputs,error,metadata").Body.String(), string(fromGo)} {
 			assert.Contains(t, body, `"metadata":{"k":1}`)

@@ -79,7 +79,7 @@ func (e *Engine) resolve(req *Request, scope cursor.Scope) (cursor.State, error)
 // validate checks what only the Go API can get wrong, and the range.
 func (req *Request) validate() error {
 	if _, err := tenant.Parse(string(req.Tenant)); err != nil {
-		return invalid("tenant", err)
+		return &RequestError{"tenant", err.Error()}
 	}
 	if err := (filter.Filter{WorkflowID: req.Filter.WorkflowID}).Validate(); err != nil {
 		return invalid(paramWorkflow, err)

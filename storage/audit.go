@@ -7,7 +7,7 @@ import (
 
 // ErrAuditConflict says that an event id is in the audit log already. Test for
 // it with [errors.Is].
-var ErrAuditConflict = errors.New("the audit event id has been used before")
+var ErrAuditConflict = errors.New("the audit event id has been used before; choose a new one")
 
 // An Audit is the record of one page of a history, or of one refusal.
 type Audit struct {

@@ -23,10 +23,14 @@ var errTooLarge = errors.New("the run is over the limit of 8 MiB")
 // An error is an [*InvalidMemberError].
 func Encode(r *Run) ([]byte, error) {
 	if r.Owner.Subject == (Subject{}) {
-		return nil, r.invalid("owner", errors.New("subject is missing; name who started the run, or use the legacy subject"))
+		return nil, r.invalid("owner", errors.New(`subject is missing; name who started the run, or use the legacy subject, `+
+			`{"issuer":"urn:openwop:legacy","subjectId":"legacy","lane":"api-key","kind":"user"}`))
 	}
 	if r.Omitted != 0 {
 		return nil, r.invalid("extensions", fmt.Errorf("%s marks this as a partial copy, without %s", record.Mark, r.Omitted))
+	}
+	if r.Dropped != 0 {
+		return nil, r.invalid(r.Dropped.String(), errors.New("dropped from this copy, which would erase them; update the stored run instead"))
 	}
 	scratch := scratchPool.Get().(*[]byte)
 	defer scratchPool.Put(scratch)
@@ -59,7 +63,8 @@ func Salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error
 		return dst, nil, r.invalid(member, err)
 	}
 	e.EndRequired()
-	e.Omitted = uint32(r.Omitted & AllMembers)
+	drop |= r.Dropped
+	e.Omitted = uint32(r.Omitted & AllMembers &^ drop)
 	for i, name := range &record.Names {
 		if (drop|r.Omitted)&(1<<i) != 0 {
 			continue

@@ -59,6 +59,11 @@ type Run struct {
 	// extensions["listruns.omitted"].members. [Encode] refuses such a copy, so
 	// that it cannot replace the whole run.
 	Omitted Members
+
+	// Dropped are the members that are kept out of this copy on purpose. The Go
+	// API sets it to what its list drops, and a host's getRun can do the same.
+	// JSON shows neither them nor a mark. [Encode] refuses such a copy too.
+	Dropped Members
 }
 
 // Position returns r's place in the list.

@@ -30,7 +30,7 @@ func (e *encoder) required(r *Run) (member string, err error) {
 		return "runId", err
 	}
 	if r.CreatedAt.IsZero() {
-		return "createdAt", errors.New("is missing")
+		return "createdAt", errors.New("is missing, or the zero time")
 	}
 	if !writable(r.CreatedAt) {
 		return "createdAt", errYear

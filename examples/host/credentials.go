@@ -9,6 +9,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -28,6 +29,11 @@ func keyCommand(fs *flag.FlagSet) action {
 	t := tenantFlag(fs)
 	scopes := fs.String("scopes", defaultScopes, "the token's `scopes`, separated by commas")
 	return withHost(fs, func(ctx context.Context, h *host, _ []string) error {
+		for _, scope := range splitScopes(*scopes) {
+			if scope != runlist.ScopeRead && scope != scopeCreate {
+				fmt.Fprintf(os.Stderr, "host: warning: the scope %q grants nothing here; the known ones are %s\n", scope, defaultScopes)
+			}
+		}
 		token, err := h.createKey(ctx, *t, *scopes)
 		if err == nil {
 			_, err = fmt.Println(token)
@@ -36,12 +42,14 @@ func keyCommand(fs *flag.FlagSet) action {
 	})
 }
 
+func splitScopes(s string) []string { return strings.Fields(strings.ReplaceAll(s, ",", " ")) }
+
 // createKey returns a new token, rl_<id>_<secret>, of a new subject with the
 // same id. Only the secret's hash is kept; with 128 random bits it needs no slow
 // hash.
 func (h *host) createKey(ctx context.Context, t tenant.ID, scopes string) (string, error) {
 	id, secret := strings.ToLower(rand.Text()[:16]), rand.Text()
-	scopes = strings.Join(strings.Fields(strings.ReplaceAll(scopes, ",", " ")), " ")
+	scopes = strings.Join(splitScopes(scopes), " ")
 	return "rl_" + id + "_" + secret, h.transact(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, "INSERT INTO host_identities VALUES ($1, 'active')", id); err != nil {
 			return err

@@ -22,6 +22,8 @@ import (
 // a SQLite file, so that a mistyped path leaves none behind.
 func openDB(store string, create bool) (db *sql.DB, config sqlstore.Config, err error) {
 	switch scheme, path, _ := strings.Cut(store, ":"); {
+	case scheme == "sqlite" && (path == ":memory:" || strings.HasPrefix(path, "//") && !strings.HasPrefix(path, "///")):
+		return nil, config, usageError("--store takes the plain path of a file, as in sqlite:runs.db or sqlite:/var/lib/runs.db")
 	case scheme == "sqlite" && path != "":
 		db, err = openSQLite(path, create)
 		return db, sqlstore.Config{Dialect: sqlstore.SQLite}, err

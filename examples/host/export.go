@@ -42,7 +42,9 @@ func (h *host) export(ctx context.Context, req runlist.Request, out *bufio.Write
 		progress.quiet = true // it would land among the runs
 	}
 	for run, err := range h.list.All(ctx, req) {
-		if err != nil {
+		if mistake, ok := errors.AsType[*runlist.RequestError](err); ok {
+			return usageError(mistake.Message)
+		} else if err != nil {
 			return err
 		}
 		line, err := run.AppendItem(out.AvailableBuffer())

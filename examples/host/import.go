@@ -144,6 +144,9 @@ func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(record
 	err := eachLine(r, func(number int, line []byte) error {
 		var record T
 		if err := im.parse(line, &record); err != nil {
+			if line[0] != '{' || line[len(line)-1] != '}' {
+				err = fmt.Errorf("%w; each line must be one whole JSON object", err)
+			}
 			// An earlier line of this batch may be at fault too.
 			return cmp.Or(flush(), fmt.Errorf("line %d: %w", number, err))
 		}

@@ -102,6 +102,15 @@ func TestReadinessReadsDefinitions(t *testing.T) {
 	})
 }
 
+func TestAWrongDialectIsNamed(t *testing.T) {
+	dbtest.Each(t, dbtest.Backends(), func(t *testing.T, b dbtest.Backend) {
+		db, wrong := b.Open(t), sqlstore.Config{Dialect: sqlstore.SQLite + sqlstore.PostgreSQL - b.Dialect}
+		assert.ErrorContains(t, sqlstore.Migrate(t.Context(), db, wrong), "Dialect names another")
+		_, err := sqlstore.Open(t.Context(), db, wrong)
+		assert.ErrorContains(t, err, "Dialect names another")
+	})
+}
+
 func TestBadConfig(t *testing.T) {
 	db := dbtest.SQLiteBackends()[0].Open(t)
 	assert.ErrorContains(t, sqlstore.Migrate(t.Context(), db, sqlstore.Config{}), "Config.Dialect")

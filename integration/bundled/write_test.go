@@ -28,6 +28,7 @@ type writable interface {
 	storage.Storage
 	Put(context.Context, ...storage.Run) error
 	Get(context.Context, tenant.RunID) (storage.Run, error)
+	Update(context.Context, tenant.RunID, func(*storage.Run) error) error
 	Delete(context.Context, tenant.RunID) error
 	Prune(context.Context, tenant.ID, time.Time) (int, error)
 }
@@ -118,6 +119,47 @@ func TestTheLastOfABatchWins(t *testing.T) {
 	})
 }
 
+func TestUpdate(t *testing.T) {
+	eachStore(t, func(t *testing.T, store writable) {
+		ctx, id := t.Context(), acme(1)[0].ID
+		tag := func(r *storage.Run) error {
+			time.Sleep(time.Millisecond) // invites a lost update
+			r.Tags, r.Status = append(r.Tags, "t"), filter.Paused
+			return nil
+		}
+		require.ErrorIs(t, store.Update(ctx, id, tag), storage.ErrNotFound)
+		require.NoError(t, store.Put(ctx, acme(1)...))
+		var wg sync.WaitGroup
+		for range 8 {
+			wg.Go(func() { assert.NoError(t, store.Update(ctx, id, tag)) })
+		}
+		wg.Wait()
+		for want, change := range map[string]func(*storage.Run) error{
+			"no thanks":     func(r *storage.Run) error { r.Tags = nil; return errors.New("no thanks") },
+			"cannot change": func(r *storage.Run) error { r.CreatedAt = time.Now(); return nil },
+			"change the id": func(r *storage.Run) error { r.ID.Opaque += "2"; return nil },
+		} {
+			assert.ErrorContains(t, store.Update(ctx, id, change), want)
+		}
+		runs := listed(t, store, filter.Filter{Statuses: filter.Statuses(filter.Paused)})
+		require.Len(t, runs, 1)
+		assert.Len(t, runs[0].Tags, 8)
+	})
+}
+
+func TestGetInATransactionLocksTheRun(t *testing.T) {
+	db, run := dbtest.PostgresBackend.Open(t), acme(1)[0]
+	store := dbtest.Store(t, db, postgres)
+	require.NoError(t, store.Put(t.Context(), run))
+	tx, err := db.BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	_, err = store.In(tx).Get(t.Context(), run.ID)
+	require.NoError(t, err)
+	_, err = db.ExecContext(t.Context(), "SELECT FROM listruns_runs FOR UPDATE NOWAIT")
+	assert.ErrorContains(t, err, "could not obtain lock")
+	require.NoError(t, tx.Rollback())
+}
+
 func TestPrune(t *testing.T) {
 	eachStore(t, func(t *testing.T, store writable) {
 		runs := acme(1300)
@@ -153,11 +195,21 @@ func TestInTheHostsTransaction(t *testing.T) {
 			bad[49].CreatedAt = dataset.Epoch
 			require.ErrorIs(t, in.Put(ctx, bad...), storage.ErrCreatedAtChanged)
 			require.NoError(t, in.Delete(ctx, runs[47].ID))
+			admission := func(id string) storage.Admission {
+				return storage.Admission{
+					Target: storage.Target{ProjectID: "acme", PackageName: "p", WorkflowID: "w"},
+					Entry:  storage.Entry{RunID: id, Status: "created", Version: 1, StepCount: 1},
+				}
+			}
+			require.NoError(t, in.PutAdmissions(ctx, admission("a"), admission("b")))
 			_, err = in.Get(ctx, runs[48].ID)
 			require.NoError(t, err)
 			assert.Empty(t, listed(t, store, filter.Filter{}))
 			require.NoError(t, c.end(tx))
 			assert.Len(t, listed(t, store, filter.Filter{}), c.left)
+			var admissions int
+			require.NoError(t, db.QueryRowContext(ctx, "SELECT count(*) FROM listruns_admissions").Scan(&admissions))
+			assert.Equal(t, c.left, admissions)
 		}
 	})
 }

@@ -141,6 +141,7 @@ func TestUsage(t *testing.T) {
 		"export --store sqlite:x":                 "--tenant is required",
 		"export --store sqlite:x --tenant a/b":    "malformed id",
 		"prune --store sqlite:x --before someday": "is not a time like",
+		"migrate --store sqlite://runs.db":        "plain path of a file",
 		"import --store sqlite:x":                 "takes 1 argument",
 		"migrate --store mysql://u:hunter2@h":     "sqlite:PATH or a postgres:// URL",
 	} {

@@ -31,10 +31,12 @@ func ParseOrDate(s string) (t time.Time, finer bool, err error) {
 	return t, false, err
 }
 
+var errForm = errors.New("it needs every field, in that order and with leading zeros")
+
 func parse(s string) (t time.Time, finer bool, err error) {
 	const n = len(time.DateTime)
 	if len(s) < n || !shaped(s[:10], "0000-00-00") || !strings.ContainsAny(s[10:11], "Tt ") || !shaped(s[11:n], "00:00:00") {
-		return t, false, errors.New("it has another form")
+		return t, false, errForm
 	}
 	zone := s[n:]
 	fraction := ""
@@ -55,7 +57,7 @@ func parse(s string) (t time.Time, finer bool, err error) {
 	if pe, ok := errors.AsType[*time.ParseError](err); ok && pe.Message != "" {
 		return t, false, errors.New(strings.TrimPrefix(pe.Message, ": "))
 	} else if err != nil {
-		return t, false, errors.New("it has another form")
+		return t, false, errForm
 	}
 	if t = t.UTC(); leap {
 		if t.Hour() != 23 || t.Minute() != 59 {

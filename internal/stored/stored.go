@@ -60,6 +60,18 @@ func Rows(runs []storage.Run) ([]Row, error) {
 	return distinct, nil
 }
 
+// Changed returns the one row that run becomes under change.
+func Changed(run storage.Run, change func(*storage.Run) error) ([]Row, error) {
+	id := run.ID
+	if err := change(&run); err != nil {
+		return nil, err
+	}
+	if run.ID != id {
+		return nil, fmt.Errorf("run %q: an update cannot change the id", id)
+	}
+	return Rows([]storage.Run{run})
+}
+
 func checkKeys(r *storage.Run) error {
 	if n := Nanos(r.CreatedAt); n == math.MinInt64 || n == math.MaxInt64 {
 		return &storage.InvalidMemberError{Run: r.ID, Member: "createdAt",

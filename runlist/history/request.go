@@ -28,7 +28,8 @@ type Request struct {
 	// EventID names the audit record of the page, and DenialEventID that of a
 	// refusal. They are two different UUIDs of version 4, in lower case, and by
 	// default new ones. A caller that may repeat a request sets them, and
-	// RequestID, so that the repeat adds no second record.
+	// RequestID, so that the repeat adds no second record. A store that cannot
+	// read its log, as on PostgreSQL, refuses the repeat.
 	EventID, DenialEventID string
 }
 

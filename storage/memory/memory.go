@@ -51,6 +51,27 @@ func (s *Store) Put(_ context.Context, runs ...storage.Run) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.put(rows)
+}
+
+// Update reads a run, calls change with it and writes it back, with no other
+// write in between. If change returns an error, or the run is not there
+// ([storage.ErrNotFound]), nothing is written. change must not call the store.
+func (s *Store) Update(_ context.Context, id tenant.RunID, change func(*storage.Run) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	run, err := s.get(id)
+	if err != nil {
+		return err
+	}
+	rows, err := stored.Changed(run, change)
+	if err != nil {
+		return err
+	}
+	return s.put(rows)
+}
+
+func (s *Store) put(rows []stored.Row) error {
 	for i := range rows {
 		if old := s.runs[rows[i].ID]; old != nil {
 			if err := rows[i].Replaces(old.Created); err != nil {
@@ -71,8 +92,12 @@ func (s *Store) Put(_ context.Context, runs ...storage.Run) error {
 // Get returns a run, or an error that wraps [storage.ErrNotFound].
 func (s *Store) Get(_ context.Context, id tenant.RunID) (storage.Run, error) {
 	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.get(id)
+}
+
+func (s *Store) get(id tenant.RunID) (storage.Run, error) {
 	row := s.runs[id]
-	s.mu.RUnlock()
 	if row == nil {
 		return storage.Run{}, fmt.Errorf("%w: %q", storage.ErrNotFound, id)
 	}

@@ -16,16 +16,7 @@ func (h *History) Put(ctx context.Context, admissions ...storage.Admission) erro
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	u := upsert[stored.Admission]{
-		table: h.config.qualify(admissionsTable), columns: admissionColumns,
-		values: func(args []any, a *stored.Admission) []any {
-			reason := sql.NullString{String: string(a.CancelReason), Valid: a.CancelReason != ""}
-			return append(args, a.ProjectID, a.RunID, a.AdmittedAtMs, a.PackageName, a.WorkflowID, string(a.Status), a.Version,
-				a.EventSequence, a.StepCount, a.QueuedAtMs, a.StartedAtMs, a.FinishedAtMs, a.CancelRequestedAtMs, reason)
-		},
-		checkTimes: h.checkTimes, timeChanged: storage.ErrAdmittedAtChanged,
-	}
-	return h.change(ctx, len(rows) == 1, func(in session) error { return u.run(ctx, h.database, in, rows) })
+	return h.change(ctx, len(rows) == 1, func(in session) error { return h.table().put(ctx, in, rows) })
 }
 
 // CheckPut returns the error with which [History.Put] would now refuse
@@ -35,23 +26,44 @@ func (h *History) CheckPut(ctx context.Context, admissions ...storage.Admission)
 	if err != nil {
 		return err
 	}
-	return h.whileLocked(ctx, func() (bool, error) { return true, h.checkTimes(ctx, h.db, rows) })
+	return h.whileLocked(ctx, func() (bool, error) { return true, h.table().checkTimes(ctx, h.db, rows) })
 }
 
 // Delete removes the admission of a project's run, if it is there.
 func (h *History) Delete(ctx context.Context, projectID, runID string) error {
-	text, args := h.admissionKeys().statement(h.database, "DELETE", projectID, runID).Statement()
+	text, args := h.table().keys().statement(h.database, "DELETE", projectID, runID).Statement()
 	return h.change(ctx, true, func(in session) error {
 		_, err := in.ExecContext(ctx, text, args...)
 		return err
 	})
 }
 
-func (h *History) checkTimes(ctx context.Context, in session, rows []stored.Admission) error {
-	return checkTimes(ctx, h.database, in, h.admissionKeys(), rows,
+// An admissionTable writes the bundled admissions.
+type admissionTable struct {
+	*database
+	config Config
+}
+
+func (h *History) table() admissionTable { return admissionTable{h.database, h.config} }
+
+func (t admissionTable) put(ctx context.Context, in session, rows []stored.Admission) error {
+	u := upsert[stored.Admission]{
+		table: t.keys().table, columns: admissionColumns,
+		values: func(args []any, a *stored.Admission) []any {
+			reason := sql.NullString{String: string(a.CancelReason), Valid: a.CancelReason != ""}
+			return append(args, a.ProjectID, a.RunID, a.AdmittedAtMs, a.PackageName, a.WorkflowID, string(a.Status), a.Version,
+				a.EventSequence, a.StepCount, a.QueuedAtMs, a.StartedAtMs, a.FinishedAtMs, a.CancelRequestedAtMs, reason)
+		},
+		checkTimes: t.checkTimes, timeChanged: storage.ErrAdmittedAtChanged,
+	}
+	return u.run(ctx, t.database, in, rows)
+}
+
+func (t admissionTable) checkTimes(ctx context.Context, in session, rows []stored.Admission) error {
+	return checkTimes(ctx, t.database, in, t.keys(), rows,
 		func(a *stored.Admission) (string, string) { return a.ProjectID, a.RunID }, (*stored.Admission).Replaces)
 }
 
-func (h *History) admissionKeys() keyedTable {
-	return keyedTable{h.config.qualify(admissionsTable), "project_id", "run_id", "admitted_at_ms"}
+func (t admissionTable) keys() keyedTable {
+	return keyedTable{t.config.qualify(admissionsTable), "project_id", "run_id", "admitted_at_ms"}
 }

@@ -3,14 +3,12 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/keyset"
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
-	"github.com/listruns/listruns/tenant"
 )
 
 // Features implements [storage.Describer]: the store supports all of browse.
@@ -78,41 +76,6 @@ func (s *Store) listQuery(q storage.Query, columns ...string) keyset.Query {
 		query.After = &keyset.Position{Time: stored.Nanos(q.After.CreatedAt), Tie: q.After.TieKey}
 	}
 	return query
-}
-
-// Get returns a run, or an error that wraps [storage.ErrNotFound].
-func (s *Store) Get(ctx context.Context, id tenant.RunID) (run storage.Run, err error) {
-	err = s.whileLocked(ctx, func() (bool, error) {
-		run, err = s.get(ctx, s.db, id)
-		return true, err
-	})
-	return run, err
-}
-
-func (s *Store) get(ctx context.Context, in session, id tenant.RunID) (storage.Run, error) {
-	if err := id.Validate(); err != nil {
-		return storage.Run{}, fmt.Errorf("%w: %w", storage.ErrNotFound, err)
-	}
-	text, args := s.byIDs("SELECT run", id.Tenant, id.Opaque).Statement()
-	var encoded []byte
-	if err := in.QueryRowContext(ctx, text, args...).Scan(&encoded); errors.Is(err, sql.ErrNoRows) {
-		return storage.Run{}, fmt.Errorf("%w: %q", storage.ErrNotFound, id)
-	} else if err != nil {
-		return storage.Run{}, wrap("get run", err)
-	}
-	run, err := storage.Decode(encoded)
-	if err == nil && run.ID != id {
-		err = errors.New("its row holds another run")
-	}
-	if err != nil {
-		return storage.Run{}, fmt.Errorf("sqlstore: get run %q: %w", id, err)
-	}
-	return run, nil
-}
-
-// byIDs completes a statement, such as "DELETE", for some runs of a tenant.
-func (s *Store) byIDs(verb string, t tenant.ID, ids ...string) *keyset.Builder {
-	return s.runKeys().statement(s.database, verb, string(t), ids...)
 }
 
 func wrap(doing string, err error) error {

@@ -35,7 +35,7 @@ func Migrate(ctx context.Context, db *sql.DB, c Config) error {
 		err = d.write(ctx, sql.LevelReadCommitted, func(s session) error { return migrate(ctx, s, c) })
 	}
 	if err != nil {
-		return fmt.Errorf("sqlstore: migrate: %w", err)
+		return fmt.Errorf("sqlstore: migrate: %w", d.blameDialect(ctx, err))
 	}
 	return nil
 }

@@ -23,6 +23,21 @@ func (e *IndexError) Error() string {
 	return fmt.Sprintf("%s. To mend it, run:\n%s;", strings.Join(e.Problems, "; "), strings.Join(e.Statements, ";\n"))
 }
 
+// blameDialect explains err if the database is of another dialect, which would
+// otherwise show only as a syntax error.
+func (d *database) blameDialect(ctx context.Context, err error) error {
+	for dialect, probe := range map[Dialect]string{
+		SQLite:     "SELECT 'SQLite' WHERE sqlite_version() <> ''",
+		PostgreSQL: "SELECT 'PostgreSQL' WHERE pg_backend_pid() > 0",
+	} {
+		var name string
+		if dialect != d.dialect && d.db.QueryRowContext(ctx, probe).Scan(&name) == nil {
+			return fmt.Errorf("%w: the database is %s, but Dialect names another", err, name)
+		}
+	}
+	return err
+}
+
 // checkBundled verifies the schema's version and that each wanted index
 // exists, under any name. It returns the names.
 func (d *database) checkBundled(ctx context.Context, c Config, wanted []bundledIndex) (names []string, err error) {

@@ -25,7 +25,7 @@ func Open(ctx context.Context, db *sql.DB, c Config) (*Store, error) {
 	}
 	s := &Store{database: newDatabase(db, c.Dialect), config: c, table: c.qualify(runsTable), indexes: runIndexes(c)}
 	if err := s.Ready(ctx); err != nil {
-		return nil, err
+		return nil, s.blameDialect(ctx, err)
 	}
 	return s, nil
 }

@@ -28,13 +28,29 @@ func (t Tx) Put(ctx context.Context, runs ...storage.Run) error {
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	if len(rows) == 1 {
-		return t.store.put(ctx, t.tx, rows)
+	return t.atomically(ctx, len(rows) == 1, func() error { return t.store.put(ctx, t.tx, rows) })
+}
+
+// PutAdmissions is [History.Put] on the history in the same tables, so that a
+// run and its admission change together.
+func (t Tx) PutAdmissions(ctx context.Context, admissions ...storage.Admission) error {
+	rows, err := stored.Admissions(admissions)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	table := admissionTable{t.store.database, t.store.config}
+	return t.atomically(ctx, len(rows) == 1, func() error { return table.put(ctx, t.tx, rows) })
+}
+
+// atomically undoes a write that fails, unless that is a single statement.
+func (t Tx) atomically(ctx context.Context, single bool, write func() error) error {
+	if single {
+		return write()
 	}
 	if _, err := t.tx.ExecContext(ctx, "SAVEPOINT listruns_put"); err != nil {
 		return err
 	}
-	err = t.store.put(ctx, t.tx, rows)
+	err := write()
 	ctx = context.WithoutCancel(ctx)
 	if err != nil {
 		if _, undo := t.tx.ExecContext(ctx, "ROLLBACK TO SAVEPOINT listruns_put"); undo != nil {
@@ -47,9 +63,11 @@ func (t Tx) Put(ctx context.Context, runs ...storage.Run) error {
 	return err
 }
 
-// Get is [Store.Get]. It does not lock the run.
+// Get is [Store.Get], but locks the run until the transaction ends, so that
+// changing it and putting it back loses no other write. On SQLite, a transaction
+// that was not begun IMMEDIATE fails instead if another writer gets in between.
 func (t Tx) Get(ctx context.Context, id tenant.RunID) (storage.Run, error) {
-	return t.store.get(ctx, t.tx, id)
+	return t.store.get(ctx, t.tx, id, true)
 }
 
 // Delete is [Store.Delete].

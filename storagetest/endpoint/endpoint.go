@@ -86,6 +86,8 @@ func (c *Config) validate() (*url.URL, error) {
 		return nil, errors.New("the URL must start with http:// or https:// and a host")
 	case root.User != nil || root.RawQuery != "" || root.Fragment != "":
 		return nil, errors.New("the URL is the API's root, and has no user, query or fragment")
+	case strings.HasSuffix(strings.TrimRight(root.Path, "/"), "/runs"):
+		return nil, errors.New("the URL is the API's root, so leave /runs off it")
 	case c.Handler != nil && c.Transport != nil:
 		return nil, errors.New("give a Handler or a Transport, not both")
 	case c.Token == "":
