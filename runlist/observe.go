@@ -12,7 +12,8 @@ import (
 
 // An Event describes one request, or one page of the Go API, to Config.Observe.
 type Event struct {
-	// Operation is "list" for GET /runs, "browse", or "api" for List and All.
+	// Operation is "list" for GET /runs, "browse", "api" for List and All, or
+	// "workflow.run.list" for the history.
 	Operation string
 
 	// Outcome is "ok", "canceled" if the caller gave up, or the protocol's error

@@ -38,6 +38,11 @@ func eachSubject(t *testing.T, test func(*testing.T, subject)) {
 		store := dbtest.Store(t, b.Open(t), b.Config())
 		test(t, subject{store, store.Put, store.Delete, 2 * time.Nanosecond})
 	})
+	t.Run("existing table", func(t *testing.T) {
+		dbtest.Each(t, append(dbtest.Backends(), dbtest.MariaDBBackend, dbtest.MySQLBackend), func(t *testing.T, b dbtest.Backend) {
+			test(t, existingTable(t, b))
+		})
+	})
 }
 
 func TestAgainstModel(t *testing.T) { eachSubject(t, checkAgainstModel) }

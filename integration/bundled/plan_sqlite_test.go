@@ -18,11 +18,12 @@ import (
 // SQLite does not count rows, but it counts the steps of its virtual machine,
 // and a row, kept or not, takes several.
 func TestSQLiteReadsOnlyAPage(t *testing.T) {
-	var steps, sorts int
+	var steps, sorts, recompiled int
 	db, err := driver.Open(filepath.Join(t.TempDir(), "test.db"), func(c *sqlite3.Conn) error {
 		return c.Trace(sqlite3.TRACE_PROFILE, func(_ sqlite3.TraceEvent, stmt, _ any) error {
 			steps += stmt.(*sqlite3.Stmt).Status(sqlite3.STMTSTATUS_VM_STEP, true)
 			sorts += stmt.(*sqlite3.Stmt).Status(sqlite3.STMTSTATUS_SORT, true)
+			recompiled += stmt.(*sqlite3.Stmt).Status(sqlite3.STMTSTATUS_REPREPARE, true)
 			return nil
 		})
 	})
@@ -42,4 +43,7 @@ func TestSQLiteReadsOnlyAPage(t *testing.T) {
 	t.Run("never analyzed", func(t *testing.T) { checkPlans(t, store, n, measure) })
 	dbtest.Exec(t, db, "ANALYZE")
 	t.Run("analyzed", func(t *testing.T) { checkPlans(t, store, n, measure) })
+	recompiled = 0
+	t.Run("again", func(t *testing.T) { checkPlans(t, store, n, measure) })
+	require.Zero(t, recompiled, "statements stay compiled")
 }

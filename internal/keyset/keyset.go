@@ -106,7 +106,7 @@ func (b *Builder) Count(q *Query) {
 
 // branch writes one seek, ordered and limited.
 func (b *Builder) branch(q *Query, columns string, branch []Cond) {
-	if b.steers(q) {
+	if b.Dialect == PostgreSQL {
 		b.steered(q, columns, branch)
 	} else {
 		b.seek(q, columns, branch)
@@ -182,7 +182,7 @@ func (b *Builder) order(q *Query, keys []Key, time, tie string) {
 func (b *Builder) limit(n int) {
 	b.Write(" LIMIT ")
 	switch {
-	case b.Dialect == SQLite:
+	case b.Dialect == SQLite && !b.Opaque:
 		// SQLite compiles a statement again whenever a bare LIMIT ? is bound anew.
 		b.Write("+")
 		b.Bind(int64(n))

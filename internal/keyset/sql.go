@@ -51,9 +51,10 @@ func Wrap(before string, value any, after string) Cond {
 type Builder struct {
 	Dialect Dialect
 
-	// Opaque hides the values from PostgreSQL's planner. Every plan then costs
-	// the same, so the server soon stops planning each execution anew. The
-	// values must be strings and int64s that are compared with text and bigint.
+	// Opaque hides the values from the planner, so that one plan serves them all.
+	// Otherwise PostgreSQL may plan each execution anew, and so does SQLite once
+	// it has statistics. The values must be strings and int64s that are compared
+	// with text and bigint.
 	Opaque bool
 
 	text strings.Builder
@@ -78,6 +79,9 @@ func (b *Builder) Bind(value any) {
 	}
 	b.args = append(b.args, value)
 	if b.Dialect != PostgreSQL {
+		if b.Opaque {
+			b.Write("+")
+		}
 		b.Write("?")
 		return
 	}

@@ -63,18 +63,14 @@ func (h *History) findSource(ctx context.Context) (historySource, error) {
 	if h.dialect == PostgreSQL {
 		project += ` COLLATE "POSIX"`
 	}
-	bind := func(v any) any { return v }
-	if h.dialect == SQLite {
-		bind = (&column{dialect: SQLite}).typed // or ANALYZE would undo the preparing
-	}
 	return func(q *storage.HistoryQuery) (string, []any) {
 		query := keyset.Query{Columns: admissionColumns, From: from, Time: "admitted_at_ms", Tie: "run_id", Limit: q.Limit, Where: []keyset.Cond{
-			keyset.Compare(project, "=", bind(q.Target.ProjectID)),
-			keyset.Compare("package_name", "=", bind(q.Target.PackageName)),
-			keyset.Compare("workflow_id", "=", bind(q.Target.WorkflowID)),
+			keyset.Compare(project, "=", q.Target.ProjectID),
+			keyset.Compare("package_name", "=", q.Target.PackageName),
+			keyset.Compare("workflow_id", "=", q.Target.WorkflowID),
 		}}
 		if q.After != nil {
-			query.After = &keyset.Position{Time: bind(q.After.AdmittedAtMs), Tie: bind(q.After.RunID)}
+			query.After = &keyset.Position{Time: q.After.AdmittedAtMs, Tie: q.After.RunID}
 		}
 		b := keyset.Builder{Dialect: keyset.Dialect(h.dialect), Opaque: true}
 		b.Select(&query)

@@ -9,9 +9,10 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// Put adds runs, or replaces those with the same ids: all of them or none, and
-// durably. A run must satisfy [storage.Encode] and keep its creation time; if
-// one does not, the error is a [*storage.BatchError].
+// Put adds runs, or replaces those with the same ids: all of them or none. A
+// run must satisfy [storage.Encode] and keep its creation time; if one does not,
+// the error is a [*storage.BatchError]. The commit is durable, unless a
+// PostgreSQL host has turned synchronous_commit off.
 //
 // A batch is much faster than its runs one by one, but SQLite admits no other
 // writer meanwhile; about a thousand runs is a good size.

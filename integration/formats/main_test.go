@@ -1,0 +1,9 @@
+package formats_test
+
+import (
+	"testing"
+
+	"github.com/listruns/listruns/integration/internal/dbtest"
+)
+
+func TestMain(m *testing.M) { dbtest.Main(m) }
