@@ -63,6 +63,9 @@ func (e *encoder) close() {
 
 func (e *encoder) quote(s string, maxChars int) error {
 	switch {
+	case len(s) <= maxChars && ident.All(s, ident.Name): // as most are: ASCII that needs no escape
+		e.Buf = append(append(append(e.Buf, '"'), s...), '"')
+		return nil
 	case len(s) > MaxRunSize:
 		return errTooLarge
 	case len(s) > maxChars && utf8.RuneCountInString(s) > maxChars:

@@ -94,9 +94,9 @@ func (e *encoder) subject(s *Subject, t tenant.ID, actors int) {
 	e.enum("keyClass", s.KeyClass, "opaque-idp", "configured-immutable")
 	switch {
 	case e.err != nil:
-	case strings.ContainsFunc(s.Issuer, isSpace):
+	case hasSpace(s.Issuer):
 		e.failf("issuer", "holds a space")
-	case strings.ContainsFunc(s.ID, isSpace) || strings.Contains(s.ID, "/"):
+	case hasSpace(s.ID) || strings.Contains(s.ID, "/"):
 		e.failf("subjectId", "holds a space or a slash")
 	case (s.Kind == "anonymous") != (s.Lane == "anonymous"):
 		e.failf("kind", "must be anonymous exactly when the lane is")
@@ -118,8 +118,15 @@ func (e *encoder) subject(s *Subject, t tenant.ID, actors int) {
 	}
 }
 
-// isSpace covers \s of the schema's ECMAScript patterns.
-func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' }
+// hasSpace covers \s of the schema's ECMAScript patterns.
+func hasSpace(s string) bool {
+	for _, r := range s {
+		if (r <= ' ' || r > '~') && (unicode.IsSpace(r) || r == '\uFEFF') {
+			return true
+		}
+	}
+	return false
+}
 
 // optional writes member m of r under name, if r has it.
 func (e *encoder) optional(r *Run, m Members, name string) {

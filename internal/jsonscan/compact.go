@@ -55,10 +55,10 @@ func (c *compactor) peek(i int) byte {
 }
 
 func (c *compactor) space(i int) int {
-	if i < len(c.src) && c.src[i] > ' ' {
-		return i
+	if i >= len(c.src) || c.src[i] <= ' ' {
+		i = c.dropSpace(i)
 	}
-	return c.dropSpace(i)
+	return i
 }
 
 func (c *compactor) dropSpace(i int) int {

@@ -38,6 +38,11 @@ func parse(s string) (t time.Time, finer bool, err error) {
 	if len(s) < n || !shaped(s[:10], "0000-00-00") || !strings.ContainsAny(s[10:11], "Tt ") || !shaped(s[11:n], "00:00:00") {
 		return t, false, errForm
 	}
+	if len(s) <= len("2006-01-02T15:04:05.123456789Z") && s[len(s)-1] == 'Z' && s[n] != ',' {
+		if t, err := time.Parse(time.RFC3339, s); err == nil {
+			return t, false, nil // the spelling that the lists write
+		}
+	}
 	zone := s[n:]
 	fraction := ""
 	if digits, ok := strings.CutPrefix(zone, "."); ok {
