@@ -43,6 +43,11 @@ func (d *database) change(ctx context.Context, single bool, fn func(session) err
 	} else {
 		err = d.write(ctx, sql.LevelReadCommitted, fn)
 	}
+	if err == nil && d.dialect == PostgreSQL {
+		// Cancelling a commit that waits for a synchronous standby makes it report
+		// success, though a failover would lose it.
+		err = ctx.Err()
+	}
 	if _, refused := errors.AsType[*storage.BatchError](err); refused {
 		return err
 	}
