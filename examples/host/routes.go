@@ -86,7 +86,9 @@ func writeError(w http.ResponseWriter, status int, code, message string) {
 
 // unavailable logs the cause and keeps it from the caller.
 func unavailable(w http.ResponseWriter, r *http.Request, err error) {
-	slog.ErrorContext(r.Context(), "request failed", "route", r.Pattern, "error", err)
+	if r.Context().Err() == nil { // otherwise the cause is that the client has left
+		slog.ErrorContext(r.Context(), "request failed", "route", r.Pattern, "error", err)
+	}
 	w.Header().Set("Retry-After", "1")
 	writeError(w, http.StatusServiceUnavailable, "service_unavailable", "the service is unavailable; try again later")
 }
