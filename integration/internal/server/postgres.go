@@ -28,6 +28,9 @@ type Postgres struct {
 // LISTRUNS_POSTGRES_BIN, on PATH, or in Debian's place for them.
 func NewPostgres() (*Postgres, error) {
 	initdb, err := Find("initdb", "LISTRUNS_POSTGRES_BIN", "/usr/lib/postgresql/*/bin")
+	if err == nil {
+		initdb, err = filepath.EvalSymlinks(initdb) // the other tools may have no link beside it
+	}
 	if err != nil {
 		return nil, err
 	}
