@@ -1,0 +1,170 @@
+package faults_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/integration/internal/hosttest"
+	"github.com/listruns/listruns/integration/internal/server"
+)
+
+// suffer has writes and history pages fail for as long as a fault lasts,
+// while the run list goes on.
+func suffer(t *testing.T, store hosttest.Store, logged string, fault func(*hosttest.Server) (lift func())) {
+	s := newSite(t, store)
+	host := s.Serve(t)
+	l := startLoad(t, s, host, http.StatusServiceUnavailable)
+	for range dbtest.Size(1, 3) {
+		lift := fault(host)
+		l.await(http.StatusServiceUnavailable, 1, writer, history)
+		l.await(http.StatusOK, 20, plain, filtered, ascending)
+		lift()
+		l.awaitService()
+	}
+	l.verify()
+	assert.Regexp(t, logged, host.Log())
+	verifyNoLeak(t, s, host)
+}
+
+func TestFileSizeLimit(t *testing.T) {
+	t.Parallel()
+	suffer(t, hosttest.SQLite(t), "disk I/O error", func(host *hosttest.Server) func() {
+		return setLimit(t, host.Cmd.Process, unix.RLIMIT_FSIZE, 64<<10) // leaves the log some room
+	})
+}
+
+// smallDisk mounts a file system that a server may write to.
+func smallDisk(t *testing.T) (dir string, fill func(*hosttest.Server) (lift func())) {
+	const size = 32 << 20
+	dir, err := server.TempDir()
+	require.NoError(t, err)
+	t.Cleanup(func() { os.Remove(dir) })
+	var owner unix.Stat_t
+	require.NoError(t, unix.Stat(dir, &owner))
+	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprintf("size=%d,mode=700,uid=%d", size, owner.Uid)); err != nil {
+		t.Skipf("cannot mount a tmpfs: %v", err)
+	}
+	t.Cleanup(func() { assert.NoError(t, unix.Unmount(dir, unix.MNT_DETACH)) })
+	ballast := filepath.Join(dir, "ballast")
+	return dir, func(*hosttest.Server) func() {
+		require.ErrorIs(t, os.WriteFile(ballast, make([]byte, size), 0o600), unix.ENOSPC)
+		return func() { require.NoError(t, os.Remove(ballast)) }
+	}
+}
+
+func TestFullDisk(t *testing.T) {
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) {
+		dir, fill := smallDisk(t)
+		suffer(t, hosttest.Store("sqlite:"+filepath.Join(dir, "host.db")), "disk is full", fill)
+	})
+	// Only the tables are on it: without room for its WAL, PostgreSQL stops.
+	t.Run("postgres", func(t *testing.T) {
+		dir, fill := smallDisk(t)
+		dsn := dbtest.StartPostgres(t, noSync).DSN()
+		require.NoError(t, server.ExecPostgres(dsn, "CREATE TABLESPACE small LOCATION '"+dir+"'"))
+		suffer(t, hosttest.Store(dsn+"&default_tablespace=small"), "SQLSTATE 53100", fill)
+	})
+}
+
+// hold runs a statement on a connection of its own, in a transaction that it has begun.
+func hold(t *testing.T, store hosttest.Store, statement string) (release func()) {
+	db := connect(t, store)
+	conn, err := db.Conn(t.Context())
+	require.NoError(t, err)
+	_, err = conn.ExecContext(t.Context(), statement)
+	require.NoError(t, err)
+	release = sync.OnceFunc(func() {
+		conn.Close()
+		db.Close()
+	})
+	t.Cleanup(release)
+	return release
+}
+
+func TestLockedSQLite(t *testing.T) {
+	t.Parallel()
+	store := hosttest.SQLite(t)
+	suffer(t, store, "database is locked", func(*hosttest.Server) func() {
+		return hold(t, store, "BEGIN EXCLUSIVE")
+	})
+}
+
+// Requests that wait for a lock take the whole pool, and more queue behind them.
+func TestLockedPostgresExhaustsThePool(t *testing.T) {
+	t.Parallel()
+	const poolSize = 16
+	s := newSite(t, hosttest.Postgres(t))
+	host := s.Serve(t)
+	l := startLoad(t, s, host, http.StatusServiceUnavailable)
+	db := connect(t, s.Store)
+	const waiting = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+
+	release := hold(t, s.Store, "BEGIN; LOCK TABLE listruns_runs")
+	crowd := make([]*client, 4*poolSize)
+	for i := range crowd {
+		crowd[i] = dial(t, host, request(plain, s.token))
+	}
+	awaitTrue(t, db, fmt.Sprintf("SELECT count(*) >= %d %s", poolSize, waiting))
+	assert.Equal(t, http.StatusOK, host.Do(t, "GET", "/livez", "", "", "Connection", "close").Status)
+	var blockedAt string
+	require.NoError(t, db.QueryRowContext(t.Context(), "SELECT now()::text").Scan(&blockedAt))
+	for _, c := range crowd {
+		assert.Equal(t, http.StatusServiceUnavailable, c.status(t))
+	}
+	// The queries that timed out were cancelled, not left to wait on the server.
+	awaitTrue(t, db, fmt.Sprintf("SELECT count(*) = 0 %s AND query_start < '%s'", waiting, blockedAt))
+	release()
+	db.Close()
+
+	l.verify()
+	assert.Contains(t, host.Log(), "deadline exceeded")
+	verifyNoLeak(t, s, host)
+}
+
+func TestFlippedByte(t *testing.T) {
+	t.Parallel()
+	hosttest.Each(t, func(t *testing.T, store hosttest.Store) {
+		const victim = 101
+		s := newSite(t, store)
+		host, other, db := s.Serve(t), s.Key(t, "globex"), connect(t, store)
+		l := startLoad(t, s, host, http.StatusInternalServerError)
+		get := func(path, token string) int { return host.Do(t, "GET", path, token, "", "Connection", "close").Status }
+		const row = " WHERE tenant = 'acme' AND id = 'seed000000000101'"
+		var sound []byte
+		require.NoError(t, db.QueryRowContext(t.Context(), "SELECT run FROM listruns_runs"+row).Scan(&sound))
+		flip := func(i int) {
+			damaged := slices.Clone(sound)
+			damaged[i] ^= 1 << (i % 8)
+			_, err := db.ExecContext(t.Context(), "UPDATE listruns_runs SET run = $1"+row, damaged)
+			require.NoError(t, err)
+		}
+		for i := 0; i < len(sound); i += dbtest.Size(11, 1) {
+			flip(i)
+			require.Equal(t, http.StatusInternalServerError, get("/runs?status=failed&limit=100", s.token), "byte %d", i)
+		}
+		flip(len(sound) / 2)
+		l.await(http.StatusInternalServerError, 1, plain, filtered, ascending)
+		l.await(http.StatusOK, 3, history, writer)
+		assert.Equal(t, http.StatusOK, get("/runs?status=completed&limit=100", s.token))
+		assert.Equal(t, http.StatusOK, get("/runs?status=failed&limit=100", other))
+		assert.Equal(t, http.StatusServiceUnavailable, get("/runs/acme~2F"+opaque(victim), s.token))
+		assert.Regexp(t, "acme/"+opaque(victim)+".*checksum does not match", host.Log())
+		assert.Contains(t, s.Try(t, nil, "export", "--tenant", "acme").Stderr, "acme/"+opaque(victim))
+
+		s.Import(t, runLine("acme", victim))
+		db.Close()
+		l.verify()
+		verifyNoLeak(t, s, host)
+	})
+}
