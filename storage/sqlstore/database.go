@@ -174,7 +174,7 @@ func (d *database) immediate(ctx context.Context, fn func(*sql.Tx) error) error 
 		detach := context.AfterFunc(ctx, cancel)
 		tx, err := conn.BeginTx(txCtx, nil)
 		if !detach() {
-			return false, ctx.Err() // and database/sql rolls back
+			return false, errors.Join(err, ctx.Err()) // and database/sql rolls back
 		} else if err != nil {
 			return true, err
 		}
