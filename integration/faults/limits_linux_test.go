@@ -138,7 +138,7 @@ func testPageLimit(t *testing.T, s site, host *hosttest.Server) {
 			t.Logf("%s timed out", path) // as it may on a loaded machine
 			r = host.Get(t, path, token)
 		}
-		require.Equal(t, http.StatusOK, r.Status, path)
+		require.Equal(t, http.StatusOK, r.Status, "%s\n%.3000s", path, host.Log())
 		assert.Less(t, len(r.Body), maxPage+512*count)
 		var page struct {
 			Runs []struct{ Inputs, Extensions json.RawMessage }
