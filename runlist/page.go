@@ -67,6 +67,11 @@ func newPage() *page {
 }
 
 func (p *page) release() {
+	// Small pages would keep a large one's memory alive for good, and in time
+	// every page of the pool would be as large as the largest.
+	if cap(p.buf)+cap(p.scratch) > max(1<<20, 8*len(p.buf)) {
+		return
+	}
 	*p = page{buffers: p.buffers}
 	pages.Put(p)
 }
