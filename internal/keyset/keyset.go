@@ -3,6 +3,7 @@
 package keyset
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,10 @@ type Query struct {
 	// each branch is a seek of its own, and one statement merges them, so they
 	// all see the same snapshot.
 	Branches []Cond
+
+	// Merged, if set, is selected in place of Columns once several branches have
+	// been merged. It calls them c0, c1 and so on.
+	Merged string
 
 	Time, Tie string // the expressions that order the list; empty to order by Index.Keys alone
 	After     *Position
@@ -56,7 +61,7 @@ func (b *Builder) Select(q *Query) {
 		inner, outer = append(inner, column+" AS "+alias), append(outer, alias)
 	}
 	columns := strings.Join(append(inner, q.Time+" AS k1", q.orderedTie()+" AS k2"), ", ")
-	b.Write("SELECT ", strings.Join(outer, ", "), " FROM (")
+	b.Write("SELECT ", cmp.Or(q.Merged, strings.Join(outer, ", ")), " FROM (")
 	for i := range q.Branches {
 		if i > 0 {
 			b.Write(" UNION ALL ")

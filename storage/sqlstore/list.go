@@ -21,6 +21,10 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 		column = "coalesce(small_run, run)" // see createRuns
 	}
 	query := s.listQuery(q, column)
+	if s.dialect == SQLite && len(query.Branches) > 1 {
+		// Each step of a merge keeps copies of a row, so the runs are fetched after it.
+		query.Columns[0], query.Merged = "rowid", "(SELECT run FROM "+runsTable+" WHERE rowid = c0)"
+	}
 	b := s.listBuilder()
 	b.Select(&query)
 	var encoded sql.RawBytes
