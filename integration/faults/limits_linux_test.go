@@ -121,18 +121,25 @@ func testRunLimits(t *testing.T, s site, host *hosttest.Server) {
 // In the long form, the runs of one page are larger than the cap.
 func testPageLimit(t *testing.T, s site, host *hosttest.Server) {
 	const maxPage, fit = 32 << 20, 4
-	count, inputs, token := dbtest.Size(6, 100), padding(largest), s.Key(t, "large")
+	count, inputs, token := dbtest.Size(10, 100), padding(largest), s.Key(t, "large")
+	statuses := strings.Fields("pending running paused waiting-approval waiting-input waiting-external completed failed cancelling cancelled")
 	var parts []io.Reader
 	for i := range count {
 		before, after, _ := strings.Cut(runWith("large", i, "@"), "@")
+		before = regexp.MustCompile("completed|failed").ReplaceAllString(before, statuses[i%len(statuses)])
 		parts = append(parts, strings.NewReader(before), strings.NewReader(inputs), strings.NewReader(after))
 	}
 	stderr, exit := capped(t, s, memoryCap, io.MultiReader(parts...), nil, "import", "-")
 	require.Zero(t, exit, stderr)
 
 	for path, want := range map[string]int{
-		"/runs?limit=4": fit, "/runs?limit=100": count, "/host/example/runs?limit=100&status=failed,completed": count,
+		"/runs?limit=4": fit, "/runs?limit=100": count,
+		"/host/example/runs?limit=100&status=" + strings.Join(statuses[1:], ","): count - count/len(statuses),
 	} {
+		// Memory must not pile up, in pooled pages or on each connection in turn.
+		for range dbtest.Size(0, 5) {
+			require.Contains(t, []int{http.StatusOK, http.StatusServiceUnavailable}, host.Get(t, path, token).Status)
+		}
 		r := host.Get(t, path, token)
 		for attempt := 0; r.Status == http.StatusServiceUnavailable && attempt < 5; attempt++ {
 			t.Logf("%s timed out", path) // as it may on a loaded machine
