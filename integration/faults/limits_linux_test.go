@@ -138,7 +138,7 @@ func testPageLimit(t *testing.T, s site, host *hosttest.Server) {
 	} {
 		// Memory must not pile up, in pooled pages or on each connection in turn.
 		for range dbtest.Size(0, 5) {
-			require.Contains(t, []int{http.StatusOK, http.StatusServiceUnavailable}, host.Get(t, path, token).Status)
+			require.Contains(t, []int{http.StatusOK, http.StatusServiceUnavailable}, host.Get(t, path, token).Status, "%s\n%.3000s", path, host.Log())
 		}
 		r := host.Get(t, path, token)
 		for attempt := 0; r.Status == http.StatusServiceUnavailable && attempt < 5; attempt++ {
