@@ -65,7 +65,12 @@ func TestLimits(t *testing.T) {
 	hosttest.Each(t, func(t *testing.T, store hosttest.Store) {
 		s := newSite(t, store)
 		host := s.Serve(t)
-		setLimit(t, host.Cmd.Process, unix.RLIMIT_DATA, memoryCap)
+		limit := uint64(memoryCap)
+		if s.isSQLite() {
+			// Each of the host's 8 connections has a heap of its own, which never shrinks.
+			limit *= 2
+		}
+		setLimit(t, host.Cmd.Process, unix.RLIMIT_DATA, limit)
 		l := startLoad(t, s, host, http.StatusServiceUnavailable)
 		t.Run("request", func(t *testing.T) { testRequestLimits(t, s, host) })
 		t.Run("run", func(t *testing.T) { testRunLimits(t, s, host) })
@@ -118,7 +123,7 @@ func testRunLimits(t *testing.T, s site, host *hosttest.Server) {
 	assert.NotZero(t, exit, "the cap binds: %s", stderr)
 }
 
-// In the long form, the runs of one page are larger than the cap.
+// In the long form, the runs of one page are larger than memoryCap.
 func testPageLimit(t *testing.T, s site, host *hosttest.Server) {
 	const maxPage, fit = 32 << 20, 4
 	count, inputs, token := dbtest.Size(10, 100), padding(largest), s.Key(t, "large")
