@@ -7,6 +7,7 @@ package runlist_test
 import (
 	"fmt"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -52,4 +53,23 @@ func TestAllocationsDoNotGrowWithThePage(t *testing.T) {
 		assert.LessOrEqual(t, allocations(engine, list+limit), 20.0, limit)
 		assert.LessOrEqual(t, allocations(engine.Browse(), browse+limit), 20.0, limit)
 	}
+}
+
+func TestSmallPagesDoNotKeepALargeOnesMemory(t *testing.T) {
+	large := with(run("a", 1), func(r *storage.Run) { r.Inputs = []byte(`{"a":"` + strings.Repeat("x", 7<<20) + `"}`) })
+	engine, err := runlist.New(stored(t, large, run("b", 2)), runlist.Config{Keys: keys, Authenticate: byToken})
+	require.NoError(t, err)
+	// A pool forgets only what is not used between two collections.
+	heapAfter := func(queries ...string) int64 {
+		for _, query := range queries {
+			engine.ServeHTTP(&discard{header: http.Header{}}, request(query))
+			runtime.GC()
+		}
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heapAfter("limit=1", "limit=1", "limit=1")
+	assert.Less(t, heapAfter("limit=2", "limit=1", "limit=1", "limit=1")-before, int64(1<<20))
+	runtime.KeepAlive(engine)
 }
