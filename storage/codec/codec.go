@@ -51,6 +51,10 @@ func ID() Codec { return idCodec{} }
 // zeros: 42 becomes 0000000000000042.
 func IntegerID() Codec { return integerCodec{} }
 
+// Subject returns a codec for the ids of subjects. It escapes spaces, slashes and
+// all but printable ASCII: Ann Lee becomes Ann~20Lee, and ann@example.com stays.
+func Subject() Codec { return subjectCodec{} }
+
 // Verbatim returns the codec for values that are all valid names already.
 func Verbatim() Codec { return verbatim{} }
 
@@ -78,6 +82,13 @@ type workflowCodec struct{}
 
 func (workflowCodec) Encode(s string) string           { return pad(escape(s, ident.Name), 1) }
 func (c workflowCodec) Decode(s string) (string, bool) { return canonical(c, s, unescape(s)) }
+
+type subjectCodec struct{}
+
+func (subjectCodec) Encode(s string) string {
+	return pad(escapeBut(s, func(b byte) bool { return ' ' < b && b <= '~' && b != '/' }), 1)
+}
+func (c subjectCodec) Decode(s string) (string, bool) { return canonical(c, s, unescape(s)) }
 
 type tenantCodec struct{}
 

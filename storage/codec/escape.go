@@ -15,9 +15,13 @@ func escape(s string, class ident.Class) string {
 	if ident.All(s, class) && strings.IndexByte(s, '~') < 0 {
 		return s
 	}
+	return escapeBut(s, class.Has)
+}
+
+func escapeBut(s string, keep func(byte) bool) string {
 	b := make([]byte, 0, ident.MaxLen)
 	for i := range len(s) {
-		if _, isEscape := escaped(s[i:]); isEscape || !class.Has(s[i]) {
+		if _, isEscape := escaped(s[i:]); isEscape || !keep(s[i]) {
 			b = append(b, '~', hexDigits[s[i]>>4], hexDigits[s[i]&15])
 		} else {
 			b = append(b, s[i])
