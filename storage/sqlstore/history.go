@@ -49,7 +49,7 @@ func OpenHistory(ctx context.Context, db *sql.DB, c Config, authority AuthorityF
 	h := &History{config: c, auditInsert: auditInsert(c)}
 	h.sharer, h.authority, h.audit, h.inspect = newSharer(newDatabase(db, c.Dialect)), authority, h.insertAudit, h.findSource
 	if err := h.refresh(ctx); err != nil {
-		return nil, err
+		return nil, h.blameDialect(ctx, err)
 	}
 	return h, nil
 }

@@ -64,7 +64,7 @@ func OpenHistoryTables(ctx context.Context, db *sql.DB, t HistoryTables) (*Table
 	h := &TableHistory{tables: t}
 	h.sharer, h.authority, h.audit, h.inspect = newSharer(newDatabase(db, t.Dialect)), t.Authority, h.insertAudit, h.findSource
 	if err := h.refresh(ctx); err != nil {
-		return nil, err
+		return nil, h.blameDialect(ctx, err)
 	}
 	return h, nil
 }

@@ -29,6 +29,7 @@ func (d *database) blameDialect(ctx context.Context, err error) error {
 	for dialect, probe := range map[Dialect]string{
 		SQLite:     "SELECT 'SQLite' WHERE sqlite_version() <> ''",
 		PostgreSQL: "SELECT 'PostgreSQL' WHERE pg_backend_pid() > 0",
+		MySQL:      "SELECT 'MySQL or MariaDB' FROM DUAL WHERE connection_id() > 0",
 	} {
 		var name string
 		if dialect != d.dialect && d.db.QueryRowContext(ctx, probe).Scan(&name) == nil {
