@@ -64,7 +64,7 @@ func designs(h *host) []design {
 			before:  []string{"CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"},
 			options: "&timezone=Asia/Kathmandu", layout: micros + "Z07",
 		}, {
-			name: "uuids_and_enums", tenant: "uuid", id: "uuid", created: "timestamp", workflow: `"Flow"`, state: `"State"`,
+			name: "uuids_and_enums", tenant: "uuid", id: "uuid", created: "timestamp(3)", workflow: `"Flow"`, state: `"State"`,
 			before: []string{`CREATE TYPE "State" AS ENUM (` + labels + ")", `CREATE TYPE "Flow" AS ENUM ('test', 'build', 'Deploy')`},
 			after: []string{
 				`CREATE INDEX ON "Runs" ("user", "createdAt" DESC, "Id" DESC)`,

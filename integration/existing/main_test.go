@@ -26,9 +26,9 @@ import (
 
 func TestMain(m *testing.M) { dbtest.Main(m) }
 
-func backends() []dbtest.Backend {
-	return append(dbtest.Backends(), dbtest.MariaDBBackend, dbtest.MySQLBackend)
-}
+func backends() []dbtest.Backend { return append(dbtest.Backends(), mySQLs()...) }
+
+func mySQLs() []dbtest.Backend { return []dbtest.Backend{dbtest.MariaDBBackend, dbtest.MySQLBackend} }
 
 // A host is a database, and SQL for it that is written with "quotes" and ?.
 type host struct {

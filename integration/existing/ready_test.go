@@ -1,6 +1,7 @@
 package existing
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
+	"github.com/listruns/listruns/tenant"
 )
 
 func (h *host) missing(t *testing.T, table sqlstore.Table) *sqlstore.IndexError {
@@ -125,6 +127,44 @@ func TestUTF16(t *testing.T) {
 	assert.ErrorContains(t, h.refusal(t, h.createJobs(t)), "is not in UTF-8")
 }
 
+func TestWrongDialect(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createJobs(t)
+		want := "the database is " + h.pick("SQLite", "PostgreSQL", "MySQL or MariaDB") + ", but Dialect names another"
+		authority := func(context.Context, sqlstore.HistoryTx, storage.Fence) (a storage.Authority, _ error) { return a, nil }
+		for _, table.Dialect = range []sqlstore.Dialect{sqlstore.SQLite, sqlstore.PostgreSQL, sqlstore.MySQL} {
+			if table.Dialect == h.Dialect {
+				continue
+			}
+			_, err := sqlstore.OpenTable(t.Context(), h.db, table)
+			assert.ErrorContains(t, err, want)
+			if table.Dialect == sqlstore.MySQL {
+				continue // it has no history
+			}
+			_, err = sqlstore.OpenHistory(t.Context(), h.db, sqlstore.Config{Dialect: table.Dialect}, authority)
+			assert.ErrorContains(t, err, want)
+			_, err = sqlstore.OpenHistoryTables(t.Context(), h.db, sqlstore.HistoryTables{
+				Dialect: table.Dialect, Admissions: "jobs", Authority: authority,
+				Audit: func(context.Context, sqlstore.HistoryTx, storage.Audit) error { return nil },
+			})
+			assert.ErrorContains(t, err, want)
+		}
+	})
+}
+
+func TestTooWideForMySQL(t *testing.T) {
+	dbtest.Each(t, mySQLs(), func(t *testing.T, b dbtest.Backend) {
+		h := newHost(t, b)
+		table := h.createJobs(t)
+		h.exec(t, "ALTER TABLE jobs MODIFY kind text")
+		assert.ErrorContains(t, h.refusal(t, table), "make it a VARCHAR, or accept a scan by naming it in Table.Unindexed")
+		h.exec(t, "ALTER TABLE jobs MODIFY kind varchar(760) CHARACTER SET utf8mb4")
+		assert.ErrorContains(t, h.refusal(t, table), "3072 bytes; shorten a column, or accept a scan by naming org or kind in Table.Unindexed")
+		table.Unindexed = []string{"kind"}
+		h.open(t, table)
+	})
+}
+
 func TestRefusals(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		plain := h.createJobs(t)
@@ -133,6 +173,21 @@ func TestRefusals(t *testing.T) {
 		h.open(t, plain)
 		stamp := func(layout string) func(*sqlstore.Table) {
 			return func(t *sqlstore.Table) { t.CreatedAt, t.TimeUnit, t.TimeLayout = "stamp", 0, layout }
+		}
+		column := func(key string) func(*sqlstore.Table) {
+			return func(t *sqlstore.Table) {
+				t.Columns = sqlstore.Columns{"id": func(*storage.Run, *sqlstore.Value) {}, key: func(*storage.Run, *sqlstore.Value) {}}
+			}
+		}
+		visible := func(condition string) func(*sqlstore.Table) {
+			return func(t *sqlstore.Table) {
+				t.Visible, t.VisibleArgs = condition, func(context.Context, tenant.ID) ([]any, error) { return []any{"[1]"}, nil }
+			}
+		}
+		rule := func(stored, condition string) func(*sqlstore.Table) {
+			return func(t *sqlstore.Table) {
+				t.StatusRules = []sqlstore.StatusRule{{Stored: stored, If: condition, Status: filter.Failed}}
+			}
 		}
 		for _, c := range []struct {
 			want   string
@@ -156,14 +211,27 @@ func TestRefusals(t *testing.T) {
 			{"Table.Where: a parenthesis is closed", func(t *sqlstore.Table) { t.Where = "repo = 1) OR (1 = 1" }},
 			{"only Table.Visible can have arguments", func(t *sqlstore.Table) { t.Where = "repo = $1" }},
 			{"Visible and VisibleArgs go together", func(t *sqlstore.Table) { t.Visible = "repo = $1" }},
-			{"deleted", func(t *sqlstore.Table) { t.Where = "deleted IS NULL" }},
-			{"inptu", func(t *sqlstore.Table) { t.Columns = sqlstore.Columns{"inptu": func(*storage.Run, *sqlstore.Value) {}} }},
+			{"refuses Table.Where", func(t *sqlstore.Table) { t.Where = "deleted IS NULL" }},
+			{`the key "inptu" of Table.Columns`, column("inptu")},
+			{`the key "\"nope\"" of Table.Columns`, column(`"nope"`)},
+			{"refuses Table.Visible", visible("rpeo = $1")},
+			{"$1, $2 and so on", visible("repo = ?")},
+			{"refuses Table.Name, View or Join", func(t *sqlstore.Table) { t.Join = "JOIN nope ON 1 = 1" }},
+			{"refuses Table.Status or StatusRules", rule("done", "nope = 1")},
+			{`that with the condition "repo = 1" has no Stored`, rule("", "repo = 1")},
+			{`which is "2006-01-02 15:04:05" for SQLite's CURRENT_TIMESTAMP`, stamp("")},
 			{`Table.Unindexed has "id"`, func(t *sqlstore.Table) { t.Unindexed = []string{"id"} }},
 		} {
 			table := plain
 			c.change(&table)
 			assert.ErrorContains(t, h.refusal(t, table), c.want)
 		}
+
+		// Trying Visible without its arguments does not refuse a sound one.
+		sound := plain
+		visible("id IN (SELECT " + h.pick("value FROM json_each($1)", "jsonb_array_elements($1)::int",
+			"n FROM JSON_TABLE($1, '$[*]' COLUMNS (n int PATH '$')) AS j") + ")")(&sound)
+		assert.Equal(t, []int{1}, newList(t, h.open(t, sound)).ids(t, "acme", ""))
 
 		// The remedy for a nullable time works as it is printed.
 		plain.CreatedAt = "repo"

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
@@ -22,6 +23,37 @@ func verify(t *testing.T, store *sqlstore.TableStore, org tenant.ID) (int, map[s
 	n, err := store.Verify(t.Context(), org, func(e *sqlstore.RowError) { found[e.Cause] = append(found[e.Cause], e.ID) })
 	require.NoError(t, err)
 	return n, found
+}
+
+// problems returns what Verify says of acme's rows.
+func problems(t *testing.T, store *sqlstore.TableStore) (list []string) {
+	t.Helper()
+	_, err := store.Verify(t.Context(), "acme", func(e *sqlstore.RowError) { list = append(list, e.Error()) })
+	require.NoError(t, err)
+	return list
+}
+
+func TestJoinThatRepeatsARun(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createJobs(t)
+		h.addJob(t, 1, "acme", "build", "new")
+		table.Join = "CROSS JOIN (SELECT 1 AS n UNION SELECT 2) AS twice"
+		assert.Equal(t, []string{`row "1": invalid: Table.Join or View repeats this run; it must give one row for each`}, problems(t, h.open(t, table)))
+	})
+}
+
+func TestNullPrimaryKey(t *testing.T) {
+	dbtest.Each(t, dbtest.SQLiteBackends(), func(t *testing.T, b dbtest.Backend) {
+		h := newHost(t, b)
+		table := h.createJobs(t)
+		table.Name = "loose"
+		h.exec(t, "CREATE TABLE loose (id text PRIMARY KEY, org text, created integer NOT NULL, kind text, state text)")
+		h.exec(t, "INSERT INTO loose VALUES ('a', 'acme', 1, 'build', 'new'), (NULL, 'acme', 2, 'build', 'new')")
+		assert.Equal(t, []string{`a row without an id: invalid: column id is NULL where created is "2"; ` +
+			`give it a value, or leave such rows out by adding "id" IS NOT NULL to Table.Where`}, problems(t, h.open(t, table)))
+		table.Where = `"id" IS NOT NULL`
+		assert.Len(t, newList(t, h.open(t, table)).walk(t.Context(), t, runlist.Request{Tenant: "acme"}), 1)
+	})
 }
 
 func TestVerify(t *testing.T) {
@@ -59,7 +91,7 @@ func TestVerify(t *testing.T) {
 		assert.Contains(t, []string{"499", "500"}, found[sqlstore.CauseInvalid][0])
 		delete(found, sqlstore.CauseInvalid)
 		assert.Equal(t, map[sqlstore.Cause][]string{
-			sqlstore.CauseMember: {"2499", "2498"}, sqlstore.CauseColumn: {"2498"}, sqlstore.CauseWorkflow: {"2497"},
+			sqlstore.CauseMember: {"2499"}, sqlstore.CauseColumn: {"2498"}, sqlstore.CauseWorkflow: {"2497"},
 			sqlstore.CauseStatus: {"2497"}, sqlstore.CauseID: {long}, sqlstore.CauseTime: {"1500"},
 		}, found)
 
@@ -69,9 +101,9 @@ func TestVerify(t *testing.T) {
 		assert.Equal(t, storage.MemberInputs, result.Runs[0].Omitted)
 		assert.Equal(t, "2026-01-02 03:04:05.5 +0000 UTC", result.Runs[0].CompletedAt.String())
 		assert.Equal(t, storage.MemberCompletedAt, result.Runs[1].Omitted)
-		assert.Len(t, l.warnings, 5)
+		assert.Len(t, l.warnings, 4)
 
 		_, err = store.Verify(t.Context(), "~61cme", nil)
-		assert.ErrorContains(t, err, "no row can have the tenant")
+		assert.ErrorContains(t, err, `no row can have the tenant "~61cme"; encode the stored value with Codecs().Tenant`)
 	})
 }

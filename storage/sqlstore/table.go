@@ -40,7 +40,9 @@ type Table struct {
 
 	// Columns fills in the optional members of a run. A key is a column or an
 	// expression. Its function is called, in the order of the keys, unless the
-	// value is NULL. It must keep neither argument.
+	// value is NULL, and again if a later value of the row fails. It must keep
+	// neither argument. A change to the run's id, creation time, tie key,
+	// workflow or status is undone and reported.
 	Columns Columns
 
 	// The remaining fields are for tables that are less plain.
@@ -112,7 +114,7 @@ type Columns map[string]func(*storage.Run, *Value)
 // A StatusRule gives a status to the rows that have a stored value and meet a
 // condition. The condition is tested row by row.
 type StatusRule struct {
-	Stored string
+	Stored string // required, unless Table.Statuses maps the empty text
 	If     string // as in "error IS NOT NULL"
 	Status filter.Status
 }
@@ -155,6 +157,13 @@ func (t *Table) validate() error {
 	for _, name := range t.Unindexed {
 		if name != t.Workflow && name != t.Status && !slices.Contains(t.Tenant, name) {
 			return fmt.Errorf("Table.Unindexed has %q, which is not the Tenant, Workflow or Status", name)
+		}
+	}
+	_, mapsEmpty := t.Statuses[""]
+	for _, rule := range t.StatusRules {
+		if rule.Stored == "" && !mapsEmpty {
+			return fmt.Errorf("Table.StatusRules: that with the condition %q has no Stored; "+
+				"repeat it for each stored value that it applies to", rule.If)
 		}
 	}
 	for key, fill := range t.Columns {

@@ -20,18 +20,21 @@ type catalogColumn struct {
 	charset   string // MySQL: its name. PostgreSQL: "inexact" if different texts can be equal
 	size      int64  // MySQL: the most bytes
 	generated string // MySQL: the expression
+	onUpdate  bool   // MySQL: each update of the row sets it
+	decimals  int    // of a timestamp's seconds
 }
 
 // Each query returns the fields of catalogColumn for each column of a table.
 var columnQueries = map[Dialect]string{
 	SQLite: `SELECT name, lower(type),
 			CASE WHEN pk = 1 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk') THEN 'rowid' ELSE '' END,
-			NOT "notnull" AND pk = 0, '', '', 0, ''
+			NOT "notnull" AND pk = 0, '', '', 0, '', false, 0
 		FROM pragma_table_xinfo(?1)`,
 
 	PostgreSQL: `SELECT a.attname::text, CASE WHEN t.typtype = 'e' THEN 'enum' ELSE t.typname::text END,
 			format_type(t.oid, -1), NOT (a.attnotnull OR d.typnotnull), coalesce(l.collname::text, ''),
-			CASE WHEN NOT l.collisdeterministic OR t.typname = 'citext' THEN 'inexact' ELSE '' END, 0, ''
+			CASE WHEN NOT l.collisdeterministic OR t.typname = 'citext' THEN 'inexact' ELSE '' END, 0, '',
+			false, coalesce(nullif(a.atttypmod, -1), nullif(d.typtypmod, -1), 6)
 		FROM pg_catalog.pg_attribute a
 		JOIN pg_catalog.pg_type d ON d.oid = a.atttypid
 		JOIN pg_catalog.pg_type t ON t.oid = coalesce(nullif(d.typbasetype, 0), d.oid)
@@ -41,7 +44,7 @@ var columnQueries = map[Dialect]string{
 	MySQL: `SELECT column_name, lower(data_type), '', is_nullable = 'YES', coalesce(collation_name, ''),
 			coalesce(character_set_name, ''),
 			CASE data_type WHEN 'uuid' THEN 36 WHEN 'enum' THEN 2 ELSE coalesce(character_octet_length, 8) END,
-			coalesce(generation_expression, '')
+			coalesce(generation_expression, ''), lower(extra) LIKE '%on update%', coalesce(datetime_precision, 0)
 		FROM information_schema.columns WHERE ` + mysqlTable + ` ORDER BY ordinal_position`,
 }
 
@@ -87,7 +90,7 @@ func texts(ctx context.Context, in Querier, query string, args ...any) ([]string
 
 func (t *Table) readColumns(ctx context.Context, in Querier) ([]catalogColumn, error) {
 	columns, err := collect(ctx, in, func(rows *sql.Rows, c *catalogColumn) error {
-		return rows.Scan(&c.name, &c.typ, &c.fullType, &c.nullable, &c.collation, &c.charset, &c.size, &c.generated)
+		return rows.Scan(&c.name, &c.typ, &c.fullType, &c.nullable, &c.collation, &c.charset, &c.size, &c.generated, &c.onUpdate, &c.decimals)
 	}, columnQueries[t.Dialect], t.catalogArgs()...)
 	if err == nil && len(columns) == 0 {
 		err = fmt.Errorf("the database has no table %s; spell it as the catalogue does, with any schema in Table.Schema", t.qualify(t.Name))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/keyset"
 )
 
 // checkLabels refuses stored statuses that the database could not tell apart,
@@ -54,12 +55,53 @@ func (m *mapping) checkRowSecurity(ctx context.Context, in Querier) error {
 	return nil
 }
 
+// trySQL runs the host's SQL over no rows, with NULL for each argument. If that
+// fails, it runs one field at a time to name the one at fault.
+func (m *mapping) trySQL(ctx context.Context, in Querier, where string) error {
+	run := func(cond keyset.Cond, columns ...string) error {
+		b := keyset.Builder{Dialect: keyset.Dialect(m.Dialect)}
+		b.Write("SELECT ", strings.Join(columns, ", "), " FROM ", m.from(""), " WHERE 1 = 0 AND ")
+		b.Cond(cond)
+		text, args := b.Statement()
+		_, err := texts(ctx, in, text, args...)
+		return err
+	}
+	always := keyset.Text("1 = 1")
+	visible := always
+	if m.Visible != "" {
+		visible = keyset.Wrap("(", keyset.Cond{Texts: m.visible.Texts, Values: make([]any, len(m.visible.Args))}, ")")
+	}
+	whole := run(keyset.And(keyset.Text(where), visible), m.selected...)
+	if whole == nil {
+		return nil
+	}
+	type part struct {
+		field, column string
+		cond          keyset.Cond
+	}
+	parts := []part{
+		{"Table.Name, View or Join", "1", always},
+		{"Table.Where", "1", keyset.Text(where)},
+		{"Table.Visible, whose placeholders are $1, $2 and so on", "1", visible},
+		{"Table.Status or StatusRules", m.status.selected(), always},
+	}
+	for i, column := range m.selected[len(m.selected)-len(m.extras):] {
+		parts = append(parts, part{fmt.Sprintf("the key %q of Table.Columns", m.extras[i]), column, always})
+	}
+	for _, p := range parts {
+		if err := run(p.cond, p.column); err != nil {
+			return fmt.Errorf("the database refuses %s: %w", p.field, err)
+		}
+	}
+	return fmt.Errorf("the database refuses Table.Tenant, ID, CreatedAt, Workflow or Tie: %w", whole)
+}
+
 // try has the database check the host's SQL now, and not at the first request.
 // It also looks at a few creation times, if their type does not vouch for them.
 func (m *mapping) try(ctx context.Context, in Querier) error {
 	where := "(" + cmp.Or(m.where, "1 = 1") + ")"
-	if _, err := texts(ctx, in, "SELECT "+strings.Join(m.selected, ", ")+" FROM "+m.from("")+" WHERE 1 = 0 AND "+where); err != nil {
-		return fmt.Errorf("the database refuses Table.View, Join, Where, StatusRules or an expression: %w", err)
+	if err := m.trySQL(ctx, in, where); err != nil {
+		return err
 	}
 	if m.TimeLayout == "" && m.Dialect != SQLite {
 		return nil

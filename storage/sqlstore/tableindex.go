@@ -145,10 +145,17 @@ func (m *mapping) createIndex(ctx context.Context, d *database, have []catalogIn
 		part := m.quote(c.name)
 		switch size += c.size; {
 		case m.Dialect == MySQL && c.typeHas("text"):
-			return nil, fmt.Errorf("column %s is %s, which cannot be indexed whole; make it a VARCHAR", c.name, c.typ)
+			remedy := "make it a VARCHAR"
+			if slices.Contains(keys, c) {
+				remedy += ", or accept a scan by naming it in Table.Unindexed"
+			}
+			return nil, fmt.Errorf("column %s is %s, which cannot be indexed whole; %s", c.name, c.typ, remedy)
 		case size > maxMySQLKey:
-			return nil, fmt.Errorf("an index of %s and %s would pass the limit of %d bytes; shorten one, or name it in Table.Unindexed",
-				strings.Join(names, ", "), c.name, maxMySQLKey)
+			names, remedy := append(names, c.name), "shorten a column"
+			if n := min(len(names), len(keys)); n > 0 {
+				remedy += ", or accept a scan by naming " + strings.Join(names[:n], " or ") + " in Table.Unindexed"
+			}
+			return nil, fmt.Errorf("an index of %s would pass the limit of %d bytes; %s", strings.Join(names, ", "), maxMySQLKey, remedy)
 		case c == m.tie && c.isRowID():
 			continue
 		case m.Dialect == SQLite && c.kind != kindInteger:

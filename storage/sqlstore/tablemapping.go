@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -169,10 +170,16 @@ func (m *mapping) filterKey(field, name string, offered bool) (*column, error) {
 	return c, err
 }
 
+var quotedName = regexp.MustCompile("^\"[^\"`]+\"$")
+
 // expression returns the SQL for a column's name or an expression.
 func (m *mapping) expression(field, text string) (string, error) {
 	if c := m.find(text); c != nil {
 		return c.sql, nil
+	}
+	if m.Dialect != PostgreSQL && quotedName.MatchString(text) {
+		// SQLite takes a name in double quotes for a text if no column has it, and MySQL always.
+		text = strings.ReplaceAll(text, `"`, "`")
 	}
 	text, err := m.fragment(field, text)
 	return "(" + text + ")", err

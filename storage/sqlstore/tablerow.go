@@ -16,12 +16,15 @@ import (
 
 // A RowError says why a row of a host's table cannot be listed whole.
 type RowError struct {
-	ID    string // as stored
+	ID    string // as stored; empty for NULL
 	Cause Cause
 	Err   error
 }
 
 func (e *RowError) Error() string {
+	if e.ID == "" {
+		return fmt.Sprintf("a row without an id: %s: %v", e.Cause, e.Err)
+	}
 	return fmt.Sprintf("row %s: %s: %v", ident.Quote(e.ID), e.Cause, e.Err)
 }
 func (e *RowError) Unwrap() error { return e.Err }
@@ -33,11 +36,11 @@ type Cause string
 // it is listed.
 const (
 	CauseTime     Cause = "time"     // the creation time is unreadable
-	CauseInvalid  Cause = "invalid"  // the tie or the owner is unusable, or the tie is not unique
+	CauseInvalid  Cause = "invalid"  // the id is NULL, the tie or the owner is unusable, or the tie is not unique
 	CauseID       Cause = "id"       // listed under a digest, which cannot be decoded
 	CauseWorkflow Cause = "workflow" // listed under Table.OtherWorkflow
 	CauseStatus   Cause = "status"   // listed under Table.OtherStatus
-	CauseColumn   Cause = "column"   // a function of Table.Columns could not read its value
+	CauseColumn   Cause = "column"   // a function of Table.Columns could not read its value, or changed a mapped field
 	CauseMember   Cause = "member"   // listed without an optional member
 )
 
@@ -78,7 +81,9 @@ func (r *reading) newRow() *row {
 // *RowError, means that the row has no place in the list.
 func (w *row) build() (err error) {
 	w.run, w.problems, w.arena.row = storage.Run{}, w.problems[:0], w.arena.row[:0]
-	w.storedID = w.key.Text()
+	if w.storedID = ""; w.key.src != nil {
+		w.storedID = w.key.Text()
+	}
 	if w.run.CreatedAt, err = w.clock.read(w.created); err != nil {
 		return &RowError{w.storedID, CauseTime, err}
 	}
@@ -88,14 +93,7 @@ func (w *row) build() (err error) {
 	w.run.ID = tenant.RunID{Tenant: w.readTenant(), Opaque: w.readID()}
 	w.run.WorkflowID = w.readWorkflow()
 	w.readStatus()
-	for i, fill := range w.fills {
-		if v := &w.others[i]; v.src != nil {
-			if fill(&w.run, v); v.err != nil {
-				w.report(CauseColumn, fmt.Errorf("%s: %w", w.extras[i], v.err))
-				v.err = nil
-			}
-		}
-	}
+	w.fill()
 	return nil
 }
 
@@ -105,7 +103,12 @@ func (w *row) report(cause Cause, err error) {
 
 func (w *row) readTie() (string, error) {
 	if w.key.src == nil || w.tieKey.src == nil {
-		return "", errors.New("its id or tie is NULL")
+		name := w.tie.name
+		if w.key.src == nil {
+			name = w.id.name
+		}
+		return "", fmt.Errorf("column %s is NULL where %s is %s; give it a value, or leave such rows out by adding %s IS NOT NULL to Table.Where",
+			name, w.clock.name, ident.Quote(w.created.Text()), w.quote(name))
 	}
 	if w.tie.kind != kindInteger {
 		key := w.storedID

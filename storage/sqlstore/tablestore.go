@@ -33,10 +33,10 @@ func OpenTable(ctx context.Context, db *sql.DB, t Table) (*TableStore, error) {
 	t.Statuses, t.Columns = maps.Clone(t.Statuses), maps.Clone(t.Columns)
 	s := &TableStore{database: newDatabase(db, t.Dialect), table: t}
 	if err := s.Ready(ctx); err != nil {
-		return nil, err
+		return nil, s.blameDialect(ctx, err)
 	}
 	s.features = storage.Features{
-		MissingFilters: t.MissingFilters, SeveralStatuses: true, Ascending: true, Precision: s.mapping.Load().clock.unit,
+		MissingFilters: t.MissingFilters, SeveralStatuses: true, Ascending: true, Precision: s.mapping.Load().clock.precision(),
 	}
 	return s, nil
 }

@@ -30,6 +30,10 @@ func newClock(c *column, t *Table) (k clock, err error) {
 	// SQLite's DATETIME and the like hold whatever is put in.
 	loose := c.dialect == SQLite && !c.typeHas("int", "char", "clob", "text", "real", "floa", "doub")
 	switch {
+	case c.onUpdate:
+		err = fmt.Errorf("column %s has ON UPDATE CURRENT_TIMESTAMP, so a run would move in the list and a walk miss it; "+
+			"name a column that never changes, or drop the clause, as in: ALTER TABLE %s MODIFY %s %s(%d) NOT NULL DEFAULT CURRENT_TIMESTAMP(%[5]d)",
+			c.name, t.qualify(t.Name), t.quote(c.name), c.typ, c.decimals)
 	case k.unit != 0 && k.layout != "":
 		err = errors.New("set only one of Table.TimeUnit and TimeLayout")
 	case k.unit != 0 && !slices.Contains(timeUnits, k.unit):
@@ -45,9 +49,18 @@ func newClock(c *column, t *Table) (k clock, err error) {
 		k.unit, k.layout = time.Microsecond, timestampLayout
 	default:
 		err = fmt.Errorf("column %s has the type %q; a creation time is a timestamp of PostgreSQL or MySQL, "+
-			"an integer with Table.TimeUnit, or text with Table.TimeLayout", c.name, c.typ)
+			"an integer with Table.TimeUnit, or text with Table.TimeLayout, which is %q for SQLite's CURRENT_TIMESTAMP", c.name, c.typ, time.DateTime)
 	}
 	return k, err
+}
+
+// precision returns the unit of the stored times. A timestamp is still compared
+// in microseconds, so that a walk stays right if its column gains decimals.
+func (k *clock) precision() time.Duration {
+	if k.kind == kindTimestamp {
+		return time.Second / time.Duration(math.Pow10(k.decimals))
+	}
+	return k.unit
 }
 
 const fixedWidthRemedy = "rewrite the column in a layout such as 2006-01-02T15:04:05.000000Z, or add one of integers"
@@ -91,7 +104,10 @@ func (k *clock) read(v *Value) (t time.Time, err error) {
 		return t, errors.New("it is NULL")
 	default:
 		if k.layout != "" {
-			return k.parse(v.Text())
+			if t, err = k.parse(v.Text()); err != nil {
+				return t, err
+			}
+			break
 		}
 		n, ok := v.integer()
 		if !ok {
@@ -99,6 +115,9 @@ func (k *clock) read(v *Value) (t time.Time, err error) {
 		}
 		perSecond := int64(time.Second / k.unit)
 		t = time.Unix(n/perSecond, n%perSecond*int64(k.unit)).UTC()
+	}
+	if t.IsZero() {
+		return t, fmt.Errorf("%s is Go's zero time, which stands for a time that was never set", ident.Quote(v.Text()))
 	}
 	if !t.After(k.first) || t.After(k.last) {
 		return t, fmt.Errorf("%s lies outside the years 1 to 9999", ident.Quote(v.Text()))
@@ -110,7 +129,10 @@ func (k *clock) read(v *Value) (t time.Time, err error) {
 func (k *clock) parse(text string) (time.Time, error) {
 	var buf [64]byte
 	t, err := time.Parse(k.layout, text)
-	if t = t.UTC(); err != nil || !t.After(k.first) || string(t.AppendFormat(buf[:0], k.layout)) != text {
+	if err != nil && k.kind == kindTimestamp {
+		return t, fmt.Errorf("%s is no date of the years 1 to 9999", ident.Quote(text)) // such as infinity
+	}
+	if t = t.UTC(); err != nil || string(t.AppendFormat(buf[:0], k.layout)) != text {
 		return t, fmt.Errorf("%s is not a time in UTC in the layout %q", ident.Quote(text), k.layout)
 	}
 	return t, nil

@@ -11,7 +11,7 @@ import (
 )
 
 // A Value is one column of the row being listed, for Table.Columns. If it cannot
-// be read as asked, the run is still listed and the host is told.
+// be read as asked, it fails: see [Value.Fail].
 type Value struct {
 	src   any // as the driver gave it
 	arena *arena
@@ -59,7 +59,7 @@ func (v *Value) is(s string) bool {
 	return v.src != nil && v.Text() == s
 }
 
-// Int returns the value as an integer, or 0 if it is none.
+// Int returns the value as an integer. Anything else fails, and gives 0.
 func (v *Value) Int() int64 {
 	n, ok := v.integer()
 	if !ok {
@@ -79,8 +79,8 @@ func (v *Value) integer() (int64, bool) {
 }
 
 // Time returns a timestamp, or text like RFC 3339's. Without a zone, either is
-// in UTC. Anything else gives a time that a run cannot hold, so that the member
-// is marked as left out. For a count since 1970, use [Value.Int].
+// in UTC. Anything else fails, and gives the start of 1970. For a count since
+// 1970, use [Value.Int].
 func (v *Value) Time() time.Time {
 	if t, ok := v.src.(time.Time); ok {
 		return t
@@ -95,13 +95,14 @@ func (v *Value) Time() time.Time {
 	t, _, err := rfc3339.Parse(text)
 	if err != nil {
 		v.Fail(errors.New("it is not a time"))
-		return time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
+		return time.Unix(0, 0).UTC()
 	}
 	return t
 }
 
 // Fail reports that the value is unusable, as when the host cannot decode it.
-// A nil err does nothing.
+// The run is still listed, but each member that the function changes is left out
+// and marked, and a subject gives way to the legacy one. A nil err does nothing.
 func (v *Value) Fail(err error) {
 	if v.err == nil {
 		v.err = err

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/listruns/listruns/internal/keyset"
 	"github.com/listruns/listruns/internal/paging"
@@ -13,7 +14,8 @@ import (
 )
 
 // Verify reads all of t's rows as a list would, newest first, and calls report
-// for each problem of each row. It returns how many rows it read.
+// for each problem of each row. It returns how many rows it read. A panic in a
+// function of Table.Columns ends it with an error.
 //
 // It reads in short statements, and none is open while report runs. Like a
 // list, it sees only what Table.Visible and Within let ctx see.
@@ -21,16 +23,25 @@ func (s *TableStore) Verify(ctx context.Context, t tenant.ID, report func(*RowEr
 	r, err := s.begin(ctx, t)
 	if r == nil {
 		if err == nil {
-			err = fmt.Errorf("no row can have the tenant %q", t)
+			remedy := "encode the stored value with Codecs().Tenant"
+			if n := len(s.table.Tenant); n == 0 {
+				remedy = "pass Table.OnlyTenant"
+			} else if n > 1 {
+				remedy = "join the stored values with codec.Separator, and encode that with Codecs().Tenant"
+			}
+			err = fmt.Errorf("no row can have the tenant %q; %s", t, remedy)
 		}
 		return 0, wrap("verify", err)
 	}
 	v := verifier{row: r.newRow()}
 	v.sequence.Reset(nil, false, 0)
 	for more := true; more; {
-		err := r.within(ctx, false, func() (err error) {
-			more, err = v.batch(ctx)
-			return err
+		err := r.within(ctx, false, func() error {
+			// Call is here for a panic in Table.Columns; only ctx limits the time.
+			return paging.Call(ctx, math.MaxInt64, func(context.Context) (err error) {
+				more, err = v.batch(ctx)
+				return err
+			})
 		})
 		for _, problem := range v.found {
 			report(problem)
@@ -46,6 +57,7 @@ type verifier struct {
 	*row
 	after    *keyset.Position
 	sequence paging.Sequence
+	lastID   string
 	encoded  []byte
 	count    int
 	found    []*RowError
@@ -111,8 +123,11 @@ func (v *verifier) check() {
 	encoded, unusable, err := storage.Salvage(v.encoded[:0], &v.run, 0)
 	if v.encoded = encoded; err == nil {
 		err = v.sequence.Advance(v.run.CreatedAt, []byte(v.run.TieKey))
+		if err != nil && v.storedID == v.lastID && v.Join+v.View != "" {
+			err = errors.New("Table.Join or View repeats this run; it must give one row for each")
+		}
 	}
-	if err != nil {
+	if v.lastID = v.storedID; err != nil {
 		v.report(CauseInvalid, err)
 	}
 	for _, err := range unusable {

@@ -1,0 +1,94 @@
+package sqlstore
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
+)
+
+// A core holds the fields of a run that the database orders and filters by.
+type core struct {
+	id            tenant.RunID
+	created       time.Time
+	tie, workflow string
+	status        filter.Status
+}
+
+func coreOf(r *storage.Run) core { return core{r.ID, r.CreatedAt, r.TieKey, r.WorkflowID, r.Status} }
+
+func (c *core) putIn(r *storage.Run) {
+	r.ID, r.CreatedAt, r.TieKey, r.WorkflowID, r.Status = c.id, c.created, c.tie, c.workflow, c.status
+}
+
+// fillable returns pointers to the other fields: first the optional members, in
+// the order of storage.Members, and then those that no mark can name.
+func fillable(r *storage.Run) []any {
+	return []any{
+		&r.CompensationStatus, &r.CurrentNodeID, &r.StartedAt, &r.CompletedAt, &r.Agent, &r.RunOrchestrator,
+		&r.NodeStates, &r.Variables, &r.Channels, &r.Error, &r.EngineVersion, &r.Tags, &r.Metadata,
+		&r.Configurable, &r.Metrics, &r.ParentRunID, &r.Inputs, &r.Extensions,
+		&r.Owner.Tenant, &r.Owner.Workspace, &r.Owner.Subject, &r.EventLogSchemaVersion,
+	}
+}
+
+// fill calls the functions of Table.Columns, and takes back what they must not
+// publish.
+func (w *row) fill() {
+	mapped := coreOf(&w.run)
+	var spoiled uint32 // by index in fillable
+	for i, key := range w.extras {
+		if err := w.call(i, &w.run); err != nil {
+			w.report(CauseColumn, fmt.Errorf("%s: %w", key, err))
+			spoiled |= w.changedBy(i, &mapped)
+		}
+		switch got := coreOf(&w.run); {
+		case got == mapped:
+			continue
+		case got.status != mapped.status:
+			w.report(CauseColumn, fmt.Errorf("%s: its function cannot change the status, since a filter would not see that; use Table.StatusRules", key))
+		default:
+			w.report(CauseColumn, fmt.Errorf("%s: its function cannot change the id, creation time, tie key or workflow; map them in Table", key))
+		}
+		mapped.putIn(&w.run)
+	}
+	if spoiled == 0 {
+		return
+	}
+	for i, field := range fillable(&w.run) {
+		if spoiled&(1<<i) != 0 {
+			reflect.ValueOf(field).Elem().SetZero()
+		}
+	}
+	w.run.Omitted |= storage.Members(spoiled) & storage.AllMembers
+}
+
+// call runs function i on r, unless its value is NULL, and returns the value's failure.
+func (w *row) call(i int, r *storage.Run) error {
+	v := &w.others[i]
+	if v.err = nil; v.src != nil {
+		w.fills[i](r, v)
+	}
+	return v.err
+}
+
+// changedBy returns the fields that function i has just changed. It builds the
+// run before that anew: a copy would cost every row, and miss a change behind a
+// pointer.
+func (w *row) changedBy(i int, mapped *core) (fields uint32) {
+	var before storage.Run
+	for j := range i {
+		mapped.putIn(&before)
+		_ = w.call(j, &before) // reported already
+	}
+	was := fillable(&before)
+	for j, field := range fillable(&w.run) {
+		if !reflect.DeepEqual(field, was[j]) {
+			fields |= 1 << j
+		}
+	}
+	return fields
+}
