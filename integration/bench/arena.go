@@ -58,11 +58,12 @@ func (b *bench) eachArena(ctx context.Context, n, size int, fn func(a arena, d *
 func memoryArena(ctx context.Context, all []list, n, size int, fn func(arena, *database) error) error {
 	store := memory.New()
 	engine, err1 := ours(store)
-	peer, err2 := marshalling(all, size)
-	if err := cmp.Or(err1, err2, dataset.Load(ctx, store.Put, n, size)); err != nil {
+	decoded, err2 := marshalling[snapshotOf[object]](plainName, all, size)
+	raw, err3 := marshalling[snapshot](rawName, all, size)
+	if err := cmp.Or(err1, err2, err3, dataset.Load(ctx, store.Put, n, size)); err != nil {
 		return err
 	}
-	return fn(arena{"Memory", inMemory, size, all, []contender{engine, peer}}, nil)
+	return fn(arena{"Memory", inMemory, size, all, []contender{engine, decoded, raw}}, nil)
 }
 
 // race times deep pages of one list.

@@ -42,7 +42,7 @@ func interfaces(ctx context.Context, b *bench) error {
 	for _, name := range names {
 		cells := []any{name}
 		for _, t := range columns {
-			cells = append(cells, fmt.Sprintf("%v (%s)", t[name], times(t[name].over(t[names[0]]))))
+			cells = append(cells, t[name].beside(t[names[0]]))
 		}
 		row(cells...)
 	}

@@ -155,7 +155,7 @@ func plainOverSnapshots(d *database) []contender {
 func plainOverTyped(d *database) contender {
 	var r typedRow
 	s := newStatements(d, func(string) string { return "SELECT * FROM typed WHERE tenant = $1" })
-	return plain(plainName, s, func(rows *sql.Rows, run *snapshot) (int64, string, error) {
+	return plain(rawName, s, func(rows *sql.Rows, run *snapshot) (int64, string, error) {
 		err := rows.Scan(&r.Tenant, &r.ID, &r.CreatedAt, &r.WorkflowID, &r.Status, &r.UserID, &r.NodeID, &r.StartedAt, &r.CompletedAt, &r.Inputs)
 		*run = r.snapshot()
 		return r.CreatedAt, r.ID, err
@@ -164,9 +164,9 @@ func plainOverTyped(d *database) contender {
 
 // marshalling is the peer of the memory store. It has each list ready as a slice
 // of structs, and its cursor is an offset, so all that it does is marshal.
-func marshalling(all []list, size int) (contender, error) {
-	slicesOf, offsets := map[filter.Filter][]snapshot{}, map[filter.Filter][]int{}
-	parsed := map[int]snapshot{}
+func marshalling[Run any](name string, all []list, size int) (contender, error) {
+	slicesOf, offsets := map[filter.Filter][]Run{}, map[filter.Filter][]int{}
+	parsed := map[int]Run{}
 	for _, l := range all {
 		offsets[l.filter] = l.matches
 		for _, i := range l.matches {
@@ -182,7 +182,7 @@ func marshalling(all []list, size int) (contender, error) {
 		}
 	}
 	return contender{
-		name: plainName,
+		name: name,
 		cursor: func(i int, f filter.Filter) (string, error) {
 			return strconv.Itoa(slices.Index(offsets[f], i) + 1), nil
 		},
@@ -193,7 +193,7 @@ func marshalling(all []list, size int) (contender, error) {
 			}
 			offset, err := strconv.Atoi(q.cursor)
 			rest := slicesOf[f][offset:]
-			return response[snapshot]{rest[:min(q.limit, len(rest))], strconv.Itoa(offset + q.limit)}, err
+			return response[Run]{rest[:min(q.limit, len(rest))], strconv.Itoa(offset + q.limit)}, err
 		}),
 	}, nil
 }

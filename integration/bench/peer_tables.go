@@ -110,8 +110,11 @@ type (
 	}
 )
 
-// A snapshot is a run as a hand-written host declares it.
-type snapshot struct {
+// A snapshot leaves its inputs as JSON text, which is the fastest to marshal.
+type snapshot = snapshotOf[json.RawMessage]
+
+// snapshotOf is a run as a hand-written host declares it.
+type snapshotOf[Inputs any] struct {
 	RunID      string `json:"runId"`
 	WorkflowID string `json:"workflowId"`
 	Status     string `json:"status"`
@@ -119,11 +122,11 @@ type snapshot struct {
 		Tenant  string  `json:"tenant"`
 		Subject subject `json:"subject"`
 	} `json:"owner"`
-	EventLogSchemaVersion int             `json:"eventLogSchemaVersion"`
-	CurrentNodeID         *string         `json:"currentNodeId,omitempty"`
-	StartedAt             time.Time       `json:"startedAt,omitzero"`
-	CompletedAt           time.Time       `json:"completedAt,omitzero"`
-	Inputs                json.RawMessage `json:"inputs,omitempty"`
+	EventLogSchemaVersion int       `json:"eventLogSchemaVersion"`
+	CurrentNodeID         *string   `json:"currentNodeId,omitempty"`
+	StartedAt             time.Time `json:"startedAt,omitzero"`
+	CompletedAt           time.Time `json:"completedAt,omitzero"`
+	Inputs                Inputs    `json:"inputs,omitempty"`
 }
 
 type subject struct {

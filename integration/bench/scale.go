@@ -69,7 +69,7 @@ func scaleRow(ctx context.Context, b *bench, name string, store storage.Storage,
 		if ratio > 1.5 {
 			b.missed = append(b.missed, fmt.Errorf("missed: %s, %d runs: the %s page takes %s the %s", name, n, deep, times(ratio), first))
 		}
-		return fmt.Sprintf("%v (%s)", t[deep], times(ratio))
+		return t[deep].beside(t[first])
 	}
 	row(name, n, t["first"], beside("last", "first"), t["rotating"], t["rare first"], beside("rare last", "rare first"))
 	return nil

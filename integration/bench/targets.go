@@ -18,7 +18,7 @@ type target struct {
 func (t target) met(bound float64) bool { return (t.ratio >= bound) == (t.aim > t.must) }
 
 func targets(ctx context.Context, b *bench) error {
-	heading(fmt.Sprintf("Handler time in µs for a deep page of 100 runs of 600 B, out of %d:", b.runs),
+	heading(fmt.Sprintf("Handler time in µs for a deep page of 100 runs of 600 B, out of %d, and in brackets over that of listruns:", b.runs),
 		"Store", us, floor, plainName, rawName, gormName, riverName)
 	var all []target
 	err := b.eachArena(ctx, b.runs, 600, func(a arena, d *database) error {
@@ -26,7 +26,11 @@ func targets(ctx context.Context, b *bench) error {
 		if err != nil {
 			return err
 		}
-		row(a.name, t[us], t[floor], t[plainName], t[rawName], t[gormName], t[riverName])
+		cells := []any{a.name, t[us], t[floor]}
+		for _, peer := range []string{plainName, rawName, gormName, riverName} {
+			cells = append(cells, t[peer].beside(t[us]))
+		}
+		row(cells...)
 		against := target{a.name + ", against the fastest peer", lead(t), 2, 3}
 		switch {
 		case a.kind == inMemory:

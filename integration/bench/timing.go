@@ -65,6 +65,14 @@ func (t timing) String() string {
 	return fmt.Sprintf("%.0f", t.median()/1e3)
 }
 
+// beside returns the median, and in brackets the ratio to other.
+func (t timing) beside(other timing) string {
+	if len(t) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%v (%s)", t, times(t.over(other)))
+}
+
 func times(ratio float64) string {
 	if ratio < 2 {
 		return fmt.Sprintf("%.2f×", ratio)

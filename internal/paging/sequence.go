@@ -35,7 +35,7 @@ func (s *Sequence) Reset(after *storage.Position, ascending bool, rows int) {
 	if after != nil {
 		s.created, s.tie = after.CreatedAt, append(s.tie[:0], after.TieKey...)
 	}
-	size := 2 << bits.Len(uint(rows))
+	size := 8 << bits.Len(uint(rows)) // sparse, since a collision is a mispredicted branch
 	s.seed, s.seen = maphash.MakeSeed(), slices.Grow(s.seen[:0], size)[:size]
 	clear(s.seen)
 }

@@ -2,6 +2,8 @@ package memory
 
 import (
 	"context"
+	"slices"
+	"sync"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/stored"
@@ -12,7 +14,7 @@ import (
 // Features implements [storage.Describer]: the store supports all of browse.
 func (*Store) Features() storage.Features { return stored.Features }
 
-// ListRuns implements [storage.Storage]. page must not write to the store.
+// ListRuns implements [storage.Storage].
 func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -21,10 +23,41 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 	if q.After != nil {
 		after = &key{stored.Nanos(q.After.CreatedAt), q.After.TieKey}
 	}
+	// Stored bytes never change, so the page can take them after the lock is released.
+	runs := batches.Get().(*[][]byte)
+	defer func() {
+		clear(*runs)
+		*runs = (*runs)[:0]
+		batches.Put(runs)
+	}()
 	s.scan(q.Tenant, q.Filter, after, q.Ascending, q.Limit, func(it *item[[]byte]) bool {
-		return page.AddEncoded(it.value, "")
+		*runs = append(*runs, it.value)
+		return true
 	})
+	for few := range slices.Chunk(*runs, 32) {
+		prefetch(few)
+		for _, run := range few {
+			if !page.AddEncoded(run, "") {
+				return nil
+			}
+		}
+	}
 	return nil
+}
+
+var batches = sync.Pool{New: func() any { return new([][]byte) }}
+
+// prefetch reads a byte of each cache line at the start of some runs. In a large
+// store they are cold, and this way the misses overlap instead of queueing.
+//
+//go:noinline
+func prefetch(runs [][]byte) (sum byte) {
+	for _, run := range runs {
+		for i := 0; i < min(len(run), 1024); i += 64 {
+			sum += run[i]
+		}
+	}
+	return sum
 }
 
 // CountRuns implements [storage.Counter].
