@@ -127,7 +127,8 @@ func (d *database) settle(ctx context.Context) error {
 	if d.dialect == sqlstore.PostgreSQL {
 		return d.exec(ctx, "VACUUM ANALYZE", "CHECKPOINT")
 	}
-	return d.exec(ctx, "ANALYZE", "PRAGMA wal_checkpoint(TRUNCATE)")
+	// With statistics, SQLite would compile the peers' statements anew for each page.
+	return d.exec(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
 }
 
 // build compiles a stripped program and returns its path.

@@ -14,6 +14,7 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dataset"
 	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage/sqlstore"
 )
 
 // The peers neither check their rows nor seal their cursors.
@@ -56,8 +57,9 @@ func plainCursorAt(i int, _ filter.Filter) (string, error) {
 	return plainCursor(r.CreatedAt.UnixNano(), r.ID.Opaque), nil
 }
 
-// statements prepares one keyset query for each shape of request, with its
-// limit written in, which suits both planners best.
+// statements prepares one keyset query for each shape of request, in the form
+// that runs fastest: with its limit written in, and on PostgreSQL with its values
+// in subqueries, so that the server keeps one plan.
 type statements struct {
 	d        *database
 	prefix   func(index string) string // up to the condition on the tenant, $1
@@ -99,6 +101,10 @@ func (s *statements) text(shape [3]int) string {
 		}
 	}
 	text = s.prefix(cmp.Or(strings.Join(index, "_"), "time")) + text
+	if s.d.dialect == sqlstore.PostgreSQL {
+		text = strings.NewReplacer("$1", "(SELECT $1::text)", "$2", "(SELECT $2::bigint)", "$3", "(SELECT $3::text)",
+			"$4", "(SELECT $4::text)", "$5", "(SELECT $5::text)").Replace(text)
+	}
 	return fmt.Sprintf("%s ORDER BY created_at DESC, id DESC LIMIT %d", text, shape[2]+1)
 }
 
