@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -49,10 +48,8 @@ func (e *Engine) parseList(query url.Values) (req Request, err error) {
 
 // parseBrowse refuses what it does not know, so that a typo never widens a list.
 func parseBrowse(query url.Values) (req Request, err error) {
-	for name := range query {
-		if !slices.Contains(browseParams, name) {
-			return req, unknownParam(query)
-		}
+	if err := refuseUnknown(query); err != nil {
+		return req, err
 	}
 	for _, name := range [...]string{paramStatus, paramFields} {
 		if values := query[name]; len(values) > 1 {
@@ -71,12 +68,19 @@ func parseBrowse(query url.Values) (req Request, err error) {
 	return req, err
 }
 
-// unknownParam names the first unknown parameter in alphabetical order, so that
+// refuseUnknown names the first unknown parameter in alphabetical order, so that
 // one request always gets one answer.
-func unknownParam(query url.Values) error {
-	name := slices.DeleteFunc(slices.Sorted(maps.Keys(query)), func(name string) bool {
-		return slices.Contains(browseParams, name)
-	})[0]
+func refuseUnknown(query url.Values) error {
+	var unknown []string
+	for name := range query {
+		if !slices.Contains(browseParams, name) {
+			unknown = append(unknown, name)
+		}
+	}
+	if unknown == nil {
+		return nil
+	}
+	name := slices.Min(unknown)
 	return &RequestError{
 		Field:   strings.ToValidUTF8(name, "\uFFFD"),
 		Message: fmt.Sprintf("parameter %s is not one of %s", ident.Quote(name), strings.Join(browseParams, ", ")),

@@ -124,7 +124,7 @@ func (im *importer[T]) checkAll(ctx context.Context, input io.Reader, spool io.W
 // eachBatch parses r and calls fn with a few records at a time, and the numbers
 // of their lines.
 func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(records []T, numbers []int) error) error {
-	const maxRecords, maxBytes = 1000, 2 << 20
+	const maxRecords, maxBytes = 4000, 4 << 20
 	defer progress.done()
 	var records []T
 	var numbers []int

@@ -15,7 +15,8 @@ import (
 func FuzzCompact(f *testing.F) {
 	for _, s := range []string{
 		` { "a" : [ 1.0 , -0e+5, true,false , null ] , "b\u00e9\"" : {} , "":[]} `, `"long enough for a word: é \\ \ud800"`,
-		"\"\xff\"", "\"tab\t\"", `01`, `-`, `1.`, `1e`, `[1,]`, `{"a"}`, `{"a":1,}`, `{} {}`, `tru`, `"\x"`, `"\u12g4"`, ``, "[\x00]",
+		"\"\xff\"", "\"tab\t\"", `01`, `-`, `1.`, `1e`, `[1,]`, `{"a"}`, `{"a":1,}`, `{} {}`, `tru`, `"\x"`, `"\u12g4"`,
+		`"\"\\\/\b\f\n\r\t\u00E9\ud83d\ude00\ufffd."`, `"\ud83d\u0041"`, ``, "[\x00]",
 	} {
 		f.Add([]byte(s))
 	}
@@ -38,6 +39,14 @@ func FuzzCompact(f *testing.F) {
 				parts = append(parts, string(k)+":"+string(v))
 			}
 			require.Equal(t, string(value), "{"+strings.Join(parts, ",")+"}")
+		case '"':
+			var std string
+			require.NoError(t, json.Unmarshal(value, &std))
+			if ours, err := Unquote(value); err == nil {
+				require.Equal(t, std, string(ours))
+			} else {
+				require.Contains(t, std, "\uFFFD")
+			}
 		case '[':
 			for v := range Elements(value) {
 				require.True(t, json.Valid(v))

@@ -2,9 +2,10 @@ package jsonscan
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
+	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -35,15 +36,32 @@ func Unquote(quoted []byte) ([]byte, error) {
 	if bytes.IndexByte(quoted, '\\') < 0 {
 		return quoted[1 : len(quoted)-1], nil
 	}
-	var s string
-	if err := json.Unmarshal(quoted, &s); err != nil {
-		return nil, err
+	text, rest := make([]byte, 0, len(quoted)), quoted[1:len(quoted)-1]
+	for {
+		before, escape, found := bytes.Cut(rest, []byte(`\`))
+		if text = append(text, before...); !found {
+			return text, nil
+		}
+		if short := strings.IndexByte(`"\/bfnrt`, escape[0]); short >= 0 {
+			text, rest = append(text, "\"\\/\b\f\n\r\t"[short]), escape[1:]
+			continue
+		}
+		r := codeUnit(escape[1:])
+		if rest = escape[len("u0000"):]; utf16.IsSurrogate(r) {
+			var low rune
+			if digits, ok := bytes.CutPrefix(rest, []byte(`\u`)); ok {
+				low, rest = codeUnit(digits), digits[4:]
+			}
+			// encoding/json would put U+FFFD here without a word.
+			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+				return nil, errors.New("holds half of a surrogate pair")
+			}
+		}
+		text = utf8.AppendRune(text, r)
 	}
-	// Unmarshal turns half a surrogate pair into U+FFFD without a word.
-	const replacement = string(utf8.RuneError)
-	if n := strings.Count(s, replacement); n > 0 &&
-		n > bytes.Count(quoted, []byte(replacement))+bytes.Count(bytes.ToLower(quoted), []byte(`\ufffd`)) {
-		return nil, errors.New("holds half of a surrogate pair")
-	}
-	return []byte(s), nil
+}
+
+func codeUnit(digits []byte) rune {
+	n, _ := strconv.ParseUint(string(digits[:4]), 16, 16) // Compact has checked them
+	return rune(n)
 }
