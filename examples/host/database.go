@@ -62,7 +62,7 @@ func openSQLite(path string, create bool) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	setPoolSize(db, max(4, runtime.GOMAXPROCS(0))) // each connection has a page cache of 2 MB
+	setPoolSize(db, runtime.GOMAXPROCS(0)+1) // each connection has a page cache of 2 MB
 	return db, nil
 }
 

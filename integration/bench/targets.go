@@ -20,17 +20,30 @@ func (t target) met(bound float64) bool { return (t.ratio >= bound) == (t.aim > 
 func targets(ctx context.Context, b *bench) error {
 	heading(fmt.Sprintf("Handler time in µs for a deep page of 100 runs of 600 B, out of %d, and in brackets over that of listruns:", b.runs),
 		"Store", us, floor, plainName, rawName, gormName, riverName)
+	report := func(name string, t map[string]timing) {
+		cells := []any{name, t[us], t[floor]}
+		for _, peer := range []string{plainName, rawName, gormName, riverName} {
+			cells = append(cells, t[peer].beside(t[us]))
+		}
+		row(cells...)
+	}
 	var all []target
 	err := b.eachArena(ctx, b.runs, 600, func(a arena, d *database) error {
 		t, err := a.race(ctx, 31, a.lists[0], 100)
 		if err != nil {
 			return err
 		}
-		cells := []any{a.name, t[us], t[floor]}
-		for _, peer := range []string{plainName, rawName, gormName, riverName} {
-			cells = append(cells, t[peer].beside(t[us]))
+		report(a.name, t)
+		if a.kind == inMemory {
+			// The same page again and again leaves out the cost of cold memory.
+			l := a.lists[0]
+			l.matches = l.matches[:102]
+			warm, err := a.race(ctx, 31, l, 100)
+			if err != nil {
+				return err
+			}
+			report("Memory, one page repeated", warm)
 		}
-		row(cells...)
 		against := target{a.name + ", against the fastest peer", lead(t), 2, 3}
 		switch {
 		case a.kind == inMemory:
