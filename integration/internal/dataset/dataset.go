@@ -16,12 +16,13 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-// Half of the runs are Big's, and 19 other tenants share the rest. Of 50
-// workflows, Common has 30% of the runs and Rare 0.4%.
+// Big has half of the runs, and 19 other tenants share the rest.
+const Big tenant.ID = "tenant-00"
+
+// Of 50 workflows, Common has 30% of the runs and Rare 0.4%.
 const (
-	Big    tenant.ID = "tenant-00"
-	Common           = "workflow-00"
-	Rare             = "workflow-49"
+	Common = "workflow-00"
+	Rare   = "workflow-49"
 )
 
 // Epoch is when run 0 was created. The others follow in pairs, 10 ms apart.
