@@ -92,7 +92,7 @@ func TestKilledMigration(t *testing.T) {
 
 func TestKilledImport(t *testing.T) {
 	t.Parallel()
-	const size = 5000 // five batches
+	const size = 12_000 // three batches
 	s := newSite(t, hosttest.SQLite(t))
 	host := s.Serve(t)
 	l := startLoad(t, s, host, http.StatusServiceUnavailable)

@@ -180,7 +180,7 @@ func TestHostRevocationUnderLoad(t *testing.T) {
 func TestHostImportRefusesBadHistory(t *testing.T) {
 	hosttest.Each(t, func(t *testing.T, s hosttest.Store) {
 		s.Must(t, "migrate")
-		all := admissions(daily, 1500)
+		all := admissions(daily, 4500) // more than one batch
 		s.Import(t, lines(t, all[0]), "--history")
 		late, stored := all[1], all[0]
 		late.AdmittedAtMs++
@@ -193,7 +193,7 @@ func TestHostImportRefusesBadHistory(t *testing.T) {
 		} {
 			result := s.Try(t, strings.NewReader(lines(t, all[1:]...)+last), "import", "--history", "-")
 			assert.Equal(t, 1, result.Exit)
-			assert.Contains(t, result.Stderr, "line 1500: ")
+			assert.Contains(t, result.Stderr, "line 4500: ")
 			assert.Contains(t, result.Stderr, want)
 			assert.NotContains(t, result.Stderr, "secret")
 		}

@@ -41,18 +41,18 @@ func TestImportExportPrune(t *testing.T) {
 	hosttest.Each(t, func(t *testing.T, store hosttest.Store) {
 		store.Must(t, "migrate")
 		file := filepath.Join(t.TempDir(), "runs.jsonl")
-		require.NoError(t, os.WriteFile(file, []byte(lines(0, 2100)), 0o600))
+		require.NoError(t, os.WriteFile(file, []byte(lines(0, 4100)), 0o600))
 		for range 2 {
-			assert.Equal(t, "imported 2100 runs\n", store.Must(t, "import", file))
+			assert.Equal(t, "imported 4100 runs\n", store.Must(t, "import", file))
 		}
-		assert.True(t, lines(0, 2100) == export(t, store))
+		assert.True(t, lines(0, 4100) == export(t, store))
 		assert.Equal(t, line(3)+line(5)+line(9), export(t, store,
 			"--workflow", "w1", "--status", "FAILED", "--status", "completed", "--since", "2026-01-03", "--until", "2026-01-12T00:00:00Z", "--order", "oldest"))
 
-		assert.Equal(t, "deleted 2098 runs\n", store.Must(t, "prune", "--tenant", "acme", "--before", "2031-09-30T02:00:00+02:00"))
-		updated := strings.Replace(line(2099), "w1", "renamed", 1)
-		store.Import(t, line(2099)+updated)
-		assert.Equal(t, updated+line(2098), export(t, store))
+		assert.Equal(t, "deleted 4098 runs\n", store.Must(t, "prune", "--tenant", "acme", "--before", "2037-03-22T02:00:00+02:00"))
+		updated := strings.Replace(line(4099), "w1", "renamed", 1)
+		store.Import(t, line(4099)+updated)
+		assert.Equal(t, updated+line(4098), export(t, store))
 	})
 }
 
@@ -87,7 +87,7 @@ func TestAnInvalidLineChangesNothing(t *testing.T) {
 	hosttest.Each(t, func(t *testing.T, store hosttest.Store) {
 		store.Must(t, "migrate")
 		store.Import(t, line(0))
-		good := "\r\n" + lines(1, 1201)
+		good := "\r\n" + lines(1, 4201) // more than one batch
 		change := func(i int, old, replacement string) string { return strings.Replace(line(i), old, replacement, 1) }
 		for bad, want := range map[string]string{
 			line(5000)[:100]:                                         "not JSON: it ends early",
@@ -98,13 +98,13 @@ func TestAnInvalidLineChangesNothing(t *testing.T) {
 			change(5000, ":00Z", ":00"):                              "it has no time zone",
 			change(5000, `{"tenant":"a`, `{"tenant":"b`):             `owner: tenant: "bcme" is not the run's tenant`,
 			change(0, "T00", "T01"):                                  "createdAt is 2026-01-01T00:00:00Z, not 2026-01-01T01:00:00Z",
-			change(1200, "T00", "T01"):                               "has another createdAt than on line 2",
+			change(4200, "T00", "T01"):                               "has another createdAt than on line 2",
 			change(5000, "1.50", `"`+strings.Repeat("x", 8<<20)+`"`): "over the limit of 8 MiB",
 			strings.Repeat("x", 40<<20):                              "longer than 16 MiB",
 		} {
 			r := store.Try(t, strings.NewReader(good+bad), "import", "-")
 			assert.Equal(t, []any{1, ""}, []any{r.Exit, r.Stdout})
-			assert.Contains(t, r.Stderr, "line 1202: ")
+			assert.Contains(t, r.Stderr, "line 4202: ")
 			assert.Contains(t, r.Stderr, want)
 			assert.Less(t, len(r.Stderr), 500)
 		}
