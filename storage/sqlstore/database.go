@@ -39,6 +39,11 @@ func (d *database) builder() keyset.Builder {
 	return keyset.Builder{Dialect: keyset.Dialect(d.dialect)}
 }
 
+// opaqueBuilder is for reading the bundled tables, where one plan serves all values.
+func (d *database) opaqueBuilder() keyset.Builder {
+	return keyset.Builder{Dialect: keyset.Dialect(d.dialect), Opaque: true}
+}
+
 // read runs a query that is worth preparing, and calls scan for each row until
 // that returns false or an error.
 func (d *database) read(ctx context.Context, b *keyset.Builder, scan func(*sql.Rows) (bool, error)) error {

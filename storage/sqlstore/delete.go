@@ -33,7 +33,7 @@ func (s *Store) Prune(ctx context.Context, t tenant.ID, before time.Time) (int, 
 	deleted, after := 0, storage.Position{CreatedAt: before}
 	for {
 		query := s.listQuery(storage.Query{Tenant: t, After: &after, Limit: batch}, "created_at", "id")
-		b := s.listBuilder()
+		b := s.opaqueBuilder()
 		b.Select(&query)
 		var ids []string
 		err := s.read(ctx, &b, func(rows *sql.Rows) (bool, error) {

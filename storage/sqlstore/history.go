@@ -72,7 +72,7 @@ func (h *History) findSource(ctx context.Context) (historySource, error) {
 		if q.After != nil {
 			query.After = &keyset.Position{Time: q.After.AdmittedAtMs, Tie: q.After.RunID}
 		}
-		b := keyset.Builder{Dialect: keyset.Dialect(h.dialect), Opaque: true}
+		b := h.opaqueBuilder()
 		b.Select(&query)
 		return b.Statement()
 	}, nil

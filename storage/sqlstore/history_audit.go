@@ -75,7 +75,7 @@ func (h *History) Audits(ctx context.Context, projectID string) iter.Seq2[storag
 	return func(yield func(storage.Audit, error) bool) {
 		batch := make([]storage.Audit, 0, stride)
 		for last := int64(0); ; {
-			b := keyset.Builder{Dialect: keyset.Dialect(h.dialect), Opaque: true}
+			b := h.opaqueBuilder()
 			b.Select(&keyset.Query{
 				Columns: []string{"seq", auditColumns}, From: h.config.qualify(auditTable),
 				Where: []keyset.Cond{keyset.Compare("project_id", "=", projectID), keyset.Compare("seq", ">", last)},

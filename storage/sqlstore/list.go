@@ -25,7 +25,7 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 		// Each step of a merge keeps copies of a row, so the runs are fetched after it.
 		query.Columns[0], query.Merged = "rowid", "(SELECT run FROM "+runsTable+" WHERE rowid = c0)"
 	}
-	b := s.listBuilder()
+	b := s.opaqueBuilder()
 	b.Select(&query)
 	var encoded sql.RawBytes
 	dest := []any{&encoded}
@@ -39,19 +39,15 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 func (s *Store) CountRuns(ctx context.Context, q storage.CountQuery) (n int, err error) {
 	query := s.listQuery(storage.Query{Tenant: q.Tenant, Filter: q.Filter, Limit: q.Limit})
 	if !q.Created.Since.IsZero() {
-		query.Where = append(query.Where, keyset.Compare(query.Time, ">=", stored.Nanos(q.Created.Since)))
+		query.Since = stored.Nanos(q.Created.Since)
 	}
 	if !q.Created.Until.IsZero() {
 		query.After = &keyset.Position{Time: stored.Nanos(q.Created.Until)}
 	}
-	b := s.listBuilder()
+	b := s.opaqueBuilder()
 	b.Count(&query)
 	err = s.read(ctx, &b, func(rows *sql.Rows) (bool, error) { return true, rows.Scan(&n) })
 	return n, wrap("count runs", err)
-}
-
-func (s *Store) listBuilder() keyset.Builder {
-	return keyset.Builder{Dialect: keyset.Dialect(s.dialect), Opaque: true}
 }
 
 // listQuery returns q in terms that only the index for its filter can serve;
