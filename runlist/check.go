@@ -22,13 +22,20 @@ func (r *receiver) Add(run *storage.Run) bool {
 	if p == nil || p.stopped {
 		return false
 	}
-	encoded, unusable, err := storage.Salvage(p.scratch[:0], run, storage.Members(p.view.Drop))
+	drop := storage.Members(p.view.Drop)
+	if p.full() {
+		drop = storage.AllMembers // the run only shows that the list goes on
+	}
+	var rec record.Record
+	encoded, unusable, err := storage.Salvage(p.scratch[:0], run, drop)
+	if p.scratch = encoded; err == nil {
+		err = rec.ParseBuilt(encoded)
+	}
 	if err != nil {
 		return p.fail(storage.RuleValid, run.ID.String(), err)
 	}
-	p.scratch = encoded
 	held := len(p.ends)
-	more := r.AddEncoded(encoded, run.TieKey)
+	more := p.offer(&rec, run.TieKey)
 	if len(p.ends) > held {
 		p.warnings = append(p.warnings, unusable...)
 	}
@@ -40,17 +47,29 @@ func (r *receiver) AddEncoded(encoded []byte, tieKey string) bool {
 	if p == nil || p.stopped {
 		return false
 	}
-	p.offered++
 	var rec record.Record
 	if err := rec.Parse(encoded); err != nil {
 		return p.fail(storage.RuleValid, record.GuessID(encoded), err)
 	}
+	return p.offer(&rec, tieKey)
+}
+
+func (r *receiver) Warn(err error) {
+	if p := r.page; p != nil && err != nil {
+		p.warnings = append(p.warnings, err)
+	}
+}
+
+// offer checks a row, puts it on the page if it belongs there, and reports
+// whether the page wants more.
+func (p *page) offer(rec *record.Record, tieKey string) (more bool) {
+	p.offered++
 	tie := rec.Opaque
 	if tieKey != "" {
 		p.tie = append(p.tie[:0], tieKey...)
 		tie = p.tie
 	}
-	if rule, err := p.check(&rec, tie); err != nil {
+	if rule, err := p.check(rec, tie); err != nil {
 		return p.fail(rule, string(rec.Tenant)+"/"+string(rec.Opaque), err)
 	}
 	if !p.created.Contains(rec.CreatedAt) {
@@ -62,21 +81,15 @@ func (r *receiver) AddEncoded(encoded []byte, tieKey string) bool {
 	if err := p.sequence.Claim(rec.Opaque); err != nil {
 		return p.fail(storage.RuleUnique, string(rec.Tenant)+"/"+string(rec.Opaque), err)
 	}
-	if !p.put(&rec, tie) {
+	if !p.put(rec, tie) {
 		p.stopped, p.more = true, true
 	}
 	return !p.stopped
 }
 
-func (r *receiver) Warn(err error) {
-	if p := r.page; p != nil && err != nil {
-		p.warnings = append(p.warnings, err)
-	}
-}
-
 // check returns the rule that a row breaks, if any.
 func (p *page) check(rec *record.Record, tie []byte) (storage.Rule, error) {
-	f := p.query.Filter
+	f := &p.query.Filter
 	switch status := filter.Statuses(filter.Status(rec.Status)); {
 	case string(rec.Tenant) != string(p.query.Tenant):
 		return storage.RuleTenant, fmt.Errorf("the list is that of %q", p.query.Tenant)

@@ -87,9 +87,11 @@ func (p *page) start(after storage.Position, precision time.Duration) {
 	p.sequence.Reset(p.query.After, p.query.Ascending, p.query.Limit)
 }
 
+func (p *page) full() bool { return len(p.ends) == p.query.Limit-1 }
+
 // put appends a checked run and reports whether the page had room for it.
 func (p *page) put(rec *record.Record, tie []byte) bool {
-	if len(p.ends) == p.query.Limit-1 {
+	if p.full() {
 		return false
 	}
 	const slack = 512 // a comma, createdAt and the mark of omitted members

@@ -3,6 +3,7 @@ package storage
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"sync"
 	"time"
@@ -65,11 +66,9 @@ func Salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error
 	e.EndRequired()
 	drop |= r.Dropped
 	e.Omitted = uint32(r.Omitted & AllMembers &^ drop)
-	for i, name := range &record.Names {
-		if (drop|r.Omitted)&(1<<i) != 0 {
-			continue
-		}
-		from := len(e.Buf)
+	for rest := r.members() &^ (drop | r.Omitted); rest != 0; rest &= rest - 1 {
+		i := bits.TrailingZeros32(uint32(rest))
+		name, from := record.Names[i], len(e.Buf)
 		if e.optional(r, 1<<i, name); e.err != nil {
 			unusable = append(unusable, r.invalid(name, e.err))
 			e.Buf, e.err = e.Buf[:from], nil

@@ -12,10 +12,11 @@ import (
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/jsonscan"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/rfc3339"
 )
 
 // An encoder writes the members of JSON objects and keeps the first error.
-// Each method that takes a value writes nothing if that value is zero.
+// It writes nothing for an empty string, object or number.
 type encoder struct {
 	record.Builder
 	depth int // objects open inside the snapshot
@@ -42,12 +43,13 @@ func (e *encoder) require(name, s string) {
 	}
 }
 
-func (e *encoder) key(name string) {
-	b := e.Buf
+func (e *encoder) key(name string) { e.Buf = appendKey(e.Buf, name) }
+
+func appendKey(b []byte, name string) []byte {
 	if b[len(b)-1] != '{' {
 		b = append(b, ',')
 	}
-	e.Buf = append(append(append(b, '"'), name...), '"', ':')
+	return append(append(append(b, '"'), name...), '"', ':')
 }
 
 func (e *encoder) open(name string) {
@@ -87,40 +89,36 @@ func (e *encoder) text(name, s string, maxChars int) {
 	}
 }
 
+// word writes a member that is known to need no escape.
+func (e *encoder) word(name, s string) {
+	e.Buf = append(append(append(appendKey(e.Buf, name), '"'), s...), '"')
+}
+
 func (e *encoder) enum(name, s string, values ...string) {
-	if s != "" && !slices.Contains(values, s) {
+	if slices.Contains(values, s) {
+		e.word(name, s)
+	} else if s != "" {
 		e.failf(name, "%s is not one of %s", ident.Quote(s), strings.Join(values, ", "))
-		return
 	}
-	e.text(name, s, anyLength)
 }
 
 func (e *encoder) id(name, s string, class ident.Class, rule string) {
-	if s != "" && !ident.Valid(s, class) {
+	if ident.Valid(s, class) {
+		e.word(name, s)
+	} else if s != "" {
 		e.failf(name, "%s is not %s", ident.Quote(s), rule)
-		return
 	}
-	e.text(name, s, anyLength)
 }
 
 var errYear = errors.New("lies outside the years 0000 to 9999")
 
-// writable reports whether RFC 3339 can express t in UTC.
-func writable(t time.Time) bool {
-	const year0, year10000 = -62167219200, 253402300800
-	return year0 <= t.Unix() && t.Unix() < year10000
-}
-
 func (e *encoder) time(name string, t time.Time) {
-	if t.IsZero() {
-		return
-	}
-	if !writable(t) {
+	if !rfc3339.Writable(t) {
 		e.fail(name, errYear)
 		return
 	}
 	e.key(name)
-	e.Buf = append(t.UTC().AppendFormat(append(e.Buf, '"'), time.RFC3339Nano), '"')
+	e.Buf = append(rfc3339.Append(append(e.Buf, '"'), t), '"')
 }
 
 // count writes an integer that must not be negative.

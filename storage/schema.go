@@ -12,6 +12,7 @@ import (
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/jsonscan"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/rfc3339"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -32,7 +33,7 @@ func (e *encoder) required(r *Run) (member string, err error) {
 	if r.CreatedAt.IsZero() {
 		return "createdAt", errors.New("is missing, or the zero time")
 	}
-	if !writable(r.CreatedAt) {
+	if !rfc3339.Writable(r.CreatedAt) {
 		return "createdAt", errYear
 	}
 	if len(r.TieKey) > MaxTieKeyLen {
@@ -128,7 +129,7 @@ func hasSpace(s string) bool {
 	return false
 }
 
-// optional writes member m of r under name, if r has it.
+// optional writes m, which is one of r.members, under name.
 func (e *encoder) optional(r *Run, m Members, name string) {
 	switch m {
 	case MemberCompensationStatus:
@@ -179,9 +180,6 @@ func (r *Run) freeForm(m Members) *json.RawMessage {
 }
 
 func (e *encoder) agent(name string, a *Agent) {
-	if a == nil {
-		return
-	}
 	e.open(name)
 	e.require("agentId", a.ID)
 	e.id("agentId", a.ID, ident.Name, ident.NameRule)
@@ -198,9 +196,6 @@ func (e *encoder) agent(name string, a *Agent) {
 }
 
 func (e *encoder) runError(name string, re *RunError) {
-	if re == nil {
-		return
-	}
 	e.open(name)
 	e.require("code", re.Code)
 	e.require("message", re.Message)
@@ -211,9 +206,6 @@ func (e *encoder) runError(name string, re *RunError) {
 }
 
 func (e *encoder) tags(name string, tags []string) {
-	if tags == nil {
-		return
-	}
 	if len(tags) > maxTags {
 		e.failf(name, "has %d elements, more than %d", len(tags), maxTags)
 		return
@@ -232,9 +224,6 @@ func (e *encoder) tags(name string, tags []string) {
 }
 
 func (e *encoder) metrics(name string, m *Metrics) {
-	if m == nil {
-		return
-	}
 	e.open(name)
 	if c := m.Cost; c != nil {
 		e.open("openwopCost")
@@ -254,9 +243,6 @@ func (e *encoder) metrics(name string, m *Metrics) {
 }
 
 func (e *encoder) parent(name string, r *Run) {
-	if r.ParentRunID.IsZero() {
-		return
-	}
 	if err := cmp.Or(r.ParentRunID.Validate(), r.ID.Tenant.Check(r.ParentRunID)); err != nil {
 		e.fail(name, err)
 		return

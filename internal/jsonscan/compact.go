@@ -17,8 +17,8 @@ import (
 // which may hold secrets.
 func Compact(dst, src []byte, maxDepth int) ([]byte, error) {
 	c := compactor{dst: dst, src: src}
-	i := c.value(c.space(0), maxDepth)
-	if i >= 0 {
+	i := c.value(maxDepth)
+	if i >= 0 && i < len(src) {
 		if i = c.space(i); i < len(src) {
 			i = c.fail(i, "not JSON: text after the value")
 		}
@@ -46,79 +46,82 @@ func (c *compactor) fail(i int, problem string) int {
 	return -1
 }
 
-// peek returns the byte at i, or 0 at the end.
-func (c *compactor) peek(i int) byte {
-	if uint(i) < uint(len(c.src)) {
-		return c.src[i]
+// peek returns s[i], or 0 outside s.
+func peek(s []byte, i int) byte {
+	if uint(i) < uint(len(s)) {
+		return s[i]
 	}
 	return 0
 }
 
+// space drops the space at i, if there is any.
 func (c *compactor) space(i int) int {
-	if i >= len(c.src) || c.src[i] <= ' ' {
-		i = c.dropSpace(i)
-	}
-	return i
-}
-
-func (c *compactor) dropSpace(i int) int {
 	c.dst = append(c.dst, c.src[c.copied:i]...)
-	for b := c.peek(i); b == ' ' || b == '\n' || b == '\t' || b == '\r'; b = c.peek(i) {
+	for b := peek(c.src, i); b == ' ' || b == '\n' || b == '\t' || b == '\r'; b = peek(c.src, i) {
 		i++
 	}
 	c.copied = i
 	return i
 }
 
-func (c *compactor) value(i, depth int) int {
-	switch c.peek(i) {
-	case '"':
-		return c.text(i)
-	case '{':
-		return c.container(i, depth, '}')
-	case '[':
-		return c.container(i, depth, ']')
-	case 't':
-		return c.literal(i, "true")
-	case 'f':
-		return c.literal(i, "false")
-	case 'n':
-		return c.literal(i, "null")
+// value reads the outermost value. It is one loop, since a call for each token
+// would take longer than most tokens do.
+func (c *compactor) value(maxDepth int) (i int) {
+	src := c.src
+	token := func() byte {
+		if b := peek(src, i); b > ' ' {
+			return b
+		}
+		i = c.space(i)
+		return peek(src, i)
 	}
-	return c.number(i)
-}
-
-func (c *compactor) container(i, depth int, closer byte) int {
-	if depth == 0 {
-		return c.fail(i, "nested too deep")
-	}
-	if i = c.space(i + 1); c.peek(i) == closer {
-		return i + 1
-	}
+	var closer byte              // of the innermost open container, if any
+	outer := make([]byte, 0, 32) // what closer was before each
 	for {
 		if closer == '}' {
-			if c.peek(i) != '"' {
+			if token() != '"' {
 				return c.fail(i, "not JSON: expected a key in double quotes")
 			}
-			if i = c.text(i); i < 0 {
+			if i = skipPlain(src, i+1); peek(src, i) == '"' {
+				i++
+			} else if i = c.text(i); i < 0 {
 				return -1
 			}
-			if i = c.space(i); c.peek(i) != ':' {
+			if token() != ':' {
 				return c.fail(i, "not JSON: expected a colon")
 			}
-			i = c.space(i + 1)
+			i++
 		}
-		if i = c.value(i, depth-1); i < 0 {
-			return -1
-		}
-		switch i = c.space(i); c.peek(i) {
-		case ',':
-			i = c.space(i + 1)
-		case closer:
-			return i + 1
+		switch b := token(); b {
+		case '"':
+			i = c.text(i + 1)
+		case '{', '[':
+			if len(outer) == maxDepth {
+				return c.fail(i, "nested too deep")
+			}
+			outer, closer = append(outer, closer), b+('}'-'{')
+			if i++; token() != closer {
+				continue
+			}
+		case 't':
+			i = c.literal(i, "true")
+		case 'f':
+			i = c.literal(i, "false")
+		case 'n':
+			i = c.literal(i, "null")
 		default:
+			i = c.number(i)
+		}
+		for i >= 0 && closer != 0 && token() == closer {
+			i, closer, outer = i+1, outer[len(outer)-1], outer[:len(outer)-1]
+		}
+		if i < 0 || closer == 0 {
+			return i
+		}
+		if peek(src, i) != ',' {
 			return c.fail(i, "not JSON: expected a comma or a closing bracket")
 		}
+		i++
 	}
 }
 
@@ -130,19 +133,19 @@ func (c *compactor) literal(i int, word string) int {
 }
 
 func (c *compactor) number(i int) int {
-	if c.peek(i) == '-' {
+	if peek(c.src, i) == '-' {
 		i++
 	}
-	if c.peek(i) == '0' {
+	if peek(c.src, i) == '0' {
 		i++
 	} else {
 		i = c.digits(i, "not JSON: expected a value")
 	}
-	if c.peek(i) == '.' {
+	if peek(c.src, i) == '.' {
 		i = c.digits(i+1, "not JSON: expected a digit")
 	}
-	if b := c.peek(i); b == 'e' || b == 'E' {
-		if b = c.peek(i + 1); b == '+' || b == '-' {
+	if b := peek(c.src, i); b == 'e' || b == 'E' {
+		if b = peek(c.src, i+1); b == '+' || b == '-' {
 			i++
 		}
 		i = c.digits(i+1, "not JSON: expected a digit")
@@ -152,7 +155,7 @@ func (c *compactor) number(i int) int {
 
 func (c *compactor) digits(start int, problem string) int {
 	i := start
-	for c.peek(i)-'0' <= 9 {
+	for peek(c.src, i)-'0' <= 9 {
 		i++
 	}
 	if i == start {
@@ -161,10 +164,11 @@ func (c *compactor) digits(start int, problem string) int {
 	return i
 }
 
+// text reads the rest of a string, from an offset inside it.
 func (c *compactor) text(i int) int {
-	for i++; ; {
+	for {
 		i = skipPlain(c.src, i)
-		switch b := c.peek(i); {
+		switch b := peek(c.src, i); {
 		case b == '"':
 			return i + 1
 		case b == '\\':
@@ -173,6 +177,8 @@ func (c *compactor) text(i int) int {
 			}
 		case b < ' ':
 			return c.fail(i, "not JSON: control character in a string")
+		case b < utf8.RuneSelf:
+			i++
 		default:
 			_, n := utf8.DecodeRune(c.src[i:])
 			if n == 1 {
@@ -184,11 +190,11 @@ func (c *compactor) text(i int) int {
 }
 
 func (c *compactor) escape(i int) int {
-	switch c.peek(i + 1) {
+	switch peek(c.src, i+1) {
 	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
 		return i + 2
 	case 'u':
-		if isHex(c.peek(i+2)) && isHex(c.peek(i+3)) && isHex(c.peek(i+4)) && isHex(c.peek(i+5)) {
+		if isHex(peek(c.src, i+2)) && isHex(peek(c.src, i+3)) && isHex(peek(c.src, i+4)) && isHex(peek(c.src, i+5)) {
 			return i + 6
 		}
 	}
@@ -200,19 +206,17 @@ func isHex(b byte) bool { return b-'0' <= 9 || (b|0x20)-'a' <= 5 }
 // plain reports whether b is an ASCII character that a string holds unescaped.
 func plain(b byte) bool { return b >= ' ' && b < utf8.RuneSelf && b != '"' && b != '\\' }
 
-// skipPlain returns the offset of the first byte from i on that is not plain.
+// skipPlain returns the offset of the first byte from i on that is not plain, or
+// else of one among the last seven.
 func skipPlain(s []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(s); i += 8 {
 		// A subtraction sets the high bit of each byte that it takes below
 		// zero. A borrow may flag later bytes too, but never an earlier one.
-		w := binary.LittleEndian.Uint64(s[i:])
+		w := binary.LittleEndian.Uint64(s[i : i+8 : i+8])
 		if found := (w | (w - ' '*ones) | (w ^ '"'*ones - ones) | (w ^ '\\'*ones - ones)) & highs; found != 0 {
-			return i + bits.TrailingZeros64(found)/8
+			return i + bits.TrailingZeros64(found)>>3
 		}
-	}
-	for i < len(s) && plain(s[i]) {
-		i++
 	}
 	return i
 }

@@ -28,6 +28,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/internal/ident"
+	"github.com/listruns/listruns/internal/rfc3339"
 )
 
 // Names are the optional members of a snapshot. Their order is part of the
@@ -82,10 +83,16 @@ func (r *Record) Parse(b []byte) error {
 	if crc32.Checksum(b[5:], castagnoli) != le.Uint32(b[1:]) {
 		return errors.New("encoded run is damaged: its checksum does not match")
 	}
+	return r.ParseBuilt(b)
+}
+
+// ParseBuilt is Parse for what a [Builder] has just returned, whose checksum
+// needs no test.
+func (r *Record) ParseBuilt(b []byte) error {
 	r.CreatedAt = time.Unix(int64(le.Uint64(b[5:])), int64(le.Uint32(b[13:]))).UTC()
 	r.present, r.omitted = le.Uint32(b[17:]), le.Uint32(b[21:])
 	table := len(b) - 4*(1+bits.OnesCount32(r.present))
-	if table <= headerSize || (r.present|r.omitted)&^All != 0 {
+	if table <= headerSize || (r.present|r.omitted)&^All != 0 || !rfc3339.Writable(r.CreatedAt) {
 		return errLayout
 	}
 	r.json, r.ends = b[headerSize:table], b[table:]

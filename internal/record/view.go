@@ -2,7 +2,8 @@ package record
 
 import (
 	"math/bits"
-	"time"
+
+	"github.com/listruns/listruns/internal/rfc3339"
 )
 
 // Mark is the extension that names the members left out of a snapshot.
@@ -47,7 +48,7 @@ func (r *Record) AppendJSON(dst []byte, v View) []byte {
 	}
 	if v.CreatedAt {
 		dst = append(dst, `,"createdAt":"`...)
-		dst = append(r.CreatedAt.AppendFormat(dst, time.RFC3339Nano), '"')
+		dst = append(rfc3339.Append(dst, r.CreatedAt), '"')
 	}
 	return append(dst, '}')
 }

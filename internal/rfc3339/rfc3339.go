@@ -1,5 +1,6 @@
 // Package rfc3339 reads times in every spelling that RFC 3339 allows, which
-// time.Parse does not, and in the offset spellings that databases print.
+// time.Parse does not, and in the offset spellings that databases print. It
+// writes them in one.
 package rfc3339
 
 import (
@@ -38,7 +39,7 @@ func parse(s string) (t time.Time, finer bool, err error) {
 	if len(s) < n || !shaped(s[:10], "0000-00-00") || !strings.ContainsAny(s[10:11], "Tt ") || !shaped(s[11:n], "00:00:00") {
 		return t, false, errForm
 	}
-	if len(s) <= len("2006-01-02T15:04:05.123456789Z") && s[len(s)-1] == 'Z' && s[n] != ',' {
+	if len(s) <= len(longest) && s[len(s)-1] == 'Z' && s[n] != ',' {
 		if t, err := time.Parse(time.RFC3339, s); err == nil {
 			return t, false, nil // the spelling that the lists write
 		}
