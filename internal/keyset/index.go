@@ -74,7 +74,7 @@ var ballast = func() (s string) {
 // steered writes one seek for PostgreSQL. The inner limit cuts nothing, but the
 // planner can see it. Without it, a large table's page would seem costly enough
 // to be compiled just in time, on every request.
-func (b *Builder) steered(q *Query, columns string, branch []Cond) {
+func (b *Builder) steered(q *Query, columns []string, branch []Cond) {
 	b.Write("SELECT * FROM (")
 	b.seek(q, columns, branch)
 	b.order(q, q.keys(), q.Time, q.orderedTie())

@@ -52,7 +52,7 @@ func (b *Builder) Select(q *Query) {
 		defer b.Write(") SELECT * FROM listruns_page")
 	}
 	if len(q.Branches) <= 1 {
-		b.branch(q, strings.Join(q.Columns, ", "), q.Branches)
+		b.branch(q, q.Columns, q.Branches)
 		return
 	}
 	var inner, outer []string
@@ -60,7 +60,7 @@ func (b *Builder) Select(q *Query) {
 		alias := "c" + strconv.Itoa(i)
 		inner, outer = append(inner, column+" AS "+alias), append(outer, alias)
 	}
-	columns := strings.Join(append(inner, q.Time+" AS k1", q.orderedTie()+" AS k2"), ", ")
+	columns := append(inner, q.Time+" AS k1", q.orderedTie()+" AS k2")
 	b.Write("SELECT ", cmp.Or(q.Merged, strings.Join(outer, ", ")), " FROM (")
 	for i := range q.Branches {
 		if i > 0 {
@@ -99,7 +99,7 @@ func (b *Builder) Count(q *Query) {
 		}
 		// The order is not needed, but it keeps the planner on the index.
 		b.Write("SELECT 1 AS one FROM (")
-		b.branch(&seek, q.Time+" AS k1", q.Branches[i:min(i+1, len(q.Branches))])
+		b.branch(&seek, []string{q.Time + " AS k1"}, q.Branches[i:min(i+1, len(q.Branches))])
 		b.Write(") AS branch")
 		if afterwards {
 			b.Cond(Compare(" WHERE k1", ">=", q.Since))
@@ -110,7 +110,7 @@ func (b *Builder) Count(q *Query) {
 }
 
 // branch writes one seek, ordered and limited.
-func (b *Builder) branch(q *Query, columns string, branch []Cond) {
+func (b *Builder) branch(q *Query, columns []string, branch []Cond) {
 	if b.Dialect == PostgreSQL {
 		b.steered(q, columns, branch)
 	} else {
@@ -120,8 +120,12 @@ func (b *Builder) branch(q *Query, columns string, branch []Cond) {
 	b.limit(q.Limit)
 }
 
-func (b *Builder) seek(q *Query, columns string, branch []Cond) {
-	b.Write("SELECT ", columns, " FROM ", q.From)
+func (b *Builder) seek(q *Query, columns []string, branch []Cond) {
+	b.Write("SELECT ", columns[0])
+	for _, column := range columns[1:] {
+		b.Write(", ", column)
+	}
+	b.Write(" FROM ", q.From)
 	keyword := " WHERE "
 	for _, conds := range [...][]Cond{q.Where, branch} {
 		for _, c := range conds {

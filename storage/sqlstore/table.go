@@ -40,7 +40,7 @@ type Table struct {
 
 	// Columns fills in the optional members of a run. A key is a column or an
 	// expression. Its function is called, in the order of the keys, unless the
-	// value is NULL, and again if a later value of the row fails. It must keep
+	// value is NULL, and again if the row has a problem. It must keep
 	// neither argument. A change to the run's id, creation time, tie key,
 	// workflow or status is undone and reported.
 	Columns Columns

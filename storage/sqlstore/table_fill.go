@@ -18,7 +18,9 @@ type core struct {
 	status        filter.Status
 }
 
-func coreOf(r *storage.Run) core { return core{r.ID, r.CreatedAt, r.TieKey, r.WorkflowID, r.Status} }
+func (c *core) isIn(r *storage.Run) bool {
+	return c.id == r.ID && c.created == r.CreatedAt && c.tie == r.TieKey && c.workflow == r.WorkflowID && c.status == r.Status //nolint:staticcheck // any change counts
+}
 
 func (c *core) putIn(r *storage.Run) {
 	r.ID, r.CreatedAt, r.TieKey, r.WorkflowID, r.Status = c.id, c.created, c.tie, c.workflow, c.status
@@ -38,25 +40,35 @@ func fillable(r *storage.Run) []any {
 // fill calls the functions of Table.Columns, and takes back what they must not
 // publish.
 func (w *row) fill() {
-	mapped := coreOf(&w.run)
+	mapped := core{w.run.ID, w.run.CreatedAt, w.run.TieKey, w.run.WorkflowID, w.run.Status}
+	failed := false
+	for i := range w.fills {
+		failed = failed || w.call(i, &w.run) != nil
+	}
+	if failed || !mapped.isIn(&w.run) {
+		w.refill(&mapped)
+	}
+}
+
+// refill is fill for a row with a problem: it looks at each function's work.
+func (w *row) refill(mapped *core) {
+	w.run = storage.Run{}
+	mapped.putIn(&w.run)
 	var spoiled uint32 // by index in fillable
 	for i, key := range w.extras {
 		if err := w.call(i, &w.run); err != nil {
 			w.report(CauseColumn, fmt.Errorf("%s: %w", key, err))
-			spoiled |= w.changedBy(i, &mapped)
+			spoiled |= w.changedBy(i, mapped)
 		}
-		switch got := coreOf(&w.run); {
-		case got == mapped:
+		switch {
+		case mapped.isIn(&w.run):
 			continue
-		case got.status != mapped.status:
+		case w.run.Status != mapped.status:
 			w.report(CauseColumn, fmt.Errorf("%s: its function cannot change the status, since a filter would not see that; use Table.StatusRules", key))
 		default:
 			w.report(CauseColumn, fmt.Errorf("%s: its function cannot change the id, creation time, tie key or workflow; map them in Table", key))
 		}
 		mapped.putIn(&w.run)
-	}
-	if spoiled == 0 {
-		return
 	}
 	for i, field := range fillable(&w.run) {
 		if spoiled&(1<<i) != 0 {

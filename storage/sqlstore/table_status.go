@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -16,7 +17,8 @@ import (
 type statusMap struct {
 	*column
 	known []storedStatus
-	cases string // "CASE WHEN … THEN code …", without ELSE and END
+	rules string // " WHEN condition THEN code …", for Table.StatusRules
+	cases string // " WHEN value THEN code …", for Table.Statuses
 	other filter.Status
 }
 
@@ -43,7 +45,6 @@ func (m *mapping) setStatuses() (err error) {
 	if sm.other, err = filter.ParseStatus(string(m.OtherStatus)); err != nil {
 		return fmt.Errorf("Table.OtherStatus: %w", err)
 	}
-	sm.cases = "CASE"
 	for _, rule := range m.StatusRules {
 		condition, err := m.fragment("Table.StatusRules", rule.If)
 		if err != nil {
@@ -52,14 +53,22 @@ func (m *mapping) setStatuses() (err error) {
 		if strings.TrimSpace(condition) == "" {
 			return fmt.Errorf("Table.StatusRules: that for %q has no condition, so it belongs in Statuses", rule.Stored)
 		}
-		if err := sm.add(rule.Stored, " AND ("+condition+")", rule.Status); err != nil {
+		literal, err := sm.add(rule.Stored, rule.Status)
+		if err != nil {
 			return fmt.Errorf("Table.StatusRules: %w", err)
 		}
+		sm.rules += " WHEN " + sm.compared() + " = " + literal + " AND (" + condition + ") THEN " + statusCode(rule.Status)
 	}
-	for _, text := range slices.Sorted(maps.Keys(m.Statuses)) {
-		if err := sm.add(text, "", m.Statuses[text]); err != nil {
+	// The database tries the cases in turn, and most runs have completed or failed.
+	rank := map[filter.Status]int{filter.Completed: -2, filter.Failed: -1}
+	for _, text := range slices.SortedFunc(maps.Keys(m.Statuses), func(a, b string) int {
+		return cmp.Or(rank[m.Statuses[a]]-rank[m.Statuses[b]], strings.Compare(a, b))
+	}) {
+		literal, err := sm.add(text, m.Statuses[text])
+		if err != nil {
 			return fmt.Errorf("Table.Statuses: %w", err)
 		}
+		sm.cases += " WHEN " + literal + " THEN " + statusCode(m.Statuses[text])
 	}
 	for i, known := range sm.known {
 		if _, ok := m.Statuses[known.text]; !ok {
@@ -69,14 +78,15 @@ func (m *mapping) setStatuses() (err error) {
 	return nil
 }
 
-func (sm *statusMap) add(text, condition string, status filter.Status) error {
+// add notes that a stored value can have a status, and returns the value in SQL.
+func (sm *statusMap) add(text string, status filter.Status) (literal string, err error) {
 	if _, err := filter.ParseStatus(string(status)); err != nil {
-		return err
+		return "", err
 	}
 	if _, ok := sm.value(text); !ok || strings.ContainsAny(text, "\\\x00") {
-		return fmt.Errorf("%q cannot be a status in a column of type %s", text, sm.typ)
+		return "", fmt.Errorf("%q cannot be a status in a column of type %s", text, sm.typ)
 	}
-	literal := "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	literal = "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	if sm.kind == kindInteger {
 		literal = "(" + text + ")"
 	}
@@ -85,20 +95,31 @@ func (sm *statusMap) add(text, condition string, status filter.Status) error {
 		i, sm.known = len(sm.known), append(sm.known, storedStatus{text: text, literal: literal})
 	}
 	sm.known[i].statuses |= filter.Statuses(status)
-	sm.cases += " WHEN " + sm.compared() + " = " + literal + condition + " THEN " + statusCode(status)
-	return nil
+	return literal, nil
 }
 
-// selected returns the expression for a row's code.
+// code returns the expression for a row's code, which is otherwise if nothing
+// maps its value.
+func (sm *statusMap) code(otherwise string) string {
+	if sm.cases != "" {
+		otherwise = "CASE " + sm.compared() + sm.cases + " ELSE " + otherwise + " END"
+	}
+	if sm.rules != "" {
+		otherwise = "CASE" + sm.rules + " ELSE " + otherwise + " END"
+	}
+	return otherwise
+}
+
+// selected returns the expression to read a row's status by.
 func (sm *statusMap) selected() string {
 	const mark = "'" + string(otherCode) + "'"
 	switch sm.dialect {
 	case SQLite:
-		return "CAST(" + sm.cases + " ELSE " + mark + " || " + sm.sql + " END AS BLOB)"
+		return "CAST(" + sm.code(mark+" || "+sm.sql) + " AS BLOB)"
 	case PostgreSQL:
-		return sm.cases + " ELSE " + mark + " || " + sm.text() + " END"
+		return sm.code(mark + " || " + sm.text())
 	}
-	return sm.cases + " ELSE concat(" + mark + ", " + sm.text() + ") END"
+	return sm.code("concat(" + mark + ", " + sm.text() + ")")
 }
 
 // among returns the condition, which no index serves, that a row has one of
@@ -108,7 +129,7 @@ func (sm *statusMap) among(statuses filter.StatusSet) keyset.Cond {
 	for s := range statuses.All() {
 		codes = append(codes, statusCode(s))
 	}
-	return keyset.Text(sm.cases + " ELSE " + statusCode(sm.other) + " END IN (" + strings.Join(codes, ", ") + ")")
+	return keyset.Text(sm.code(statusCode(sm.other)) + " IN (" + strings.Join(codes, ", ") + ")")
 }
 
 // unknown returns the condition that expr is none of the mapped values.
