@@ -59,7 +59,12 @@ func startMySQL(daemon string, options []string, installer string, installOption
 	if m.Dir, err = TempDir(); err != nil {
 		return nil, err
 	}
-	common := []string{"--no-defaults", "--datadir=" + filepath.Join(m.Dir, "data"), "--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0"}
+	// A server that starts deletes all temporary tables in its tmpdir, which
+	// crashes a MariaDB that shares it.
+	common := []string{
+		"--no-defaults", "--datadir=" + filepath.Join(m.Dir, "data"), "--tmpdir=" + m.Dir,
+		"--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0",
+	}
 	if err = Run(m.Dir, installer, append(common, installOptions...)...); err == nil {
 		options = append(options, "--bind-address=127.0.0.1", "--port="+strconv.Itoa(m.Port),
 			"--socket="+filepath.Join(m.Dir, "socket"), "--innodb-buffer-pool-size=512M")
