@@ -21,13 +21,13 @@ func TestPostgresReadsOnlyAPage(t *testing.T) {
 		for _, mode := range []string{"auto", "force_generic_plan", "force_custom_plan"} {
 			t.Run(statistics+"/"+mode, func(t *testing.T) {
 				db := work.OpenPostgres(t, dsn, "plan_cache_mode", mode, "jit_above_cost", "10000")
-				checkPlans(t, dbtest.Store(t, db.DB, postgres), n, func(t *testing.T, rows int, maySort bool, do func()) {
+				checkPlans(t, dbtest.Store(t, db.DB, postgres), n, func(t *testing.T, rows, seeks int, do func()) {
 					t.Helper()
 					w := db.Measure(t, do)
 					require.LessOrEqual(t, w.Rows, rows, w.Plans)
-					require.LessOrEqual(t, w.Pages, rows+rows/4+10, w.Plans)
+					require.LessOrEqual(t, w.Pages, rows+rows/4+6+4*seeks, w.Plans)
 					require.NotContains(t, w.Plans, `"JIT"`, "the estimated cost must not grow with the table")
-					require.True(t, maySort || !w.Sorted, w.Plans)
+					require.False(t, w.Sorted, w.Plans)
 				})
 			})
 		}

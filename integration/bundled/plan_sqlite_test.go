@@ -32,13 +32,13 @@ func TestSQLiteReadsOnlyAPage(t *testing.T) {
 	n, store := dbtest.Size(30_000, 1_000_000), dbtest.Store(t, db, sqlstore.Config{Dialect: sqlstore.SQLite})
 	require.NoError(t, dataset.Load(t.Context(), store.Put, n, 200))
 
-	measure := func(t *testing.T, rows int, maySort bool, do func()) {
+	measure := func(t *testing.T, rows, seeks int, do func()) {
 		t.Helper()
 		steps, sorts = 0, 0
 		do()
 		require.Positive(t, steps)
-		require.LessOrEqual(t, steps, 16*rows+200)
-		require.True(t, maySort || sorts == 0)
+		require.LessOrEqual(t, steps, 16*rows+200*seeks)
+		require.True(t, seeks > 1 || sorts == 0)
 	}
 	t.Run("never analyzed", func(t *testing.T) { checkPlans(t, store, n, measure) })
 	dbtest.Exec(t, db, "ANALYZE")

@@ -17,8 +17,8 @@ import (
 const planLimit = 20
 
 // A meter fails the test if the statements that do runs read more than so many
-// rows, or sort them where that is not allowed.
-type meter func(t *testing.T, rows int, maySort bool, do func())
+// rows from so many places in an index, or sort more than they return.
+type meter func(t *testing.T, rows, seeks int, do func())
 
 // checkPlans measures every shape of request on a store that holds n runs.
 func checkPlans(t *testing.T, store *sqlstore.Store, n int, measure meter) {
@@ -43,7 +43,7 @@ func checkPlans(t *testing.T, store *sqlstore.Store, n int, measure meter) {
 			branches := max(1, f.Statuses.Len())
 			list := func(req runlist.Request) (page runlist.Result) {
 				req.Tenant, req.Filter, req.Limit = dataset.Big, f, planLimit
-				measure(t, (planLimit+1)*branches, branches > 1, func() {
+				measure(t, planLimit+branches, branches, func() {
 					var err error
 					page, err = engine.List(t.Context(), req)
 					require.NoError(t, err)
@@ -60,7 +60,7 @@ func checkPlans(t *testing.T, store *sqlstore.Store, n int, measure meter) {
 				list(runlist.Request{Cursor: list(runlist.Request{Cursor: next}).PrevCursor})
 			}
 			for _, created := range []filter.Range{{}, {Since: dataset.Epoch, Until: deep}} {
-				measure(t, 1001, false, func() {
+				measure(t, 1001, 1, func() {
 					_, err := store.CountRuns(t.Context(), storage.CountQuery{Tenant: dataset.Big, Filter: f, Created: created, Limit: 1001})
 					require.NoError(t, err)
 				})

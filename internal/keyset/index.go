@@ -71,14 +71,14 @@ var ballast = func() (s string) {
 	return s
 }()
 
-// steered writes one seek for PostgreSQL. The inner limit cuts nothing, but the
-// planner can see it. Without it, a large table's page would seem costly enough
-// to be compiled just in time, on every request.
+// steered writes one seek for PostgreSQL, as a subquery. Its limit cuts nothing,
+// but the planner can see it. Without it, a large table's page would seem costly
+// enough to be compiled just in time, on every request.
 func (b *Builder) steered(q *Query, columns []string, branch []Cond) {
-	b.Write("SELECT * FROM (")
+	b.Write("(")
 	b.seek(q, columns, branch)
 	b.order(q, q.keys(), q.Time, q.orderedTie())
-	b.Write(ballast, " LIMIT ", strconv.Itoa(1<<bits.Len(uint(q.Limit|127))), ") AS seek")
+	b.Write(ballast, " LIMIT ", strconv.Itoa(1<<bits.Len(uint(q.Limit|127))), ")")
 }
 
 func (q *Query) keys() []Key {

@@ -62,25 +62,31 @@ func (b *Builder) Select(q *Query) {
 	}
 	columns := append(inner, q.Time+" AS k1", q.orderedTie()+" AS k2")
 	b.Write("SELECT ", cmp.Or(q.Merged, strings.Join(outer, ", ")), " FROM (")
+	// PostgreSQL merges row by row only what is ordered by time and tie alone.
+	lazily := b.Dialect == PostgreSQL && q.Index == nil
 	for i := range q.Branches {
 		if i > 0 {
 			b.Write(" UNION ALL ")
 		}
-		// SQLite merges plain branches row by row. The others need each one limited.
-		if b.Dialect == SQLite {
-			b.seek(q, columns, q.Branches[i:i+1])
-			continue
+		switch branch := q.Branches[i : i+1]; {
+		case b.Dialect == SQLite: // merges plain branches row by row
+			b.seek(q, columns, branch)
+		case lazily:
+			b.steered(q, columns, branch)
+		default:
+			b.Write("(")
+			b.branch(q, columns, branch)
+			b.Write(")")
 		}
-		b.Write("(")
-		b.branch(q, columns, q.Branches[i:i+1])
-		b.Write(")")
 	}
 	if b.Dialect == SQLite {
 		b.order(q, nil, "k1", "k2")
 		b.limit(q.Limit)
 	}
 	b.Write(") AS merged")
-	b.order(q, nil, "k1", "k2")
+	if b.order(q, nil, "k1", "k2"); lazily {
+		b.Write(ballast)
+	}
 	b.limit(q.Limit)
 }
 
@@ -92,18 +98,24 @@ func (b *Builder) Count(q *Query) {
 	if q.Since != nil && !afterwards {
 		seek.Where = append(slices.Clip(q.Where), Compare(q.Time, ">=", q.Since))
 	}
-	b.Write("SELECT count(*) FROM (")
-	for i := range max(1, len(q.Branches)) {
-		if i > 0 {
-			b.Write(" UNION ALL ")
-		}
+	from := func(branch []Cond) {
 		// The order is not needed, but it keeps the planner on the index.
-		b.Write("SELECT 1 AS one FROM (")
-		b.branch(&seek, []string{q.Time + " AS k1"}, q.Branches[i:min(i+1, len(q.Branches))])
+		b.Write(" FROM (")
+		b.branch(&seek, []string{q.Time + " AS k1"}, branch)
 		b.Write(") AS branch")
 		if afterwards {
 			b.Cond(Compare(" WHERE k1", ">=", q.Since))
 		}
+	}
+	if b.Write("SELECT count(*)"); len(q.Branches) <= 1 {
+		from(q.Branches)
+		return
+	}
+	separator := " FROM ("
+	for i := range q.Branches {
+		b.Write(separator, "SELECT 1 AS one")
+		from(q.Branches[i : i+1])
+		separator = " UNION ALL "
 	}
 	b.limit(q.Limit)
 	b.Write(") AS counted")
@@ -112,7 +124,9 @@ func (b *Builder) Count(q *Query) {
 // branch writes one seek, ordered and limited.
 func (b *Builder) branch(q *Query, columns []string, branch []Cond) {
 	if b.Dialect == PostgreSQL {
+		b.Write("SELECT * FROM ")
 		b.steered(q, columns, branch)
+		b.Write(" AS seek")
 	} else {
 		b.seek(q, columns, branch)
 		b.order(q, q.keys(), q.Time, q.orderedTie())
