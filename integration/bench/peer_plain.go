@@ -62,7 +62,7 @@ func plainCursorAt(i int, _ filter.Filter) (string, error) {
 // in subqueries, so that the server keeps one plan.
 type statements struct {
 	d        *database
-	prefix   func(index string) string // up to the condition on the tenant, $1
+	prefix   func(index string) string // up to the condition on the tenant, $1; index is one of indexNames
 	prepared map[[3]int]*sql.Stmt
 }
 
@@ -143,7 +143,7 @@ const (
 // plainOverSnapshots returns the handler that unmarshals each row into its
 // struct, and the one that passes the rows on as json.RawMessage.
 func plainOverSnapshots(d *database) []contender {
-	s := newStatements(d, func(string) string { return "SELECT created_at, id, snapshot FROM snapshots WHERE tenant = $1" })
+	s := newStatements(d, snapshotTable.selecting(d, "created_at, id, snapshot"))
 	var r snapshotRow
 	var text sql.RawBytes
 	return []contender{
@@ -160,7 +160,7 @@ func plainOverSnapshots(d *database) []contender {
 
 func plainOverTyped(d *database) contender {
 	var r typedRow
-	s := newStatements(d, func(string) string { return "SELECT * FROM typed WHERE tenant = $1" })
+	s := newStatements(d, typedTable.selecting(d, "*"))
 	return plain(rawName, s, func(rows *sql.Rows, run *snapshot) (int64, string, error) {
 		err := rows.Scan(&r.Tenant, &r.ID, &r.CreatedAt, &r.WorkflowID, &r.Status, &r.UserID, &r.NodeID, &r.StartedAt, &r.CompletedAt, &r.Inputs)
 		*run = r.snapshot()

@@ -37,6 +37,19 @@ var typedTable = table{
 	},
 }
 
+var indexNames = []string{"time", "workflow", "status", "workflow_status"}
+
+// selecting names the index where it can: SQLite would filter the covering one.
+func (t table) selecting(d *database, columns string) func(index string) string {
+	return func(index string) string {
+		from := t.name
+		if d.dialect == sqlstore.SQLite {
+			from += " INDEXED BY " + t.name + "_" + index
+		}
+		return "SELECT " + columns + " FROM " + from + " WHERE tenant = $1"
+	}
+}
+
 func (t table) load(ctx context.Context, d *database, n, size int) error {
 	key := "TEXT NOT NULL"
 	if d.dialect == sqlstore.PostgreSQL {
@@ -50,7 +63,7 @@ func (t table) load(ctx context.Context, d *database, n, size int) error {
 		if i == 0 && d.dialect == sqlstore.SQLite && t.name == snapshotTable.name && size <= 2048 {
 			columns += ", snapshot" // the bundled index has a copy of small runs too
 		}
-		statements = append(statements, fmt.Sprintf("CREATE INDEX %s_%d ON %[1]s (tenant, %[3]s)", t.name, i, columns))
+		statements = append(statements, fmt.Sprintf("CREATE INDEX %s_%s ON %[1]s (tenant, %[3]s)", t.name, indexNames[i], columns))
 	}
 	if err := d.exec(ctx, statements...); err != nil {
 		return err
