@@ -34,8 +34,9 @@ func (b *bench) start() (err error) {
 	if b.postgres = os.Getenv("LISTRUNS_POSTGRES_DSN"); b.postgres != "" {
 		return nil
 	}
-	// Every contender's tables fit in the buffers at once. Commits stay durable.
-	p, err := server.StartPostgres("shared_buffers=2GB", "max_wal_size=8GB")
+	// Every contender's tables fit in the buffers at once, and are compressed as the
+	// bundled one is. Commits stay durable.
+	p, err := server.StartPostgres("shared_buffers=2GB", "max_wal_size=8GB", "default_toast_compression=lz4")
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,12 +78,23 @@ func TestKitOnAPgxPoolInANamedSchema(t *testing.T) {
 	unnamed := dbtest.Store(t, db, postgres)
 	require.NoError(t, unnamed.Put(t.Context(), acme(1)...))
 
-	named := sqlstore.Config{Dialect: sqlstore.PostgreSQL, Schema: `My "Runs"; $1 '?`}
+	named := sqlstore.Config{Dialect: sqlstore.PostgreSQL, Schema: `My "Runs"; $1 $$ \'?`}
 	_, err = sqlstore.Open(t.Context(), db, named)
 	require.ErrorIs(t, err, sqlstore.ErrNeedsMigration)
 	runKit(t, db, named)
 	assert.Empty(t, listed(t, dbtest.Store(t, db, named), filter.Filter{}))
 	assert.Len(t, listed(t, unnamed, filter.Filter{}), 1)
+}
+
+func TestLargeRunsAreCompressedWithLZ4(t *testing.T) {
+	db, runs := dbtest.PostgresBackend.Open(t), acme(1)
+	runs[0].Inputs = []byte(`{"text":"` + strings.Repeat("compressible ", 1000) + `"}`)
+	require.NoError(t, dbtest.Store(t, db, postgres).Put(t.Context(), runs...))
+	var method, best string
+	require.NoError(t, db.QueryRowContext(t.Context(), `SELECT pg_column_compression(run),
+		(SELECT CASE WHEN 'lz4' = ANY(enumvals) THEN 'lz4' ELSE 'pglz' END FROM pg_settings WHERE name = 'default_toast_compression')
+		FROM listruns_runs`).Scan(&method, &best))
+	assert.Equal(t, best, method)
 }
 
 func TestAnAbandonedQueryStopsOnTheServer(t *testing.T) {

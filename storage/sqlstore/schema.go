@@ -52,10 +52,21 @@ func createRuns(c Config) []string {
 	run         {bytes} NOT NULL,`+smallRun+`
 	PRIMARY KEY (tenant, id)
 )`)}
+	if c.Dialect == PostgreSQL {
+		statements = append(statements, preferLZ4(c))
+	}
 	for _, x := range runIndexes(c) {
 		statements = append(statements, x.create(c, ""))
 	}
 	return statements
+}
+
+// preferLZ4 has PostgreSQL compress large runs with LZ4, if it was built with
+// that. They are then read and written almost twice as fast as by default.
+func preferLZ4(c Config) string {
+	block := "BEGIN ALTER TABLE " + c.qualify(runsTable) + " ALTER run SET COMPRESSION lz4; " +
+		"EXCEPTION WHEN feature_not_supported THEN NULL; END"
+	return "DO E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(block) + "'" // the schema's name could end a dollar quote
 }
 
 // A bundledIndex is an index that the bundled schema must have.
