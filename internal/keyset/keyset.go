@@ -203,19 +203,11 @@ func (b *Builder) order(q *Query, keys []Key, time, tie string) {
 }
 
 func (b *Builder) limit(n int) {
-	b.Write(" LIMIT ")
-	switch {
-	case b.Dialect == SQLite && !b.Opaque:
-		// SQLite compiles a statement again whenever a bare LIMIT ? is bound anew.
-		b.Write("+")
+	if b.Write(" LIMIT "); b.Dialect != PostgreSQL || b.Opaque {
 		b.Bind(int64(n))
-	case b.Dialect == PostgreSQL && !b.Opaque:
-		// When PostgreSQL expects fewer rows than a limit that it can see, it
-		// fetches them all and sorts, however many there turn out to be.
-		b.Write("(SELECT ")
-		b.Bind(int64(n))
-		b.Write("::bigint)")
-	default:
-		b.Bind(int64(n))
+		return
 	}
+	// When PostgreSQL expects fewer rows than a limit that it can see, it fetches
+	// them all and sorts, however many there turn out to be.
+	b.Cond(Wrap("(SELECT ", int64(n), "::bigint)"))
 }

@@ -51,10 +51,9 @@ func Wrap(before string, value any, after string) Cond {
 type Builder struct {
 	Dialect Dialect
 
-	// Opaque hides the values from the planner, so that one plan serves them all.
-	// Otherwise PostgreSQL may plan each execution anew, and so does SQLite once
-	// it has statistics. The values must be strings and int64s that are compared
-	// with text and bigint.
+	// Opaque hides the values from PostgreSQL's planner, which may otherwise plan
+	// each execution anew. They must be strings and int64s that are compared with
+	// text and bigint.
 	Opaque bool
 
 	text strings.Builder
@@ -78,19 +77,19 @@ func (b *Builder) Bind(value any) {
 		return
 	}
 	b.args = append(b.args, value)
-	if b.Dialect != PostgreSQL {
-		if b.Opaque {
-			b.Write("+")
-		}
-		b.Write("?")
-		return
-	}
 	n := strconv.Itoa(len(b.args))
-	if _, isText := value.(string); !b.Opaque {
+	switch _, isText := value.(string); {
+	case b.Dialect == MySQL:
+		b.Write("?")
+	case b.Dialect == SQLite:
+		// Whenever a bare ? is bound anew, SQLite compiles the statement again if
+		// that is its limit, or if it has statistics.
+		b.Write("+?")
+	case !b.Opaque:
 		b.Write("$", n)
-	} else if isText {
+	case isText:
 		b.Write("(SELECT $", n, "::text)")
-	} else {
+	default:
 		b.Write("(SELECT $", n, "::bigint)")
 	}
 }

@@ -128,9 +128,6 @@ func (c *column) typed(v any) any {
 		return keyset.Wrap("(SELECT l FROM unnest(enum_range(NULL::"+c.fullType+")) AS l WHERE l::text = ", v, "::text)")
 	case c.dialect == PostgreSQL:
 		return keyset.Wrap("(SELECT ", v, "::"+c.castType()+")")
-	case c.dialect == SQLite:
-		// After ANALYZE, SQLite compiles a statement again whenever a bare ? is bound anew.
-		return keyset.Wrap("+", v, "")
 	case c.dialect == MySQL && c.kind == kindText && c.charset != "utf8mb4" && c.name != "":
 		// A bare value that the character set lacks would be an error.
 		return keyset.Wrap("CONVERT(CONVERT(", v, " USING utf8mb4) USING "+c.charset+") COLLATE "+c.collation)
