@@ -196,7 +196,26 @@ func FuzzUnmarshal(f *testing.F) {
 	})
 }
 
-// FuzzDecode mends the checksum, to reach the code behind it.
+// mended returns a copy of encoded with the right checksum, to reach the code
+// behind that.
+func mended(encoded []byte) []byte {
+	if encoded = bytes.Clone(encoded); len(encoded) >= 5 {
+		binary.LittleEndian.PutUint32(encoded[1:], crc32.Checksum(encoded[5:], crc32.MakeTable(crc32.Castagnoli)))
+	}
+	return encoded
+}
+
+func TestDecodeRefusesATimeThatJSONCannotHold(t *testing.T) {
+	run, _ := full(t)
+	encoded, err := storage.Encode(&run)
+	require.NoError(t, err)
+	for _, year := range []int{-1, 10000} {
+		binary.LittleEndian.PutUint64(encoded[5:], uint64(time.Date(year, 6, 1, 0, 0, 0, 0, time.UTC).Unix()))
+		_, err := storage.Decode(mended(encoded))
+		assert.ErrorContains(t, err, "damaged")
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	run, _ := full(f)
 	for _, drop := range []storage.Members{0, storage.AllMembers} {
@@ -206,10 +225,7 @@ func FuzzDecode(f *testing.F) {
 		f.Add(encoded)
 	}
 	f.Fuzz(func(t *testing.T, encoded []byte) {
-		if encoded = bytes.Clone(encoded); len(encoded) >= 5 {
-			binary.LittleEndian.PutUint32(encoded[1:], crc32.Checksum(encoded[5:], crc32.MakeTable(crc32.Castagnoli)))
-		}
-		if run, err := storage.Decode(encoded); err == nil {
+		if run, err := storage.Decode(mended(encoded)); err == nil {
 			require.NoError(t, run.ID.Validate())
 			require.Equal(t, run.ID.Tenant, run.Owner.Tenant)
 		}

@@ -83,16 +83,22 @@ func (r *Record) Parse(b []byte) error {
 	if crc32.Checksum(b[5:], castagnoli) != le.Uint32(b[1:]) {
 		return errors.New("encoded run is damaged: its checksum does not match")
 	}
-	return r.ParseBuilt(b)
+	if err := r.ParseBuilt(b); err != nil {
+		return err
+	}
+	if len(r.Opaque) < ident.MinOpaque || !ident.Valid(r.Opaque, ident.Plain) || !ident.Valid(r.Workflow, ident.Name) || !rfc3339.Writable(r.CreatedAt) {
+		return errLayout
+	}
+	return nil
 }
 
-// ParseBuilt is Parse for what a [Builder] has just returned, whose checksum
-// needs no test.
+// ParseBuilt is Parse for what a [Builder] has just returned, whose checksum and
+// values need no second test.
 func (r *Record) ParseBuilt(b []byte) error {
 	r.CreatedAt = time.Unix(int64(le.Uint64(b[5:])), int64(le.Uint32(b[13:]))).UTC()
 	r.present, r.omitted = le.Uint32(b[17:]), le.Uint32(b[21:])
 	table := len(b) - 4*(1+bits.OnesCount32(r.present))
-	if table <= headerSize || (r.present|r.omitted)&^All != 0 || !rfc3339.Writable(r.CreatedAt) {
+	if table <= headerSize || (r.present|r.omitted)&^All != 0 {
 		return errLayout
 	}
 	r.json, r.ends = b[headerSize:table], b[table:]
@@ -132,8 +138,7 @@ func (r *Record) parseKeys(s []byte, lengths [4]byte) bool {
 	owner, s := cut(s, len(beforeOwner), tenant)
 	ok = ok && string(s[:len(beforeSubject)]) == beforeSubject
 	subject, s := cut(s, len(beforeSubject), tenant)
-	return ok && s[0] == '"' && string(owner) == string(r.Tenant) && string(subject) == string(r.Tenant) &&
-		opaque >= ident.MinOpaque && ident.Valid(r.Opaque, ident.Plain) && ident.Valid(r.Workflow, ident.Name)
+	return ok && s[0] == '"' && string(owner) == string(r.Tenant) && string(subject) == string(r.Tenant)
 }
 
 func cut(s []byte, skip, n int) (key, rest []byte) { return s[skip : skip+n], s[skip+n:] }
