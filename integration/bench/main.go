@@ -30,6 +30,7 @@ var sections = []struct {
 	{"matrix", matrix},
 	{"api", interfaces},
 	{"http", overHTTP},
+	{"history", history},
 	{"writes", writes},
 	{"scale", scale},
 	{"footprint", footprint},
