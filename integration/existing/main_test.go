@@ -6,8 +6,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"log/slog"
-	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/listruns/listruns/cursor"
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/integration/internal/apitest"
 	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
@@ -129,14 +128,10 @@ func newList(t testing.TB, store storage.Storage) *list {
 	keys, err := cursor.ParseKeys(cursorKey)
 	require.NoError(t, err)
 	l := new(list)
-	l.Engine, err = runlist.New(store, runlist.Config{
-		Keys: keys, Logger: slog.New(slog.DiscardHandler),
-		Authenticate: func(r *http.Request) (runlist.Caller, error) {
-			return runlist.Caller{Tenant: tenant.ID(runlist.BearerToken(r)), Scopes: []string{runlist.ScopeRead}}, nil
-		},
+	l.Engine = apitest.Engine(t, store, runlist.Config{
+		Keys:    keys,
 		Observe: func(_ context.Context, ev runlist.Event) { l.warnings = append(l.warnings, ev.Warnings...) },
 	})
-	require.NoError(t, err)
 	return l
 }
 
