@@ -3,6 +3,7 @@
 package bundled_test
 
 import (
+	"math/bits"
 	"path/filepath"
 	"testing"
 
@@ -37,7 +38,8 @@ func TestSQLiteReadsOnlyAPage(t *testing.T) {
 		steps, sorts = 0, 0
 		do()
 		require.Positive(t, steps)
-		require.LessOrEqual(t, steps, 16*rows+200*seeks)
+		merges := bits.Len(uint(seeks - 1)) // that a row passes through
+		require.LessOrEqual(t, steps, (16+12*merges)*rows+200)
 		require.True(t, seeks > 1 || sorts == 0)
 	}
 	t.Run("never analyzed", func(t *testing.T) { checkPlans(t, store, n, measure) })
