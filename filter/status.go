@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"iter"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/listruns/listruns/internal/ident"
@@ -35,8 +34,8 @@ var statuses = [...]Status{
 
 // ParseStatus returns the status that is spelled exactly s.
 func ParseStatus(s string) (Status, error) {
-	i := slices.Index(statuses[:], Status(s))
-	if i < 0 {
+	i := Status(s).index()
+	if i == len(statuses) {
 		return "", fmt.Errorf("status %s is not one of %s", ident.Quote(s), AllStatuses)
 	}
 	return statuses[i], nil
@@ -58,13 +57,37 @@ const (
 func Statuses(list ...Status) StatusSet {
 	var set StatusSet
 	for _, s := range list {
-		if i := slices.Index(statuses[:], s); i >= 0 {
-			set |= 1 << i
-		} else {
-			set |= unknownStatus
-		}
+		set |= 1 << s.index()
 	}
 	return set
+}
+
+// index returns the place of s in statuses, or else their number. It runs for
+// every row of a page, where a switch is several times as fast as a search.
+func (s Status) index() int {
+	switch s {
+	case Pending:
+		return 0
+	case Running:
+		return 1
+	case Paused:
+		return 2
+	case WaitingApproval:
+		return 3
+	case WaitingInput:
+		return 4
+	case WaitingExternal:
+		return 5
+	case Completed:
+		return 6
+	case Failed:
+		return 7
+	case Cancelling:
+		return 8
+	case Cancelled:
+		return 9
+	}
+	return len(statuses)
 }
 
 // ParseStatuses reads statuses as people type them: separated by commas, in
