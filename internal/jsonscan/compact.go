@@ -54,7 +54,10 @@ func peek(s []byte, i int) byte {
 	return 0
 }
 
-// space drops the space at i, if there is any.
+// space drops the space at i, if there is any. That is rare, and a copy for each
+// use would double the size of value.
+//
+//go:noinline
 func (c *compactor) space(i int) int {
 	c.dst = append(c.dst, c.src[c.copied:i]...)
 	for b := peek(c.src, i); b == ' ' || b == '\n' || b == '\t' || b == '\r'; b = peek(c.src, i) {
