@@ -63,7 +63,7 @@ func Statuses(list ...Status) StatusSet {
 }
 
 // index returns the place of s in statuses, or else their number. It runs for
-// every row of a page, where a switch is several times as fast as a search.
+// every row of a page, where a switch is faster than a search.
 func (s Status) index() int {
 	switch s {
 	case Pending:
