@@ -2,13 +2,8 @@ package browse_test
 
 import (
 	"context"
-	"errors"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dbtest"
@@ -38,18 +33,9 @@ func existingTable(t *testing.T, b dbtest.Backend) subject {
 	db := dbtest.Open(t, b.Driver, dsn)
 	dbtest.Exec(t, db, "CREATE TABLE jobs (org varchar(50) NOT NULL, id varchar(50) NOT NULL PRIMARY KEY, created "+timeType+
 		" NOT NULL, kind varchar(50) NOT NULL, state varchar(50) NOT NULL)")
-	store, err := sqlstore.OpenTable(t.Context(), db, table)
-	if missing, ok := errors.AsType[*sqlstore.IndexError](err); ok {
-		dbtest.Exec(t, db, missing.Statements...)
-		store, err = sqlstore.OpenTable(t.Context(), db, table)
-	}
-	require.NoError(t, err)
 
 	exec := func(ctx context.Context, statement string, args ...any) error {
-		for n := 1; b.Dialect == sqlstore.PostgreSQL && n <= len(args); n++ {
-			statement = strings.Replace(statement, "?", "$"+strconv.Itoa(n), 1)
-		}
-		_, err := db.ExecContext(ctx, statement, args...)
+		_, err := db.ExecContext(ctx, b.Translate(statement), args...)
 		return err
 	}
 	upsert := "INSERT INTO jobs VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET state = excluded.state"
@@ -57,7 +43,7 @@ func existingTable(t *testing.T, b dbtest.Backend) subject {
 		upsert = "INSERT INTO jobs VALUES (?, ?, ?, ?, ?) ON DUPLICATE KEY UPDATE state = VALUES(state)"
 	}
 	return subject{
-		store: store, tick: time.Millisecond,
+		store: dbtest.Table(t, db, table), tick: time.Millisecond,
 		put: func(ctx context.Context, runs ...storage.Run) error {
 			for _, r := range runs {
 				if err := exec(ctx, upsert, string(r.ID.Tenant), r.ID.Opaque, timeValue(r.CreatedAt), r.WorkflowID, string(r.Status)); err != nil {

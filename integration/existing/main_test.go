@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"strconv"
 	"strings"
 	"testing"
@@ -55,18 +54,8 @@ func (h *host) pick(sqlite, postgres, mysql string) string {
 	return map[sqlstore.Dialect]string{sqlstore.SQLite: sqlite, sqlstore.PostgreSQL: postgres, sqlstore.MySQL: mysql}[h.Dialect]
 }
 
-func (h *host) translate(statement string) string {
-	if h.Dialect == sqlstore.MySQL {
-		return strings.ReplaceAll(statement, `"`, "`")
-	}
-	for n := 1; h.Dialect == sqlstore.PostgreSQL && strings.Contains(statement, "?"); n++ {
-		statement = strings.Replace(statement, "?", "$"+strconv.Itoa(n), 1)
-	}
-	return statement
-}
-
 func (h *host) try(ctx context.Context, statement string, args ...any) error {
-	_, err := h.db.ExecContext(ctx, h.translate(statement), args...)
+	_, err := h.db.ExecContext(ctx, h.Translate(statement), args...)
 	return err
 }
 
@@ -75,17 +64,11 @@ func (h *host) exec(t testing.TB, statement string, args ...any) {
 	require.NoError(t, h.try(t.Context(), statement, args...), statement)
 }
 
-// open opens a table, after running the statements that the first attempt prints.
+// open is dbtest.Table in h's dialect.
 func (h *host) open(t testing.TB, table sqlstore.Table) *sqlstore.TableStore {
 	t.Helper()
 	table.Dialect = h.Dialect
-	store, err := sqlstore.OpenTable(t.Context(), h.db, table)
-	if missing, ok := errors.AsType[*sqlstore.IndexError](err); ok {
-		dbtest.Exec(t, h.db, missing.Statements...)
-		store, err = sqlstore.OpenTable(t.Context(), h.db, table)
-	}
-	require.NoError(t, err)
-	return store
+	return dbtest.Table(t, h.db, table)
 }
 
 // refusal returns the error of opening a table.

@@ -67,7 +67,7 @@ func TestLimits(t *testing.T) {
 		host := s.Serve(t)
 		limit := uint64(memoryCap)
 		if s.isSQLite() {
-			// Each of the host's 8 connections has a heap of its own, which never shrinks.
+			// Each of the host's connections has a heap of its own, which never shrinks.
 			limit *= 2
 		}
 		setLimit(t, host.Cmd.Process, unix.RLIMIT_DATA, limit)

@@ -6,8 +6,11 @@ package dbtest
 
 import (
 	"database/sql"
+	"errors"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -89,11 +92,34 @@ func (b Backend) Open(t testing.TB) *sql.DB { return Open(t, b.Driver, b.NewDSN(
 // Config returns the default configuration of the bundled tables.
 func (b Backend) Config() sqlstore.Config { return sqlstore.Config{Dialect: b.Dialect} }
 
+// Translate puts SQL that is written with "quotes" and ? in b's dialect.
+func (b Backend) Translate(statement string) string {
+	if b.Dialect == sqlstore.MySQL {
+		return strings.ReplaceAll(statement, `"`, "`")
+	}
+	for n := 1; b.Dialect == sqlstore.PostgreSQL && strings.Contains(statement, "?"); n++ {
+		statement = strings.Replace(statement, "?", "$"+strconv.Itoa(n), 1)
+	}
+	return statement
+}
+
 // Store migrates db and opens the bundled store in it.
 func Store(t testing.TB, db *sql.DB, c sqlstore.Config) *sqlstore.Store {
 	t.Helper()
 	require.NoError(t, sqlstore.Migrate(t.Context(), db, c))
 	store, err := sqlstore.Open(t.Context(), db, c)
+	require.NoError(t, err)
+	return store
+}
+
+// Table opens a host's table, after running the statements that the first attempt prints.
+func Table(t testing.TB, db *sql.DB, table sqlstore.Table) *sqlstore.TableStore {
+	t.Helper()
+	store, err := sqlstore.OpenTable(t.Context(), db, table)
+	if missing, ok := errors.AsType[*sqlstore.IndexError](err); ok {
+		Exec(t, db, missing.Statements...)
+		store, err = sqlstore.OpenTable(t.Context(), db, table)
+	}
 	require.NoError(t, err)
 	return store
 }

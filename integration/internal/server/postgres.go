@@ -43,11 +43,16 @@ func NewPostgres() (*Postgres, error) {
 
 // StartPostgres creates a cluster and starts it with settings like "fsync=off".
 func StartPostgres(settings ...string) (*Postgres, error) {
+	return startCluster(settings, "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync", "--data-checksums")
+}
+
+// startCluster starts a new server on the cluster that a tool makes.
+func startCluster(settings []string, tool string, args ...string) (*Postgres, error) {
 	p, err := NewPostgres()
 	if err != nil {
 		return nil, err
 	}
-	err = p.Run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync", "--data-checksums")
+	err = p.Run(tool, args...)
 	if err == nil {
 		err = p.Start(settings...)
 	}

@@ -2,19 +2,7 @@ package server
 
 // Standby copies p and starts the copy, which streams from p.
 func (p *Postgres) Standby(settings ...string) (*Postgres, error) {
-	s, err := NewPostgres()
-	if err != nil {
-		return nil, err
-	}
-	err = s.Run("pg_basebackup", "-D", "data", "-d", p.DSN(), "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
-	if err == nil {
-		err = s.Start(settings...)
-	}
-	if err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
+	return startCluster(settings, "pg_basebackup", "-D", "data", "-d", p.DSN(), "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
 }
 
 // Promote makes a standby the primary.
