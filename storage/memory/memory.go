@@ -60,7 +60,7 @@ func (s *Store) Put(_ context.Context, runs ...storage.Run) error {
 func (s *Store) Update(_ context.Context, id tenant.RunID, change func(*storage.Run) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	run, err := s.get(id)
+	run, err := decode(id, s.runs[id])
 	if err != nil {
 		return err
 	}
@@ -92,12 +92,13 @@ func (s *Store) put(rows []stored.Row) error {
 // Get returns a run, or an error that wraps [storage.ErrNotFound].
 func (s *Store) Get(_ context.Context, id tenant.RunID) (storage.Run, error) {
 	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.get(id)
+	row := s.runs[id]
+	s.mu.RUnlock()
+	return decode(id, row)
 }
 
-func (s *Store) get(id tenant.RunID) (storage.Run, error) {
-	row := s.runs[id]
+// decode needs no lock, since a row never changes.
+func decode(id tenant.RunID, row *stored.Row) (storage.Run, error) {
 	if row == nil {
 		return storage.Run{}, fmt.Errorf("%w: %q", storage.ErrNotFound, id)
 	}
