@@ -24,8 +24,8 @@ var errTooLarge = errors.New("the run is over the limit of 8 MiB")
 // An error is an [*InvalidMemberError].
 func Encode(r *Run) ([]byte, error) {
 	if r.Owner.Subject == (Subject{}) {
-		return nil, r.invalid("owner", errors.New(`subject is missing; name who started the run, or use the legacy subject, `+
-			`{"issuer":"urn:openwop:legacy","subjectId":"legacy","lane":"api-key","kind":"user"}`))
+		return nil, r.invalid("owner", fmt.Errorf("subject is missing; name who started the run, or use the legacy subject, {%s}",
+			legacySubjectJSON[len(","):]))
 	}
 	if r.Omitted != 0 {
 		return nil, r.invalid("extensions", fmt.Errorf("%s marks this as a partial copy, without %s", record.Mark, r.Omitted))

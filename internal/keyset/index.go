@@ -58,8 +58,6 @@ func (x *Index) Pin(d Dialect, i int, value any, ascending bool) Cond {
 
 func (x *Index) endsInRange() bool { return x.Version < 17 && len(x.Keys) > 1 }
 
-func (b *Builder) steers(q *Query) bool { return b.Dialect == PostgreSQL && q.Index != nil }
-
 // ballast ends an ORDER BY. Constants change no order and cost nothing, but the
 // planner takes these for 320 MB a row, which no sort could hold in memory. It
 // does the work of enable_sort = off without a transaction or a round trip.

@@ -94,7 +94,7 @@ func (b *Builder) Select(q *Query) {
 // q must be descending.
 func (b *Builder) Count(q *Query) {
 	// After a key's range, a time does not end a scan; see Index.Pin.
-	seek, afterwards := *q, q.Since != nil && b.steers(q) && q.Index.endsInRange()
+	seek, afterwards := *q, q.Since != nil && b.Dialect == PostgreSQL && q.Index != nil && q.Index.endsInRange()
 	if q.Since != nil && !afterwards {
 		seek.Where = append(slices.Clip(q.Where), Compare(q.Time, ">=", q.Since))
 	}

@@ -41,11 +41,11 @@ func fillable(r *storage.Run) []any {
 // publish.
 func (w *row) fill() {
 	mapped := core{w.run.ID, w.run.CreatedAt, w.run.TieKey, w.run.WorkflowID, w.run.Status}
-	failed := false
-	for i := range w.fills {
-		failed = failed || w.call(i, &w.run) != nil
+	var err error
+	for i := 0; err == nil && i < len(w.fills); i++ {
+		err = w.call(i, &w.run)
 	}
-	if failed || !mapped.isIn(&w.run) {
+	if err != nil || !mapped.isIn(&w.run) {
 		w.refill(&mapped)
 	}
 }
@@ -88,8 +88,7 @@ func (w *row) call(i int, r *storage.Run) error {
 }
 
 // changedBy returns the fields that function i has just changed. It builds the
-// run before that anew: a copy would cost every row, and miss a change behind a
-// pointer.
+// run before that anew: a copy would miss a change behind a pointer.
 func (w *row) changedBy(i int, mapped *core) (fields uint32) {
 	var before storage.Run
 	for j := range i {
