@@ -6,6 +6,7 @@ require (
 	github.com/dlclark/regexp2 v1.12.0
 	github.com/go-sql-driver/mysql v1.11.0
 	github.com/jackc/pgx/v5 v5.14.1
+	github.com/lib/pq v1.12.3
 	github.com/listruns/listruns v0.0.0
 	github.com/listruns/listruns/examples v0.0.0
 	github.com/mattn/go-sqlite3 v1.14.55

@@ -83,8 +83,11 @@ type Backend struct {
 	NewDSN       func(testing.TB) string // of a new, empty database
 }
 
-// Backends returns the SQLite drivers that are linked in, and PostgreSQL.
+// Backends returns the SQLite drivers that are linked in, and PostgreSQL through pgx.
 func Backends() []Backend { return append(SQLiteBackends(), PostgresBackend) }
+
+// AllBackends is [Backends] with lib/pq, for tests whose outcome may rest on the driver.
+func AllBackends() []Backend { return append(Backends(), PQBackend) }
 
 // Open returns a new, empty database.
 func (b Backend) Open(t testing.TB) *sql.DB { return Open(t, b.Driver, b.NewDSN(t)) }

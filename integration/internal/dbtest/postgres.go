@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // registers "pgx"
+	_ "github.com/lib/pq"              // registers "postgres"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -14,8 +15,14 @@ import (
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
-// PostgresBackend is PostgreSQL through pgx.
-var PostgresBackend = Backend{"postgres", "pgx", sqlstore.PostgreSQL, PostgresDSN}
+// PostgreSQL through pgx, and through lib/pq.
+var (
+	PostgresBackend = Backend{"postgres", "pgx", sqlstore.PostgreSQL, PostgresDSN}
+	PQBackend       = Backend{"pq", "postgres", sqlstore.PostgreSQL, PostgresDSN}
+)
+
+// PostgresBackends returns both drivers for PostgreSQL.
+func PostgresBackends() []Backend { return []Backend{PostgresBackend, PQBackend} }
 
 var sharedPostgres = sync.OnceValues(func() (string, error) {
 	if dsn := os.Getenv("LISTRUNS_POSTGRES_DSN"); dsn != "" {
