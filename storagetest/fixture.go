@@ -25,16 +25,22 @@ type fixture struct {
 	tenant    tenant.ID
 	others    []tenant.ID     // up to two more tenants
 	workflows []string        // up to three
-	statuses  []filter.Status // at least one
+	statuses  []filter.Status // at least one; the finished ones come last
 	start     time.Time
 }
+
+var finished = filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled)
+
+// reopens reports whether a change of status makes a finished run unfinished.
+// No rule asks for that, since a store may refuse it.
+func reopens(from, to filter.Status) bool { return finished.Has(from) && !finished.Has(to) }
 
 func newFixture(ctx context.Context, h Harness) *fixture {
 	mustDeclare(h.validate())
 	f := &fixture{Harness: h, ctx: ctx, features: storage.FeaturesOf(h.Store)}
 	f.Precision = cmp.Or(h.Precision, max(f.features.Precision, time.Nanosecond))
 	f.Statuses = cmp.Or(h.Statuses, filter.AllStatuses)
-	f.statuses = slices.Collect(f.Statuses.All())
+	f.statuses = slices.AppendSeq(slices.Collect((f.Statuses &^ finished).All()), (f.Statuses & finished).All())
 	f.workflows = h.Workflows.fresh("flow", 3)
 	f.newTenants()
 	// Noon of yesterday is recent enough for a table with partitions or expiry.

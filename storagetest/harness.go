@@ -26,7 +26,8 @@ type Harness struct {
 	Insert func(ctx context.Context, runs ...storage.Run) error
 
 	// Update replaces stored runs. Only their status and their optional members
-	// differ. If it is nil, the rules that need it are skipped.
+	// differ, and a finished run never becomes unfinished. If it is nil, the
+	// rules that need it are skipped.
 	Update func(ctx context.Context, runs ...storage.Run) error
 
 	// Delete removes a run. If it is nil, the rules that need it are skipped.

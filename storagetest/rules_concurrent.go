@@ -110,7 +110,10 @@ var concurrentRules = []rule.Rule[*fixture]{{
 		f.needSeveralStatuses()
 		f.needUpdate()
 		// The oldest runs move, and a long page is under way before it reaches them.
-		const moving = 6
+		moving := 6
+		if reopens(f.statuses[1], f.statuses[0]) {
+			moving = 60 // each moves once
+		}
 		runs := f.insert(f.series(200, 2))
 		f.walkDuring(f.filtered(201, "", f.statuses[:2]...), 60, func(i int) {
 			f.replace(runs[i%moving], f.statuses[(i/moving+1)%2])

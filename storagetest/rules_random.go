@@ -112,7 +112,7 @@ func (f *fixture) play(steps []step) (taken []step, failed *report.Result) {
 				run.ID.Tenant, run.CreatedAt, run.WorkflowID, run.Status = t, f.start.Add(s.offset), s.workflow, status
 				f.insert(runs[s.run : s.run+1])
 				inserted[s.run] = true
-			case s.kind == updateStep && stored:
+			case s.kind == updateStep && stored && !reopens(run.Status, status):
 				run.Status = status
 				f.update(*run)
 			case s.kind == deleteStep && stored:

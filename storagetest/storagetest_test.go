@@ -89,6 +89,7 @@ func TestCorrectStoresPass(t *testing.T) {
 			t.Workflows, t.Statuses = storagetest.OneOf("build", "deploy"), filter.Statuses(filter.Completed)
 			t.refuse(".*", ".*", "(build|deploy)")
 		}, append(updates, "concurrent/several_statuses")},
+		{"a finished status and one that is not", func(t *table) { t.Statuses = filter.Statuses(filter.Failed, filter.Cancelling) }, nil},
 		{"narrow columns", func(t *table) {
 			t.IDs, t.Tenants, t.Workflows = storagetest.Text(16), storagetest.Text(16), storagetest.Text(16)
 			t.refuse(".{16}", ".{1,16}", ".{1,16}")

@@ -2,6 +2,7 @@ package storagetest_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -144,11 +145,18 @@ func (t *table) insert(_ context.Context, runs ...storage.Run) error {
 	return nil
 }
 
-func (t *table) update(_ context.Context, runs ...storage.Run) error {
+var finished = filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled)
+
+func (t *table) update(_ context.Context, runs ...storage.Run) (err error) {
 	for _, run := range runs {
-		t.change(run.ID, func(r *row) { r.Status = run.Status })
+		t.change(run.ID, func(r *row) {
+			if finished.Has(r.Status) && !finished.Has(run.Status) {
+				err = errors.New("a finished run cannot become unfinished")
+			}
+			r.Status = run.Status
+		})
 	}
-	return nil
+	return err
 }
 
 func (t *table) change(id tenant.RunID, change func(*row)) {
