@@ -1,12 +1,10 @@
-// Package filter says which runs a list holds: by workflow, by status and by
-// creation time.
+// Package filter says which runs a list holds.
+//
+// A whole filter is [Terms]: a list of conditions, such as a [Label] or a
+// [Text], that must all hold. The two that GET /runs has, a workflow and
+// statuses, are also written as a [Filter], which is all that a store sees
+// unless it declares more.
 package filter
-
-import (
-	"fmt"
-
-	"github.com/listruns/listruns/internal/ident"
-)
 
 // A Filter selects runs by workflow and status. The zero value selects all.
 type Filter struct {
@@ -26,10 +24,24 @@ func (f Filter) Status() Status {
 	return ""
 }
 
+// Terms returns f as a list of terms.
+func (f Filter) Terms() Terms {
+	if f == (Filter{}) {
+		return nil
+	}
+	terms := make(Terms, 0, 2)
+	if f.WorkflowID != "" {
+		terms = append(terms, Workflows{IDs: []string{f.WorkflowID}})
+	}
+	if f.Statuses != 0 {
+		terms = append(terms, f.Statuses)
+	}
+	return terms
+}
+
 // Match reports whether f selects a run with this workflow and status.
 func (f Filter) Match(workflowID string, status Status) bool {
-	return (f.WorkflowID == "" || f.WorkflowID == workflowID) &&
-		(f.Statuses == 0 || f.Statuses.Has(status))
+	return f.Terms().Match(&Facts{WorkflowID: workflowID, Status: status})
 }
 
 // Normalize returns the normal form of f. Two valid filters select the same
@@ -42,33 +54,7 @@ func (f Filter) Normalize() Filter {
 }
 
 // Validate returns an error if f names an impossible workflow or status.
-func (f Filter) Validate() error {
-	if f.Statuses&^AllStatuses != 0 {
-		return fmt.Errorf("a status is not one of %s", AllStatuses)
-	}
-	if f.WorkflowID != "" {
-		return ValidateWorkflowID(f.WorkflowID)
-	}
-	return nil
-}
-
-// ValidateWorkflowID returns an error unless id is 1 to 128 of
-// A-Z a-z 0-9 . _ ~ : -.
-func ValidateWorkflowID(id string) error {
-	if !ident.Valid(id, ident.Name) {
-		return fmt.Errorf("workflowId %s is not %s", ident.Quote(id), ident.NameRule)
-	}
-	return nil
-}
-
-// Fields is a set of the things that a [Filter] can select by.
-type Fields uint8
-
-// The fields, to be combined with |.
-const (
-	ByWorkflow Fields = 1 << iota
-	ByStatus
-)
+func (f Filter) Validate() error { return f.Terms().Validate() }
 
 // Fields returns what f selects by.
 func (f Filter) Fields() Fields {

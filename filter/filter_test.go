@@ -46,6 +46,7 @@ func TestATypoNeverWidensAFilter(t *testing.T) {
 func TestParseTime(t *testing.T) {
 	for text, want := range map[string]string{
 		"2026-01-02":                       "2026-01-02T00:00:00Z",
+		"2026-01-02T03:04:05 02:00":        "2026-01-02T01:04:05Z",
 		"2026-01-02t03:04:05z":             "2026-01-02T03:04:05Z",
 		"2026-01-02 03:04:05.5+02":         "2026-01-02T01:04:05.5Z",
 		"2026-01-02T03:04:05-0230":         "2026-01-02T05:34:05Z",
@@ -72,7 +73,6 @@ func TestParseTime(t *testing.T) {
 		"2026-01-02T3:04:05Z":       "every field",
 		"2026-01-02T03:04:05.Z":     "every field",
 		"2026-01-02T03:04:05":       "no time zone",
-		"2026-01-02T03:04:05 02:00": "write + as %2B",
 		"2026-01-02T03:04:05+24:00": "time zone is not",
 		"2026-01-02T03:04:05 CET":   "time zone is not",
 	} {

@@ -2,13 +2,13 @@ package filter
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/listruns/listruns/internal/rfc3339"
 )
 
-// A Range selects the runs created in [Since, Until). A zero time leaves that
-// side open.
+// A Range is the times in [Since, Until). A zero time leaves that side open.
 type Range struct {
 	Since, Until time.Time
 }
@@ -26,9 +26,67 @@ func (r Range) Validate() error {
 	return nil
 }
 
+// normalize is that of a term with this range.
+func (r Range) normalize(term func(Range) Term) (Term, bool) {
+	if r.Since.IsZero() && r.Until.IsZero() {
+		return nil, true
+	}
+	if utc := (Range{r.Since.UTC(), r.Until.UTC()}); utc != r {
+		return term(utc), true
+	}
+	return nil, false
+}
+
+// Created selects the runs that were created in a range.
+type Created Range
+
+// Fields implements [Term].
+func (Created) Fields() Fields { return ByCreated }
+
+// Match implements [Term].
+func (c Created) Match(run *Facts) bool { return Range(c).Contains(run.CreatedAt) }
+
+// Validate implements [Term].
+func (c Created) Validate() error { return Range(c).Validate() }
+
+func (c Created) normalize() (Term, bool) {
+	return Range(c).normalize(func(r Range) Term { return Created(r) })
+}
+
+// Finished selects the runs that have a finish time, completedAt, in a range.
+// With both sides open it selects all runs.
+type Finished Range
+
+// Fields implements [Term].
+func (Finished) Fields() Fields { return ByFinished }
+
+// Match implements [Term].
+func (f Finished) Match(run *Facts) bool {
+	if run.CompletedAt.IsZero() {
+		return f.Since.IsZero() && f.Until.IsZero()
+	}
+	return Range(f).Contains(run.CompletedAt)
+}
+
+// Validate implements [Term].
+func (f Finished) Validate() error {
+	if Range(f).Validate() != nil {
+		return errors.New("finishedSince is after finishedUntil")
+	}
+	return nil
+}
+
+func (f Finished) normalize() (Term, bool) {
+	return Range(f).normalize(func(r Range) Term { return Finished(r) })
+}
+
 // ParseTime reads a bound of a [Range]: an RFC 3339 time, or a date, which
-// means midnight UTC. It never returns the zero time without an error.
+// means midnight UTC. A space in place of the offset's sign is the + of a URL
+// that was not escaped. It never returns the zero time without an error.
 func ParseTime(s string) (time.Time, error) {
+	if i := strings.LastIndexByte(s, ' '); i >= len(time.DateTime) {
+		s = s[:i] + "+" + s[i+1:]
+	}
 	t, finer, err := rfc3339.ParseOrDate(s)
 	if err != nil {
 		return time.Time{}, err

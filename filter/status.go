@@ -41,8 +41,12 @@ func ParseStatus(s string) (Status, error) {
 	return statuses[i], nil
 }
 
+// Finished reports whether s is completed, failed or cancelled.
+func (s Status) Finished() bool { return s == Completed || s == Failed || s == Cancelled }
+
 // A StatusSet is a set of statuses. Equal sets compare equal, and the zero
-// value is empty.
+// value is empty. As a [Term] it selects the runs that have one of them, or all
+// runs if it is empty.
 type StatusSet uint16
 
 const (
@@ -106,6 +110,22 @@ func ParseStatuses(s string) (StatusSet, error) {
 
 // Has reports whether s is in the set.
 func (set StatusSet) Has(s Status) bool { return set&AllStatuses&Statuses(s) != 0 }
+
+// Fields implements [Term].
+func (StatusSet) Fields() Fields { return ByStatus }
+
+// Match implements [Term].
+func (set StatusSet) Match(run *Facts) bool { return set == 0 || set.Has(run.Status) }
+
+// Validate implements [Term].
+func (set StatusSet) Validate() error {
+	if set&^AllStatuses != 0 {
+		return fmt.Errorf("status is not one of %s", AllStatuses)
+	}
+	return nil
+}
+
+func (set StatusSet) normalize() (Term, bool) { return nil, set == 0 || set == AllStatuses }
 
 // Len returns the number of statuses in the set.
 func (set StatusSet) Len() int { return bits.OnesCount16(uint16(set & AllStatuses)) }

@@ -39,7 +39,7 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 		Ascending: state.OldestFirst != state.Backward,
 	}
 	p.created = state.Created
-	p.view = record.View{Drop: uint32(e.config.Drop | req.Drop), CreatedAt: ev.Operation != opList}
+	p.view = record.View{Drop: uint32(e.config.Drop | req.Drop), Item: ev.Operation != opList}
 	p.mayEndEarly = ev.Operation == opAPI
 	p.start(state.After, e.features.Precision)
 

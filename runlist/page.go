@@ -96,13 +96,13 @@ func (p *page) put(rec *record.Record, tie []byte) bool {
 	}
 	const slack = 512 // a comma, createdAt and the mark of omitted members
 	size := slack
-	if !p.view.Cut {
+	if true {
 		size += rec.Size(p.view.Drop)
 		if len(p.buf)+size > maxPageBytes && len(p.ends) > 0 {
 			if p.mayEndEarly {
 				return false
 			}
-			p.view.Cut, size = true, slack
+			size = slack
 		}
 	}
 	if len(p.buf)+size > cap(p.buf) {

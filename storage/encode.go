@@ -8,7 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/tenant"
 )
 
 var errTooLarge = errors.New("the run is over the limit of 8 MiB")
@@ -21,11 +23,15 @@ var errTooLarge = errors.New("the run is over the limit of 8 MiB")
 // The list is ordered by the time in the bytes. A store that sorts by a coarser
 // column truncates r.CreatedAt first.
 //
-// An error is an [*InvalidMemberError].
+// Broken text in a message, a tag, a label or free-form JSON is repaired with
+// U+FFFD. Ids are never altered. An error is an [*InvalidMemberError].
 func Encode(r *Run) ([]byte, error) {
 	if r.Owner.Subject == (Subject{}) {
 		return nil, r.invalid("owner", fmt.Errorf("subject is missing; name who started the run, or use the legacy subject, {%s}",
 			legacySubjectJSON[len(","):]))
+	}
+	if r.Damaged {
+		return nil, r.invalid("extensions", fmt.Errorf("%s marks this as a damaged copy, which would replace the whole run", record.Mark))
 	}
 	if r.Omitted != 0 {
 		return nil, r.invalid("extensions", fmt.Errorf("%s marks this as a partial copy, without %s", record.Mark, r.Omitted))
@@ -35,7 +41,7 @@ func Encode(r *Run) ([]byte, error) {
 	}
 	scratch := scratchPool.Get().(*[]byte)
 	defer scratchPool.Put(scratch)
-	encoded, unusable, err := Salvage((*scratch)[:0], r, 0)
+	encoded, unusable, err := salvage((*scratch)[:0], r, 0)
 	if cap(encoded) <= 1<<20 {
 		*scratch = encoded
 	}
@@ -50,31 +56,42 @@ func Encode(r *Run) ([]byte, error) {
 
 var scratchPool = sync.Pool{New: func() any { return new([]byte) }}
 
-// Salvage is [Encode] for a run that already exists and must be listed as it
-// is; [Page.Add] uses it. It appends to dst, passes over the members in drop,
-// and gives a run without a subject the legacy one.
-//
-// An optional member that Encode would refuse is left out, marked (see
-// Run.Omitted) and explained in unusable. If the run is too large, so are its
-// largest members. Only a bad required member is an error.
-func Salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error, err error) {
+func init() {
+	record.Salvage = func(dst []byte, run any, drop uint32) ([]byte, []error, error) {
+		return salvage(dst, run.(*Run), Members(drop))
+	}
+	record.Fields = func(run any) [record.NumMembers]any { return run.(*Run).fields() }
+}
+
+// Salvage is going away; use paging.Salvage.
+func Salvage(dst []byte, r *Run, drop Members) ([]byte, []error, error) { return salvage(dst, r, drop) }
+
+// salvage is paging.Salvage.
+func salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error, err error) {
 	var e encoder
 	e.Begin(dst, r.CreatedAt)
-	if member, err := e.required(r); err != nil {
+	if member, err := e.required(r); member == "owner" && !errors.Is(err, tenant.ErrMismatch) {
+		ownerless := *r
+		ownerless.Owner, ownerless.Damaged = Owner{}, true
+		encoded, unusable, failure := salvage(dst, &ownerless, drop)
+		return encoded, slices.Insert(unusable, 0, r.invalid(member, err)), failure
+	} else if err != nil {
 		return dst, nil, r.invalid(member, err)
 	}
 	e.EndRequired()
 	drop |= r.Dropped
-	e.Omitted = uint32(r.Omitted & AllMembers &^ drop)
-	for rest := r.members() &^ (drop | r.Omitted); rest != 0; rest &= rest - 1 {
-		i := bits.TrailingZeros32(uint32(rest))
-		name, from := record.Names[i], len(e.Buf)
-		if e.optional(r, 1<<i, name); e.err != nil {
-			unusable = append(unusable, r.invalid(name, e.err))
+	if e.Omitted = uint32(r.Omitted&^drop) & record.All; r.Damaged {
+		e.Omitted |= record.Damaged
+	}
+	fields := r.fields()
+	for rest := record.All &^ uint32(drop|r.Omitted); rest != 0; rest &= rest - 1 {
+		id, from := bits.TrailingZeros32(rest), len(e.Buf)
+		if e.optional(r, id, fields[id]); e.err != nil {
+			unusable = append(unusable, r.invalid(record.Names[id], e.err))
 			e.Buf, e.err = e.Buf[:from], nil
-			e.Omitted |= 1 << i
+			e.Omitted |= 1 << id
 		} else if len(e.Buf) > from {
-			e.EndMember(i, from)
+			e.EndMember(id, from)
 		}
 	}
 	for e.Size() > MaxRunSize {
@@ -86,7 +103,7 @@ func Salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error
 // Decode returns the run that [Encode] encoded, or an error if the bytes are
 // damaged. The run does not share their memory.
 func Decode(encoded []byte) (Run, error) {
-	item, err := appendJSON(nil, encoded, record.View{CreatedAt: true})
+	item, err := appendJSON(nil, encoded, record.View{Item: true})
 	if err != nil {
 		return Run{}, err
 	}
@@ -102,14 +119,14 @@ func (r Run) MarshalJSON() ([]byte, error) {
 	return r.appendJSON(nil, record.View{})
 }
 
-// AppendItem appends the item that browse would show: the snapshot and
-// createdAt, on one line. [Run.UnmarshalJSON] reads it back.
+// AppendItem appends the item that browse would show: the snapshot, createdAt
+// and any labels, on one line. [Run.UnmarshalJSON] reads it back.
 func (r *Run) AppendItem(dst []byte) ([]byte, error) {
-	return r.appendJSON(dst, record.View{CreatedAt: true})
+	return r.appendJSON(dst, record.View{Item: true})
 }
 
 func (r *Run) appendJSON(dst []byte, v record.View) ([]byte, error) {
-	encoded, _, err := Salvage(make([]byte, 0, 1024), r, 0)
+	encoded, _, err := salvage(make([]byte, 0, 1024), r, 0)
 	if err != nil {
 		return dst, err
 	}
@@ -122,6 +139,26 @@ func appendJSON(dst, encoded []byte, v record.View) ([]byte, error) {
 		return dst, err
 	}
 	return rec.AppendJSON(slices.Grow(dst, len(encoded)+32), v), nil
+}
+
+// Facts returns what a filter can ask about r, the derived labels included. A
+// store that indexes labels or text takes them from here.
+func (r *Run) Facts() *filter.Facts { return r.facts(^filter.Fields(0), record.FactMembers) }
+
+// facts goes by way of the encoded run, so that they are those of what is listed.
+func (r *Run) facts(kinds filter.Fields, members uint32) *filter.Facts {
+	f := &filter.Facts{
+		ID: r.ID.Opaque, WorkflowID: r.WorkflowID, WorkflowName: r.WorkflowName, Status: r.Status,
+		CreatedAt: r.CreatedAt, CompletedAt: r.CompletedAt,
+	}
+	if kinds&(filter.ByLabel|filter.ByText) != 0 {
+		var rec record.Record
+		encoded, _, err := salvage(make([]byte, 0, 512), r, ^Members(members|1<<record.WorkflowName))
+		if err == nil && rec.ParseBuilt(encoded) == nil {
+			rec.Facts(f, kinds&^filter.ByFinished, 0)
+		}
+	}
+	return f
 }
 
 func (r *Run) invalid(member string, err error) error {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"hash/crc32"
 	"os"
+	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
@@ -53,13 +58,20 @@ func TestUnusableMemberIsRefusedOrLeftOut(t *testing.T) {
 	}{
 		{"inputs: not JSON: it ends early", func(r *storage.Run) { r.Inputs = []byte(`{"a":"` + secret) }},
 		{"inputs: not JSON: text after", func(r *storage.Run) { r.Inputs = []byte(`{},"runId":"` + secret + `"`) }},
-		{"variables: not UTF-8", func(r *storage.Run) { r.Variables = []byte("{\"" + secret + "\":\"\xff\"}") }},
+		{"labels: \"tag\" is derived", func(r *storage.Run) { r.Labels = filter.Labels{"tag": {"x"}} }},
+		{"labels: label name \"a b\"", func(r *storage.Run) { r.Labels = filter.Labels{"a b": {"x"}} }},
+		{"labels: a: label value is not", func(r *storage.Run) { r.Labels = filter.Labels{"a": {secret + "\x00"}} }},
+		{"labels: has more than 64", func(r *storage.Run) {
+			r.Labels = filter.Labels{}
+			for i := range 65 {
+				r.Labels[strconv.Itoa(i%2)] = append(r.Labels[strconv.Itoa(i%2)], strconv.Itoa(i))
+			}
+		}},
 		{"metadata: is not a JSON object", func(r *storage.Run) { r.Metadata = []byte(`["` + secret + `"]`) }},
 		{"channels: nested too deep", func(r *storage.Run) { r.Channels = nested(storage.MaxRunDepth) }},
 		{"error: details: nested too deep", func(r *storage.Run) { r.Error.Details = nested(storage.MaxRunDepth - 1) }},
 		{"nodeStates: the run is over the limit", func(r *storage.Run) { r.NodeStates = sized(storage.MaxRunSize + 1) }},
 		{"inputs: the run is over the limit", func(r *storage.Run) { r.Inputs, r.Channels = sized(5<<20), sized(4<<20) }},
-		{"error: message: is not UTF-8", func(r *storage.Run) { r.Error.Message = secret + "\xff" }},
 		{"error: code: is missing", func(r *storage.Run) { r.Error.Code = "" }},
 		{"parentRunId: run id belongs to another tenant", func(r *storage.Run) { r.ParentRunID.Tenant = "globex" }},
 		{"tags: element 0 is longer than 256", func(r *storage.Run) { r.Tags[0] = strings.Repeat("é", 257) }},
@@ -76,7 +88,7 @@ func TestUnusableMemberIsRefusedOrLeftOut(t *testing.T) {
 			require.ErrorContains(t, err, c.want)
 			assert.NotContains(t, err.Error(), secret)
 
-			encoded, unusable, err := storage.Salvage(nil, &run, 0)
+			encoded, unusable, err := paging.Salvage(nil, &run, 0)
 			require.NoError(t, err)
 			require.Len(t, unusable, 1)
 			assert.LessOrEqual(t, len(encoded), storage.MaxRunSize)
@@ -90,6 +102,78 @@ func TestUnusableMemberIsRefusedOrLeftOut(t *testing.T) {
 			assert.ErrorContains(t, err, "partial copy, without "+name)
 		})
 	}
+}
+
+func TestBrokenTextIsRepairedButNotInAnID(t *testing.T) {
+	cut := "no such city: Zürich"[:16]
+	run, item := full(t)
+	run.Error.Message, run.Tags, run.Labels = cut, []string{cut}, filter.Labels{"city": {cut}}
+	run.Inputs = []byte(`{"` + cut + `":"\ud83d"}`)
+	encoded, err := storage.Encode(&run)
+	require.NoError(t, err)
+	got, err := storage.Decode(encoded)
+	require.NoError(t, err)
+	const want = "no such city: Z\uFFFD"
+	assert.Equal(t, []string{want, want, want}, []string{got.Error.Message, got.Tags[0], got.Labels["city"][0]})
+	assert.Equal(t, `{"`+want+`":"\ufffd"}`, string(got.Inputs))
+
+	run.Owner.Subject.ID = "Z\xc3"
+	_, err = storage.Encode(&run)
+	assert.ErrorContains(t, err, "subjectId: is not UTF-8")
+	for _, broken := range []string{"\xc3", `\ud83d`} {
+		assert.ErrorContains(t, got.UnmarshalJSON(bytes.Replace(item, []byte(`"subjectId":"`), []byte(`"subjectId":"`+broken), 1)), "not valid Unicode")
+		assert.NoError(t, got.UnmarshalJSON(bytes.Replace(item, []byte(`"message":"`), []byte(`"message":"`+broken), 1)))
+	}
+}
+
+func TestEachMemberHasTheFieldOfItsName(t *testing.T) {
+	var run storage.Run
+	for id, field := range paging.Fields(&run) {
+		named := reflect.ValueOf(&run).Elem().FieldByNameFunc(func(s string) bool { return strings.EqualFold(s, record.Names[id]) })
+		assert.Same(t, named.Addr().Interface(), field, record.Names[id])
+	}
+}
+
+func TestLabelsAndNameAreOnlyInAnItem(t *testing.T) {
+	run, item := full(t)
+	snapshot, err := run.MarshalJSON()
+	require.NoError(t, err)
+	run.Labels, run.WorkflowName = filter.Labels{"b": {"z", "é", "z"}, "a": {`"`}, "none": nil}, "Отчёт"
+	encoded, err := storage.Encode(&run)
+	require.NoError(t, err)
+	run, err = storage.Decode(encoded)
+	require.NoError(t, err)
+	got, err := run.AppendItem(nil)
+	require.NoError(t, err)
+	assert.Equal(t, string(item[:len(item)-1])+`,"labels":{"a":["\""],"b":["z","é"]},"workflowName":"Отчёт"}`, string(got))
+	got, err = run.MarshalJSON()
+	require.NoError(t, err)
+	assert.Equal(t, string(snapshot), string(got))
+
+	assert.ElementsMatch(t, []filter.Pair{
+		{Name: "a", Value: `"`}, {Name: "b", Value: "z"}, {Name: "b", Value: "é"}, {Name: "tag", Value: "t"},
+		{Name: "parent", Value: run.ParentRunID.String()}, {Name: "error", Value: run.Error.Code},
+		{Name: "subject", Value: run.Owner.Subject.ID}, {Name: "workspace", Value: run.Owner.Workspace},
+	}, run.Facts().Labels)
+}
+
+func TestABadOwnerMakesADamagedCopy(t *testing.T) {
+	run, _ := full(t)
+	run.Owner.Subject.ID = "Ann Lee"
+	encoded, unusable, err := paging.Salvage(nil, &run, 0)
+	require.NoError(t, err)
+	assert.ErrorContains(t, errors.Join(unusable...), "holds a space")
+	listed, err := storage.Decode(encoded)
+	require.NoError(t, err)
+	assert.Equal(t, []any{true, "legacy", run.Extensions}, []any{listed.Damaged, listed.Owner.Subject.ID, listed.Extensions})
+	_, err = storage.Encode(&listed)
+	assert.ErrorContains(t, err, "damaged copy")
+}
+
+func TestUnmarshalLenient(t *testing.T) {
+	var run storage.Run
+	require.NoError(t, run.UnmarshalLenient([]byte(`{"new":1,"status":"failed","inputs":null,"error":{"code":"c","hint":{}}}`)))
+	assert.Equal(t, storage.Run{Status: filter.Failed, Error: &storage.RunError{Code: "c"}}, run)
 }
 
 func TestJustWithinTheLimits(t *testing.T) {
@@ -122,7 +206,7 @@ func TestBadRequiredMemberFails(t *testing.T) {
 	} {
 		run, _ := full(t)
 		spoil(&run)
-		_, _, err := storage.Salvage(nil, &run, 0)
+		_, _, err := paging.Salvage(nil, &run, 0)
 		invalid, ok := errors.AsType[*storage.InvalidMemberError](err)
 		require.True(t, ok, want)
 		assert.Equal(t, want, invalid.Member)
@@ -220,11 +304,16 @@ func FuzzDecode(f *testing.F) {
 	run, _ := full(f)
 	for _, drop := range []storage.Members{0, storage.AllMembers} {
 		run.Inputs = []byte("unusable")
-		encoded, _, err := storage.Salvage(nil, &run, drop)
+		encoded, _, err := paging.Salvage(nil, &run, drop)
 		require.NoError(f, err)
 		f.Add(encoded)
 	}
 	f.Fuzz(func(t *testing.T, encoded []byte) {
+		var rec record.Record
+		if rec.Parse(mended(encoded)) == nil {
+			rec.Facts(new(filter.Facts), ^filter.Fields(0), 0)
+			require.NoError(t, new(record.Record).Parse(rec.Trim(nil, 1<<record.Error, 1<<record.Inputs)))
+		}
 		if run, err := storage.Decode(mended(encoded)); err == nil {
 			require.NoError(t, run.ID.Validate())
 			require.Equal(t, run.ID.Tenant, run.Owner.Tenant)

@@ -63,6 +63,8 @@ func (e *encoder) close() {
 	e.depth--
 }
 
+// quote writes text. Refusing a message that was cut inside a character would
+// leave its run unfinished for good, so broken text is repaired.
 func (e *encoder) quote(s string, maxChars int) error {
 	switch {
 	case len(s) <= maxChars && ident.All(s, ident.Name): // as most are: ASCII that needs no escape
@@ -70,10 +72,11 @@ func (e *encoder) quote(s string, maxChars int) error {
 		return nil
 	case len(s) > MaxRunSize:
 		return errTooLarge
-	case len(s) > maxChars && utf8.RuneCountInString(s) > maxChars:
-		return fmt.Errorf("is longer than %d characters", maxChars)
 	case !utf8.ValidString(s):
-		return errors.New("is not UTF-8")
+		s = strings.ToValidUTF8(s, "\uFFFD")
+	}
+	if len(s) > maxChars && utf8.RuneCountInString(s) > maxChars {
+		return fmt.Errorf("is longer than %d characters", maxChars)
 	}
 	e.Buf = jsonscan.AppendString(e.Buf, s)
 	return nil

@@ -12,12 +12,23 @@ import (
 var (
 	ErrNotFound         = errors.New("no such run")
 	ErrCreatedAtChanged = errors.New("a run's creation time cannot change")
+
+	// ErrStale is a write that comes too late: it would make a finished run
+	// unfinished again, or lower the version of an admission.
+	ErrStale = errors.New("a later state is stored already")
 )
+
+// ErrSkipped marks the warning for a row that cannot be listed; see [Page].
+var ErrSkipped = errors.New("a row was skipped")
 
 // A BatchError says which element made a bundled store refuse a write.
 type BatchError struct {
 	Index int // among the arguments of the call
 	Err   error
+
+	// Stale, if Err wraps [ErrStale], holds the index of every element that is
+	// stale, in ascending order. The batch has no other fault.
+	Stale []int
 }
 
 func (e *BatchError) Error() string { return e.Err.Error() }
@@ -57,7 +68,7 @@ type Rule string
 
 // The rules.
 const (
-	RuleValid   Rule = "valid"    // a row is undamaged and its required members are well formed
+	RuleValid   Rule = "valid"    // a row of the history is well formed, and a list goes on past those that it skips
 	RuleTenant  Rule = "tenant"   // a row belongs to the tenant that was asked for
 	RuleFilter  Rule = "filter"   // a row matches the filter
 	RuleOrder   Rule = "order"    // a row lies strictly beyond the cursor and the row before

@@ -8,12 +8,14 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-// Features says where a store differs from the plain contract. The zero value
-// is a store that serves GET /runs with both filters; browse answers 400 to
-// what a store has not declared.
+// Features says what a store does by itself. The zero value is a store that
+// applies one workflow and one status, newest first. The engine applies any other
+// filter to the runs that it reads, and counts by reading; that is right, but
+// slower. Only another order needs the store.
 type Features struct {
-	// MissingFilters are the filters that the store cannot apply. They are not
-	// advertised and never reach it.
+	// MissingFilters are those of ByWorkflow and ByStatus that the store cannot
+	// apply in bounded time. GET /runs does not advertise them, and they never
+	// reach the store unless they are in Terms too.
 	MissingFilters filter.Fields
 
 	// SeveralStatuses says that Query.Filter may hold more than one status.
@@ -29,6 +31,21 @@ type Features struct {
 	// Without it, a range starts at a whole second and the engine reads past
 	// the runs in between.
 	Precision time.Duration
+
+	// Terms are the further kinds of term that the store applies, exactly as
+	// their Match does. They arrive in Query.Terms. With ByID, a search for a whole
+	// run id is one look-up.
+	Terms filter.Fields
+
+	// Labels, if it is not nil, names all the labels that the store has. A filter
+	// by another is refused, unless that is derived, when the engine applies it.
+	Labels []string
+
+	// ByFinish says that the store obeys Query.ByFinish.
+	ByFinish bool
+
+	// Tallies says that the store can count a query's runs; see [TallyOf].
+	Tallies bool
 }
 
 // A Describer is a [Storage] that declares its features.
@@ -46,7 +63,8 @@ func FeaturesOf(s Storage) Features {
 	return Features{}
 }
 
-// A Counter is a [Storage] that can give browse a total.
+// A Counter is a [Storage] that can give browse its capped total more cheaply
+// than by listing the runs. It is not asked under other terms than these.
 type Counter interface {
 	// CountRuns returns how many runs match q, and stops counting at q.Limit.
 	CountRuns(ctx context.Context, q CountQuery) (int, error)

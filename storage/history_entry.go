@@ -11,8 +11,11 @@ import (
 	"github.com/listruns/listruns/internal/ident"
 )
 
-// ErrAdmittedAtChanged is why a bundled store refuses to move an admission in time.
-var ErrAdmittedAtChanged = errors.New("a run's admission time cannot change")
+// Why a bundled store refuses to move an admission. Test for them with [errors.Is].
+var (
+	ErrAdmittedAtChanged = errors.New("a run's admission time cannot change")
+	ErrTargetChanged     = errors.New("a run's package and workflow cannot change")
+)
 
 // A Target is the workflow that a history belongs to.
 type Target struct {
@@ -58,10 +61,23 @@ type Entry struct {
 	CancelReason        CancelReason `json:"cancelReason"` // empty exactly when CancelRequestedAtMs is nil
 }
 
-// An EntryStatus is one of created, queued, dispatching, running,
-// waiting_approval, retry_wait, lost, succeeded, failed, cancelled and
-// timed_out. These are not the statuses of a [Run].
+// An EntryStatus is the state of an [Entry]. These are not the statuses of a [Run].
 type EntryStatus string
+
+// The statuses of an entry.
+const (
+	EntryCreated         EntryStatus = "created"
+	EntryQueued          EntryStatus = "queued"
+	EntryDispatching     EntryStatus = "dispatching"
+	EntryRunning         EntryStatus = "running"
+	EntryWaitingApproval EntryStatus = "waiting_approval"
+	EntryRetryWait       EntryStatus = "retry_wait"
+	EntryLost            EntryStatus = "lost"
+	EntrySucceeded       EntryStatus = "succeeded"
+	EntryFailed          EntryStatus = "failed"
+	EntryCancelled       EntryStatus = "cancelled"
+	EntryTimedOut        EntryStatus = "timed_out"
+)
 
 // A CancelReason is one of user, policy, shutdown, reconcile and timeout, or empty.
 type CancelReason string
@@ -76,8 +92,8 @@ func (r CancelReason) MarshalJSON() ([]byte, error) {
 
 var (
 	entryStatuses = []string{
-		"created", "queued", "dispatching", "running", "waiting_approval", "retry_wait",
-		"lost", "succeeded", "failed", "cancelled", "timed_out",
+		string(EntryCreated), string(EntryQueued), string(EntryDispatching), string(EntryRunning), string(EntryWaitingApproval),
+		string(EntryRetryWait), string(EntryLost), string(EntrySucceeded), string(EntryFailed), string(EntryCancelled), string(EntryTimedOut),
 	}
 	cancelReasons = []string{"user", "policy", "shutdown", "reconcile", "timeout"}
 )

@@ -1,96 +1,68 @@
 package storage
 
-import (
-	"bytes"
-	"errors"
-	"fmt"
-	"slices"
-	"strconv"
-
-	"github.com/listruns/listruns/internal/ident"
-	"github.com/listruns/listruns/internal/jsonscan"
-)
-
-// An admissionMember is a key, and the *string, *int64 or **int64 that it fills.
-type admissionMember struct {
-	key      string
-	into     any
-	optional bool // may be null or left out
-	seen     bool
-}
+import "errors"
 
 // UnmarshalJSON reads one object with the keys of [Target] and [Entry], and
 // validates it. Those that can be null may be left out. Unlike encoding/json,
 // it refuses a key that is unknown, repeated or in another letter case.
 func (a *Admission) UnmarshalJSON(data []byte) error {
-	object, err := jsonscan.Compact(nil, data, 256)
+	v, err := parseValue(data)
 	if err != nil {
 		return err
 	}
-	if object[0] != '{' {
-		return errors.New("not a JSON object")
+	// Validate would take a zero in these two for a value.
+	*a = Admission{Entry: Entry{EventSequence: -1, AdmittedAtMs: -1}}
+	if err := v.members(a.decodeMember); err != nil {
+		return err
 	}
-	*a = Admission{}
-	members := []admissionMember{
-		{key: "projectId", into: &a.ProjectID},
-		{key: "packageName", into: &a.PackageName},
-		{key: "workflowId", into: &a.WorkflowID},
-		{key: "runId", into: &a.RunID},
-		{key: "status", into: (*string)(&a.Status)},
-		{key: "version", into: &a.Version},
-		{key: "eventSequence", into: &a.EventSequence},
-		{key: "stepCount", into: &a.StepCount},
-		{key: "admittedAtMs", into: &a.AdmittedAtMs},
-		{key: "queuedAtMs", into: &a.QueuedAtMs, optional: true},
-		{key: "startedAtMs", into: &a.StartedAtMs, optional: true},
-		{key: "finishedAtMs", into: &a.FinishedAtMs, optional: true},
-		{key: "cancelRequestedAtMs", into: &a.CancelRequestedAtMs, optional: true},
-		{key: "cancelReason", into: (*string)(&a.CancelReason), optional: true},
-	}
-	for quoted, value := range jsonscan.Members(object) {
-		key, _ := jsonscan.Unquote(quoted) // one that cannot be read is unknown
-		i := slices.IndexFunc(members, func(m admissionMember) bool { return m.key == string(key) })
-		if i < 0 {
-			return fmt.Errorf("%s is not a member of a history entry", ident.Quote(key))
-		}
-		if err := members[i].set(value); err != nil {
-			return fmt.Errorf("%s %w", key, err)
-		}
-	}
-	for _, m := range members {
-		if !m.seen && !m.optional {
-			return fmt.Errorf("%s is missing", m.key)
-		}
+	switch {
+	case a.EventSequence == -1:
+		return errors.New("eventSequence is missing or negative")
+	case a.AdmittedAtMs == -1:
+		return errors.New("admittedAtMs is missing or negative")
 	}
 	return a.Validate()
 }
 
-func (m *admissionMember) set(value []byte) error {
-	if m.seen {
-		return errors.New("is given twice")
-	}
-	m.seen = true
-	if m.optional && string(value) == "null" {
-		return nil
-	}
-	if into, ok := m.into.(*string); ok {
-		if value[0] != '"' || len(value) == len(`""`) {
-			return errors.New("must be a string that is not empty")
+func (a *Admission) decodeMember(key []byte, v value) error {
+	optional := func(dst **int64) error {
+		if v.isNull() {
+			return nil
 		}
-		text, err := jsonscan.Unquote(value)
-		*into = string(text)
-		return err
+		return v.integer(alloc(dst))
 	}
-	// Data frames write the numbers of a column that has nulls as 5.0.
-	whole, fraction, _ := bytes.Cut(value, []byte("."))
-	n, err := strconv.ParseInt(string(whole), 10, 64)
-	if err != nil || len(bytes.Trim(fraction, "0")) > 0 {
-		return errors.New("must be " + ident.NumberRule + ", in digits")
+	switch string(key) {
+	case "projectId":
+		return v.word(&a.ProjectID)
+	case "packageName":
+		return v.word(&a.PackageName)
+	case "workflowId":
+		return v.word(&a.WorkflowID)
+	case "runId":
+		return v.word(&a.RunID)
+	case "status":
+		return v.word((*string)(&a.Status))
+	case "version":
+		return v.integer(&a.Version)
+	case "eventSequence":
+		return v.integer(&a.EventSequence)
+	case "stepCount":
+		return v.integer(&a.StepCount)
+	case "admittedAtMs":
+		return v.integer(&a.AdmittedAtMs)
+	case "queuedAtMs":
+		return optional(&a.QueuedAtMs)
+	case "startedAtMs":
+		return optional(&a.StartedAtMs)
+	case "finishedAtMs":
+		return optional(&a.FinishedAtMs)
+	case "cancelRequestedAtMs":
+		return optional(&a.CancelRequestedAtMs)
+	case "cancelReason":
+		if v.isNull() {
+			return nil
+		}
+		return v.word((*string)(&a.CancelReason))
 	}
-	if into, ok := m.into.(*int64); ok {
-		*into = n
-	} else {
-		*m.into.(**int64) = &n
-	}
-	return nil
+	return errUnknown
 }

@@ -9,69 +9,56 @@ import (
 	"github.com/listruns/listruns/internal/record"
 )
 
-// Members is a set of a snapshot's optional members.
+// Members is a set of a run's optional members. A member is a key of its JSON.
 type Members uint32
 
 // The optional members, to be combined with |.
 const (
-	MemberCompensationStatus Members = 1 << iota
-	MemberCurrentNodeID
-	MemberStartedAt
-	MemberCompletedAt
-	MemberAgent
-	MemberRunOrchestrator
-	MemberNodeStates
-	MemberVariables
-	MemberChannels
-	MemberError
-	MemberEngineVersion
-	MemberTags
-	MemberMetadata
-	MemberConfigurable
-	MemberMetrics
-	MemberParentRunID
-	MemberInputs
-	MemberExtensions
+	MemberCompensationStatus Members = 1 << record.CompensationStatus
+	MemberCurrentNodeID      Members = 1 << record.CurrentNodeID
+	MemberStartedAt          Members = 1 << record.StartedAt
+	MemberCompletedAt        Members = 1 << record.CompletedAt
+	MemberAgent              Members = 1 << record.Agent
+	MemberRunOrchestrator    Members = 1 << record.RunOrchestrator
+	MemberNodeStates         Members = 1 << record.NodeStates
+	MemberVariables          Members = 1 << record.Variables
+	MemberChannels           Members = 1 << record.Channels
+	MemberError              Members = 1 << record.Error
+	MemberEngineVersion      Members = 1 << record.EngineVersion
+	MemberTags               Members = 1 << record.Tags
+	MemberMetadata           Members = 1 << record.Metadata
+	MemberConfigurable       Members = 1 << record.Configurable
+	MemberMetrics            Members = 1 << record.Metrics
+	MemberParentRunID        Members = 1 << record.ParentRunID
+	MemberInputs             Members = 1 << record.Inputs
+	MemberExtensions         Members = 1 << record.Extensions
 
-	AllMembers Members = 1<<iota - 1
+	// AllMembers are all of the above: those of an OpenWOP snapshot.
+	AllMembers = Members(record.Snapshot)
+
+	// MemberLabels is a run's own labels, which browse shows beside the snapshot.
+	MemberLabels Members = 1 << record.Labels
 )
 
-// members returns the optional members whose fields are set.
-func (r *Run) members() Members {
-	return MemberCompensationStatus.when(r.CompensationStatus != "") |
-		MemberCurrentNodeID.when(r.CurrentNodeID != "") |
-		MemberStartedAt.when(!r.StartedAt.IsZero()) |
-		MemberCompletedAt.when(!r.CompletedAt.IsZero()) |
-		MemberAgent.when(r.Agent != nil) |
-		MemberRunOrchestrator.when(r.RunOrchestrator != nil) |
-		MemberNodeStates.when(len(r.NodeStates) > 0) |
-		MemberVariables.when(len(r.Variables) > 0) |
-		MemberChannels.when(len(r.Channels) > 0) |
-		MemberError.when(r.Error != nil) |
-		MemberEngineVersion.when(r.EngineVersion != nil) |
-		MemberTags.when(r.Tags != nil) |
-		MemberMetadata.when(len(r.Metadata) > 0) |
-		MemberConfigurable.when(len(r.Configurable) > 0) |
-		MemberMetrics.when(r.Metrics != nil) |
-		MemberParentRunID.when(!r.ParentRunID.IsZero()) |
-		MemberInputs.when(len(r.Inputs) > 0) |
-		MemberExtensions.when(len(r.Extensions) > 0)
-}
+// field returns a pointer to the field of an optional member. Encoding and
+// decoding go by its type.
+func (r *Run) field(id int) any { return r.fields()[id] }
 
-func (m Members) when(set bool) Members {
-	if set {
-		return m
+func (r *Run) fields() [record.NumMembers]any {
+	return [...]any{
+		&r.CompensationStatus, &r.CurrentNodeID, &r.StartedAt, &r.CompletedAt, &r.Agent, &r.RunOrchestrator,
+		&r.NodeStates, &r.Variables, &r.Channels, &r.Error, &r.EngineVersion, &r.Tags, &r.Metadata,
+		&r.Configurable, &r.Metrics, &r.ParentRunID, &r.Inputs, &r.Extensions, &r.Labels, &r.WorkflowName,
 	}
-	return 0
 }
 
 // ParseMembers returns the optional members that have these names in JSON.
 func ParseMembers(names ...string) (Members, error) {
 	var set Members
 	for _, name := range names {
-		i := slices.Index(record.Names[:], name)
+		i := slices.Index(record.Names[:record.WorkflowName], name)
 		if i < 0 {
-			return 0, fmt.Errorf("%s is not one of the optional members: %s", ident.Quote(name), AllMembers)
+			return 0, fmt.Errorf("%s is not one of the optional members: %s", ident.Quote(name), AllMembers|MemberLabels)
 		}
 		set |= 1 << i
 	}

@@ -14,6 +14,8 @@ const (
 	MaxRunSize   = 8 << 20 // bytes, encoded
 	MaxRunDepth  = 256     // levels of JSON, counting the snapshot itself
 	MaxTieKeyLen = 1024    // bytes
+
+	MaxLabelValues = 64 // of a run's own labels, in all
 )
 
 // A Run is an OpenWOP RunSnapshot and its place in the list.
@@ -54,6 +56,19 @@ type Run struct {
 	Inputs             json.RawMessage
 	Extensions         json.RawMessage // objects under keys like "vendor.name"
 
+	// Labels are the run's own, such as its branch or queue; see package filter.
+	// Browse shows them and filters by them. GET /runs does not.
+	Labels filter.Labels
+
+	// WorkflowName is the name by which the host's users know the workflow, if
+	// that is not its id; at most 1024 characters. The bundled stores keep none.
+	WorkflowName string
+
+	// Damaged says that the stored run could not be read whole, so that this copy
+	// may hold no more than its keys, with the legacy subject. In JSON it is
+	// extensions["listruns.omitted"].damaged. [Encode] refuses such a copy.
+	Damaged bool
+
 	// Omitted are the members that a list left out of this copy because they
 	// were unusable or too large. In JSON they are named under
 	// extensions["listruns.omitted"].members. [Encode] refuses such a copy, so
@@ -86,16 +101,35 @@ type Subject struct {
 	Issuer   string    // 1 to 1024 characters, no spaces
 	ID       string    // 1 to 256 characters, no spaces or slashes
 	Tenant   tenant.ID // empty means the run's, the only one that an owner may have
-	Lane     string    // api-key, oauth2, oidc, mtls, saml, scim, ldap, workload, session or anonymous
-	Kind     string    // user, agent or workload; anonymous in that lane
+	Lane     string    // how it was authenticated, such as LaneOIDC
+	Kind     string    // such as KindUser; KindAnonymous exactly in LaneAnonymous
 	KeyClass string    // opaque-idp or configured-immutable in the lanes saml and scim; else empty
 	Actor    *Subject  // who acted for this subject; at most four deep
 }
 
+// The lanes and the kinds of a [Subject].
+const (
+	LaneAPIKey    = "api-key"
+	LaneOAuth2    = "oauth2"
+	LaneOIDC      = "oidc"
+	LaneMTLS      = "mtls"
+	LaneSAML      = "saml"
+	LaneSCIM      = "scim"
+	LaneLDAP      = "ldap"
+	LaneWorkload  = "workload"
+	LaneSession   = "session"
+	LaneAnonymous = "anonymous"
+
+	KindUser      = "user"
+	KindAgent     = "agent"
+	KindWorkload  = "workload"
+	KindAnonymous = "anonymous"
+)
+
 // LegacySubject returns the subject that OpenWOP gives a run whose starter was
 // not recorded.
 func LegacySubject() Subject {
-	return Subject{Issuer: "urn:openwop:legacy", ID: "legacy", Lane: "api-key", Kind: "user"}
+	return Subject{Issuer: "urn:openwop:legacy", ID: "legacy", Lane: LaneAPIKey, Kind: KindUser}
 }
 
 // An Agent is an OpenWOP AgentRef. Only its ID is required.

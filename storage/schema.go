@@ -5,8 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/ident"
@@ -62,7 +66,7 @@ func (e *encoder) owner(o *Owner, t tenant.ID) {
 	e.depth += 2
 	for _, named := range [...]tenant.ID{o.Tenant, o.Subject.Tenant} {
 		if named != "" && named != t {
-			e.failf("tenant", "%s is not the run's tenant", ident.Quote(named))
+			e.failf("tenant", "%s is not the run's tenant: %w", ident.Quote(named), tenant.ErrMismatch)
 		}
 	}
 	if o.Subject == (Subject{}) {
@@ -90,18 +94,22 @@ func (e *encoder) subject(s *Subject, t tenant.ID, actors int) {
 	e.require("kind", s.Kind)
 	e.text("issuer", s.Issuer, 1024)
 	e.text("subjectId", s.ID, 256)
-	e.enum("lane", s.Lane, "api-key", "oauth2", "oidc", "mtls", "saml", "scim", "ldap", "workload", "session", "anonymous")
-	e.enum("kind", s.Kind, "user", "agent", "anonymous", "workload")
+	e.enum("lane", s.Lane, LaneAPIKey, LaneOAuth2, LaneOIDC, LaneMTLS, LaneSAML, LaneSCIM, LaneLDAP, LaneWorkload, LaneSession, LaneAnonymous)
+	e.enum("kind", s.Kind, KindUser, KindAgent, KindAnonymous, KindWorkload)
 	e.enum("keyClass", s.KeyClass, "opaque-idp", "configured-immutable")
 	switch {
 	case e.err != nil:
+	case !utf8.ValidString(s.Issuer):
+		e.failf("issuer", "is not UTF-8")
+	case !utf8.ValidString(s.ID):
+		e.failf("subjectId", "is not UTF-8")
 	case hasSpace(s.Issuer):
 		e.failf("issuer", "holds a space")
 	case hasSpace(s.ID) || strings.Contains(s.ID, "/"):
 		e.failf("subjectId", "holds a space or a slash")
-	case (s.Kind == "anonymous") != (s.Lane == "anonymous"):
+	case (s.Kind == KindAnonymous) != (s.Lane == LaneAnonymous):
 		e.failf("kind", "must be anonymous exactly when the lane is")
-	case (s.KeyClass != "") != (s.Lane == "saml" || s.Lane == "scim"):
+	case (s.KeyClass != "") != (s.Lane == LaneSAML || s.Lane == LaneSCIM):
 		e.failf("keyClass", "must be set exactly when the lane is saml or scim")
 	case s.Actor == nil:
 	case actors == maxActors:
@@ -129,53 +137,101 @@ func hasSpace(s string) bool {
 	return false
 }
 
-// optional writes m, which is one of r.members, under name.
-func (e *encoder) optional(r *Run, m Members, name string) {
-	switch m {
-	case MemberCompensationStatus:
-		e.enum(name, r.CompensationStatus, "none", "pending", "running", "completed", "partial", "failed", "manual")
-	case MemberCurrentNodeID:
-		e.id(name, r.CurrentNodeID, ident.Name, ident.NameRule)
-	case MemberStartedAt:
-		e.time(name, r.StartedAt)
-	case MemberCompletedAt:
-		e.time(name, r.CompletedAt)
-	case MemberAgent:
-		e.agent(name, r.Agent)
-	case MemberRunOrchestrator:
-		e.agent(name, r.RunOrchestrator)
-	case MemberError:
-		e.runError(name, r.Error)
-	case MemberEngineVersion:
-		e.count(name, r.EngineVersion)
-	case MemberTags:
-		e.tags(name, r.Tags)
-	case MemberMetrics:
-		e.metrics(name, r.Metrics)
-	case MemberParentRunID:
-		e.parent(name, r)
-	case MemberExtensions:
-		e.extensions(name, r.Extensions)
-	default:
-		e.object(name, *r.freeForm(m))
+// optional writes one of r's fields, unless that is zero.
+func (e *encoder) optional(r *Run, id int, field any) {
+	switch name := record.Names[id]; field := field.(type) {
+	case *string:
+		if *field != "" {
+			e.optionalText(r, id, *field)
+		}
+	case *time.Time:
+		if !field.IsZero() {
+			e.time(name, *field)
+		}
+	case **Agent:
+		if *field != nil {
+			e.agent(name, *field)
+		}
+	case **RunError:
+		if *field != nil {
+			e.runError(name, *field)
+		}
+	case **int64:
+		e.count(name, *field)
+	case *[]string:
+		if *field != nil {
+			e.tags(name, *field)
+		}
+	case **Metrics:
+		if *field != nil {
+			e.metrics(name, *field)
+		}
+	case *tenant.RunID:
+		if !field.IsZero() {
+			e.parent(name, r)
+		}
+	case *filter.Labels:
+		if len(*field) > 0 {
+			e.labels(name, *field)
+		}
+	case *json.RawMessage:
+		if len(*field) == 0 {
+			return
+		} else if object := e.object(name, *field); id == record.Extensions {
+			e.extensions(name, object)
+		}
 	}
 }
 
-// freeForm returns the field of a member that may be any object.
-func (r *Run) freeForm(m Members) *json.RawMessage {
-	switch m {
-	case MemberNodeStates:
-		return &r.NodeStates
-	case MemberVariables:
-		return &r.Variables
-	case MemberChannels:
-		return &r.Channels
-	case MemberMetadata:
-		return &r.Metadata
-	case MemberConfigurable:
-		return &r.Configurable
-	default:
-		return &r.Inputs
+func (e *encoder) optionalText(r *Run, id int, s string) {
+	switch name := record.Names[id]; id {
+	case record.CompensationStatus:
+		e.enum(name, s, "none", "pending", "running", "completed", "partial", "failed", "manual")
+	case record.CurrentNodeID:
+		e.id(name, s, ident.Name, ident.NameRule)
+	case record.WorkflowName:
+		if s != r.WorkflowID {
+			e.text(name, s, 1024)
+		}
+	}
+}
+
+var errTooManyLabels = fmt.Errorf("has more than %d values", MaxLabelValues)
+
+// labels writes names and values sorted and without repeats, and no name that
+// has no value.
+func (e *encoder) labels(member string, labels filter.Labels) {
+	from, count := len(e.Buf), 0
+	e.key(member)
+	e.Buf = append(e.Buf, '{')
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		values := slices.Clone(labels[name])
+		if len(values) == 0 {
+			continue
+		}
+		err := filter.ValidateLabelName(name)
+		if _, derived := record.Derived[name]; derived {
+			err = fmt.Errorf("%q is derived from another member, and cannot be set", name)
+		}
+		for i, value := range values {
+			values[i] = strings.ToValidUTF8(value, "\uFFFD")
+			if invalid := filter.ValidateLabelValue(values[i]); invalid != nil && err == nil {
+				err = fmt.Errorf("%s: %w", name, invalid)
+			}
+		}
+		slices.Sort(values)
+		values = slices.Compact(values)
+		if count += len(values); count > MaxLabelValues {
+			err = errTooManyLabels
+		}
+		if err != nil {
+			e.fail(member, err)
+			return
+		}
+		e.tags(name, values)
+	}
+	if e.Buf = append(e.Buf, '}'); count == 0 {
+		e.Buf = e.Buf[:from]
 	}
 }
 
@@ -250,9 +306,10 @@ func (e *encoder) parent(name string, r *Run) {
 	e.text(name, r.ParentRunID.String(), anyLength)
 }
 
-func (e *encoder) extensions(name string, raw []byte) {
-	for quoted, value := range jsonscan.Members(e.object(name, raw)) {
-		key, _ := jsonscan.Unquote(quoted) // an unreadable key is empty, so refused below
+// extensions checks the keys of an object that has been written.
+func (e *encoder) extensions(name string, object []byte) {
+	for quoted, value := range jsonscan.Members(object) {
+		key := jsonscan.Unquote(quoted)
 		vendor, feature, _ := strings.Cut(string(key), ".")
 		switch {
 		case !isKebab(vendor) || !isKebab(feature):

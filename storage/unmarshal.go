@@ -1,25 +1,49 @@
 package storage
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/jsonscan"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/tenant"
 )
 
 // UnmarshalJSON replaces r with a snapshot, or with a browse item, which also
-// has createdAt. It refuses whatever a Run could not hold faithfully: an
-// unknown or repeated member, or a value of the wrong type, null included. The
-// rest of the schema is checked by [Encode].
-func (r *Run) UnmarshalJSON(data []byte) error {
-	data, err := jsonscan.Compact(make([]byte, 0, len(data)), data, MaxRunDepth)
+// has createdAt, labels and workflowName. It refuses whatever a Run could not hold
+// faithfully: an unknown or repeated member, or a value of the wrong type, null
+// included. The rest of the schema is checked by [Encode]. Broken text becomes
+// U+FFFD, unless it is in an id.
+func (r *Run) UnmarshalJSON(data []byte) error { return r.unmarshal(data, false) }
+
+// UnmarshalLenient is [Run.UnmarshalJSON] for a reader of another host's runs:
+// it passes over members that are unknown or null.
+func (r *Run) UnmarshalLenient(data []byte) error { return r.unmarshal(data, true) }
+
+func (r *Run) unmarshal(data []byte, lenient bool) error {
+	v, err := parseValue(data)
 	if err != nil {
 		return err
 	}
-	*r = Run{}
-	return value(data).members(r.decodeMember)
+	*r, v.lenient = Run{}, lenient
+	if err := v.members(r.decodeMember); err != nil {
+		return err
+	}
+	// No other id may hold U+FFFD at all.
+	for s := &r.Owner.Subject; s != nil && !lenient; s = s.Actor {
+		for _, id := range [...]string{s.Issuer, s.ID} {
+			if strings.Contains(id, "\uFFFD") && !bytes.Contains(data, jsonscan.AppendString(nil, id)) {
+				return errors.New("owner: subject: an issuer or subjectId is not valid Unicode")
+			}
+		}
+	}
+	return nil
 }
 
 func (r *Run) decodeMember(key []byte, v value) error {
@@ -45,54 +69,62 @@ func (r *Run) decodeMember(key []byte, v value) error {
 	if i < 0 {
 		return errUnknown
 	}
-	return r.decodeOptional(1<<i, v)
+	return r.decodeOptional(i, v)
 }
 
-func (r *Run) decodeOptional(m Members, v value) error {
-	switch m {
-	case MemberCompensationStatus:
-		return v.word(&r.CompensationStatus)
-	case MemberCurrentNodeID:
-		return v.word(&r.CurrentNodeID)
-	case MemberStartedAt:
-		return v.time(&r.StartedAt)
-	case MemberCompletedAt:
-		return v.time(&r.CompletedAt)
-	case MemberAgent:
-		return v.members(alloc(&r.Agent).decodeMember)
-	case MemberRunOrchestrator:
-		return v.members(alloc(&r.RunOrchestrator).decodeMember)
-	case MemberError:
-		return v.members(alloc(&r.Error).decodeMember)
-	case MemberEngineVersion:
-		return v.integer(alloc(&r.EngineVersion))
-	case MemberTags:
-		return v.texts(&r.Tags)
-	case MemberMetrics:
-		return v.members(alloc(&r.Metrics).decodeMember)
-	case MemberParentRunID:
-		return v.runID(&r.ParentRunID)
-	case MemberExtensions:
-		return r.decodeExtensions(v)
-	default:
-		return v.object(r.freeForm(m))
-	}
-}
-
-// decodeExtensions moves the mark of omitted members to r.Omitted.
-func (r *Run) decodeExtensions(v value) error {
-	if err := v.object(&r.Extensions); err != nil {
-		return err
-	}
-	var others json.RawMessage
-	for key, ext := range jsonscan.Members(v) {
-		if string(key) != `"`+record.Mark+`"` {
-			others = append(append(append(append(others, ','), key...), ':'), ext...)
-		} else if err := value(ext).members(r.Omitted.decodeMark); err != nil {
+func (r *Run) decodeOptional(id int, v value) error {
+	switch field := r.field(id).(type) {
+	case *string:
+		return v.word(field)
+	case *time.Time:
+		return v.time(field)
+	case **Agent:
+		return v.members(alloc(field).decodeMember)
+	case **RunError:
+		return v.members(alloc(field).decodeMember)
+	case **int64:
+		return v.integer(alloc(field))
+	case *[]string:
+		return v.texts(field)
+	case **Metrics:
+		return v.members(alloc(field).decodeMember)
+	case *tenant.RunID:
+		return v.runID(field)
+	case *filter.Labels:
+		return r.decodeLabels(v)
+	case *json.RawMessage:
+		if err := v.object(field); err != nil || id != record.Extensions {
 			return err
 		}
 	}
-	if r.Omitted != 0 {
+	return r.decodeExtensions(v)
+}
+
+func (r *Run) decodeLabels(v value) error {
+	return v.members(func(name []byte, v value) error {
+		if len(r.Labels) == MaxLabelValues {
+			return errTooManyLabels
+		} else if r.Labels == nil {
+			r.Labels = filter.Labels{}
+		}
+		var values []string
+		err := v.texts(&values)
+		r.Labels[string(name)] = values
+		return err
+	})
+}
+
+// decodeExtensions moves the mark to r.Omitted and r.Damaged.
+func (r *Run) decodeExtensions(v value) error {
+	var others json.RawMessage
+	for key, ext := range jsonscan.Members(v.json) {
+		if string(key) != `"`+record.Mark+`"` {
+			others = append(append(append(append(others, ','), key...), ':'), ext...)
+		} else if err := (value{ext, v.lenient}).members(r.decodeMark); err != nil {
+			return err
+		}
+	}
+	if r.Omitted != 0 || r.Damaged {
 		if r.Extensions = nil; others != nil {
 			others[0] = '{'
 			r.Extensions = append(others, '}')
@@ -101,15 +133,24 @@ func (r *Run) decodeExtensions(v value) error {
 	return nil
 }
 
-func (m *Members) decodeMark(key []byte, v value) (err error) {
-	if string(key) != "members" {
-		return errUnknown
+func (r *Run) decodeMark(key []byte, v value) error {
+	switch string(key) {
+	case "damaged":
+		r.Damaged = string(v.json) == "true"
+		return v.expect("a boolean")
+	case "members":
+		var names []string
+		err := v.texts(&names)
+		for _, name := range names {
+			if id := slices.Index(record.Names[:], name); id >= 0 {
+				r.Omitted |= 1 << id
+			} else if !v.lenient {
+				return errors.New(ident.Quote(name) + " is no optional member")
+			}
+		}
+		return err
 	}
-	var names []string
-	if err = v.texts(&names); err == nil {
-		*m, err = ParseMembers(names...)
-	}
-	return err
+	return errUnknown
 }
 
 func (o *Owner) decodeMember(key []byte, v value) error {

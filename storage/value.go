@@ -17,14 +17,23 @@ import (
 )
 
 // A value is valid, compact JSON. Its methods read it as one Go type each.
-type value []byte
+type value struct {
+	json    []byte
+	lenient bool // members that are unknown or null are passed over
+}
+
+// parseValue returns a value that does not share data's memory.
+func parseValue(data []byte) (v value, err error) {
+	v.json, err = jsonscan.Compact(make([]byte, 0, len(data)), data, MaxRunDepth)
+	return v, err
+}
 
 var errUnknown = errors.New("unknown member")
 
 // expect returns an error unless v is of the kind named.
 func (v value) expect(want string) error {
 	kind := "a number"
-	switch v[0] {
+	switch v.json[0] {
 	case '{':
 		kind = "an object"
 	case '[':
@@ -42,6 +51,8 @@ func (v value) expect(want string) error {
 	return nil
 }
 
+func (v value) isNull() bool { return v.json[0] == 'n' }
+
 // members calls decode for each member of a closed object. Since decode
 // refuses unknown keys, only a few are ever remembered.
 func (v value) members(decode func(key []byte, v value) error) error {
@@ -49,23 +60,28 @@ func (v value) members(decode func(key []byte, v value) error) error {
 		return err
 	}
 	seen := make([][]byte, 0, 32)
-	for quoted, member := range jsonscan.Members(v) {
-		key, _ := jsonscan.Unquote(quoted) // an unreadable key is empty, so unknown
+	for quoted, text := range jsonscan.Members(v.json) {
+		key, member := jsonscan.Unquote(quoted), value{text, v.lenient}
 		if slices.ContainsFunc(seen, func(k []byte) bool { return bytes.Equal(k, key) }) {
-			return fmt.Errorf("member %q comes twice", key)
+			return fmt.Errorf("member %s comes twice", ident.Quote(key))
 		}
-		seen = append(seen, key)
-		if err := decode(key, member); errors.Is(err, errUnknown) {
-			return errors.New("unknown member " + ident.Quote(key))
-		} else if err != nil {
+		if v.lenient && member.isNull() {
+			continue
+		}
+		switch err := decode(key, member); {
+		case err == nil:
+			seen = append(seen, key)
+		case !errors.Is(err, errUnknown):
 			return fmt.Errorf("%s: %w", key, err)
+		case !v.lenient:
+			return errors.New("unknown member " + ident.Quote(key))
 		}
 	}
 	return nil
 }
 
 func (v value) object(dst *json.RawMessage) error {
-	*dst = json.RawMessage(v)
+	*dst = v.json
 	return v.expect("an object")
 }
 
@@ -73,14 +89,13 @@ func (v value) text(dst *string) error {
 	if err := v.expect("a string"); err != nil {
 		return err
 	}
-	s, err := jsonscan.Unquote(v)
-	*dst = string(s)
-	return err
+	*dst = string(jsonscan.Unquote(v.json))
+	return nil
 }
 
 // word is text that must not be empty.
 func (v value) word(dst *string) error {
-	if string(v) == `""` {
+	if string(v.json) == `""` && !v.lenient {
 		return errors.New("is empty")
 	}
 	return v.text(dst)
@@ -91,9 +106,9 @@ func (v value) texts(dst *[]string) error {
 		return err
 	}
 	*dst = []string{}
-	for element := range jsonscan.Elements(v) {
+	for element := range jsonscan.Elements(v.json) {
 		var s string
-		if err := value(element).text(&s); err != nil {
+		if err := (value{json: element}).text(&s); err != nil {
 			return fmt.Errorf("element %d: %w", len(*dst), err)
 		}
 		*dst = append(*dst, s)
@@ -102,7 +117,7 @@ func (v value) texts(dst *[]string) error {
 }
 
 func (v value) number(dst *json.Number) error {
-	*dst = json.Number(v)
+	*dst = json.Number(v.json)
 	return v.expect("a number")
 }
 
@@ -110,13 +125,13 @@ func (v value) integer(dst *int64) (err error) {
 	if err := v.expect("a number"); err != nil {
 		return err
 	}
-	if *dst, err = strconv.ParseInt(string(v), 10, 64); err == nil {
+	if *dst, err = strconv.ParseInt(string(v.json), 10, 64); err == nil {
 		return nil
 	}
-	// JSON Schema counts 3.0 and 1e3 as integers.
-	f, err := strconv.ParseFloat(string(v), 64)
+	// JSON Schema counts 3.0 and 1e3 as integers, and data frames write them so.
+	f, err := strconv.ParseFloat(string(v.json), 64)
 	if err != nil || f != math.Trunc(f) || math.Abs(f) >= 1<<53 {
-		return fmt.Errorf("%s is not a 64-bit integer", ident.Quote(v))
+		return fmt.Errorf("%s is not a 64-bit integer", ident.Quote(v.json))
 	}
 	*dst = int64(f)
 	return nil

@@ -1,6 +1,6 @@
 // Package jsonscan checks and takes apart JSON without building values.
 //
-// It does what encoding/json cannot: refuse invalid UTF-8 and deep nesting,
+// It does what encoding/json cannot: repair broken text, refuse deep nesting,
 // match keys exactly, and keep the text out of its errors, all in one pass.
 package jsonscan
 
@@ -12,9 +12,11 @@ import (
 )
 
 // Compact appends the JSON value src to dst without the space between its
-// tokens. It fails if src is not one value in UTF-8, or nests objects and
-// arrays more than maxDepth deep. Errors give an offset and never quote src,
-// which may hold secrets.
+// tokens. It fails if src is not one value, or nests objects and arrays more
+// than maxDepth deep. Errors give an offset and never quote src, which may hold
+// secrets.
+//
+// Text that is not Unicode, as bytes or as half of a surrogate pair, becomes U+FFFD.
 func Compact(dst, src []byte, maxDepth int) ([]byte, error) {
 	c := compactor{dst: dst, src: src}
 	i := c.value(maxDepth)
@@ -183,13 +185,28 @@ func (c *compactor) text(i int) int {
 		case b < utf8.RuneSelf:
 			i++
 		default:
-			_, n := utf8.DecodeRune(c.src[i:])
-			if n == 1 {
-				return c.fail(i, "not UTF-8")
+			if _, n := utf8.DecodeRune(c.src[i:]); n > 1 {
+				i += n
+			} else {
+				i = c.broken(i)
 			}
-			i += n
 		}
 	}
+}
+
+// broken replaces the bytes from i on that are no character, as
+// strings.ToValidUTF8 does.
+func (c *compactor) broken(i int) int {
+	end := i
+	for r, n := utf8.RuneError, 1; r == utf8.RuneError && n == 1; r, n = utf8.DecodeRune(c.src[end:]) {
+		end++
+	}
+	return c.replace(i, end, "\uFFFD")
+}
+
+func (c *compactor) replace(from, to int, with string) int {
+	c.dst, c.copied = append(append(c.dst, c.src[c.copied:from]...), with...), to
+	return to
 }
 
 func (c *compactor) escape(i int) int {
@@ -197,14 +214,14 @@ func (c *compactor) escape(i int) int {
 	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
 		return i + 2
 	case 'u':
-		if isHex(peek(c.src, i+2)) && isHex(peek(c.src, i+3)) && isHex(peek(c.src, i+4)) && isHex(peek(c.src, i+5)) {
-			return i + 6
+		if r, n := codePoint(c.src[i:]); r == halfPair {
+			return c.replace(i, i+n, replacement)
+		} else if n > 0 {
+			return i + n
 		}
 	}
 	return c.fail(i, "not JSON: bad escape")
 }
-
-func isHex(b byte) bool { return b-'0' <= 9 || (b|0x20)-'a' <= 5 }
 
 // plain reports whether b is an ASCII character that a string holds unescaped.
 func plain(b byte) bool { return b >= ' ' && b < utf8.RuneSelf && b != '"' && b != '\\' }

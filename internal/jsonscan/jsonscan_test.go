@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -23,12 +22,13 @@ func FuzzCompact(f *testing.F) {
 	f.Fuzz(func(t *testing.T, src []byte) {
 		got, err := Compact([]byte("x"), src, 10000) // the depth at which encoding/json stops
 		want := bytes.NewBufferString("x")
-		if json.Compact(want, src) != nil || !utf8.Valid(src) {
+		if json.Compact(want, bytes.ToValidUTF8(src, []byte("\uFFFD"))) != nil {
 			require.Error(t, err)
 			require.Equal(t, "x", string(got))
 			return
 		}
 		require.NoError(t, err)
+		MendPairs(want.Bytes())
 		require.Equal(t, want.String(), string(got))
 
 		var parts []string
@@ -42,11 +42,7 @@ func FuzzCompact(f *testing.F) {
 		case '"':
 			var std string
 			require.NoError(t, json.Unmarshal(value, &std))
-			if ours, err := Unquote(value); err == nil {
-				require.Equal(t, std, string(ours))
-			} else {
-				require.Contains(t, std, "\uFFFD")
-			}
+			require.Equal(t, std, string(Unquote(value)))
 		case '[':
 			for v := range Elements(value) {
 				require.True(t, json.Valid(v))
@@ -66,9 +62,7 @@ func FuzzString(f *testing.F) {
 		var std string
 		require.NoError(t, json.Unmarshal(quoted, &std))
 		require.Equal(t, s, std)
-		ours, err := Unquote(quoted)
-		require.NoError(t, err)
-		require.Equal(t, s, string(ours))
+		require.Equal(t, s, string(Unquote(quoted)))
 	})
 }
 
@@ -79,10 +73,16 @@ func TestDepth(t *testing.T) {
 	assert.EqualError(t, err, "nested too deep at byte 7")
 }
 
-func TestUnquoteRefusesToAlterText(t *testing.T) {
-	_, err := Unquote([]byte(`"\ud83d"`))
-	assert.ErrorContains(t, err, "surrogate")
-	s, err := Unquote([]byte(`"\ud83d\ude00\uFFFD"`))
-	require.NoError(t, err)
-	assert.Equal(t, "😀\uFFFD", string(s))
+func TestBrokenTextIsRepaired(t *testing.T) {
+	for broken, want := range map[string]string{
+		"\"Z\xc3\"":                     "\"Z\uFFFD\"",
+		"{\"\xe6\x97\": \"\xff\xffé\"}": "{\"\uFFFD\":\"\uFFFDé\"}",
+		`"\ud83d"`:                      `"\ufffd"`,
+		`"\uDE00\ud83d\ud83d\ude00"`:    `"\ufffd\ufffd\ud83d\ude00"`,
+		`"\\ud83d"`:                     `"\\ud83d"`,
+	} {
+		got, err := Compact(nil, []byte(broken), 1)
+		require.NoError(t, err)
+		assert.Equal(t, want, string(got))
+	}
 }

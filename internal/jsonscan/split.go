@@ -3,13 +3,13 @@ package jsonscan
 import "iter"
 
 // Members yields each key, still quoted, and value of an object that
-// [Compact] wrote.
+// [Compact] wrote. Of any other bytes it yields nonsense, but never an empty value.
 func Members(object []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		for i := 1; i < len(object)-1; {
 			colon := skipText(object, i)
 			end := skipValue(object, colon+1)
-			if !yield(object[i:colon], object[colon+1:end:end]) {
+			if end <= colon+1 || !yield(object[i:colon], object[colon+1:end:end]) {
 				return
 			}
 			i = end + 1
@@ -22,7 +22,7 @@ func Elements(array []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for i := 1; i < len(array)-1; {
 			end := skipValue(array, i)
-			if !yield(array[i:end:end]) {
+			if end == i || !yield(array[i:end:end]) {
 				return
 			}
 			i = end + 1
@@ -32,7 +32,7 @@ func Elements(array []byte) iter.Seq[[]byte] {
 
 // skipValue returns the offset of the comma or bracket after the value at i.
 func skipValue(s []byte, i int) int {
-	for depth := 0; ; i++ {
+	for depth := 0; i < len(s); i++ {
 		switch s[i] {
 		case '"':
 			i = skipText(s, i) - 1
@@ -48,16 +48,18 @@ func skipValue(s []byte, i int) int {
 			}
 		}
 	}
+	return len(s)
 }
 
 // skipText returns the offset after the string at i.
 func skipText(s []byte, i int) int {
-	for {
-		switch i = skipPlain(s, i+1); s[i] {
+	for i < len(s) {
+		switch i = skipPlain(s, i+1); peek(s, i) {
 		case '"':
 			return i + 1
 		case '\\':
 			i++
 		}
 	}
+	return len(s)
 }

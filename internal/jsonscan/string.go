@@ -2,7 +2,6 @@ package jsonscan
 
 import (
 	"bytes"
-	"errors"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -32,36 +31,67 @@ func AppendString(dst []byte, s string) []byte {
 
 // Unquote returns the text of a string that [Compact] wrote. The result may
 // share quoted's memory.
-func Unquote(quoted []byte) ([]byte, error) {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1], nil
+func Unquote(quoted []byte) []byte {
+	if len(quoted) < len(`""`) {
+		return nil
 	}
-	text, rest := make([]byte, 0, len(quoted)), quoted[1:len(quoted)-1]
-	for {
-		before, escape, found := bytes.Cut(rest, []byte(`\`))
-		if text = append(text, before...); !found {
-			return text, nil
+	rest := quoted[1 : len(quoted)-1]
+	if bytes.IndexByte(rest, '\\') < 0 {
+		return rest
+	}
+	for text := make([]byte, 0, len(rest)); ; {
+		i := bytes.IndexByte(rest, '\\')
+		if i < 0 || i == len(rest)-1 {
+			return append(text, rest...)
 		}
-		if short := strings.IndexByte(`"\/bfnrt`, escape[0]); short >= 0 {
-			text, rest = append(text, "\"\\/\b\f\n\r\t"[short]), escape[1:]
-			continue
+		if text = append(text, rest[:i]...); rest[i+1] == 'u' {
+			r, n := codePoint(rest[i:])
+			text, rest = utf8.AppendRune(text, r), rest[i+max(n, 2):] // halfPair gives U+FFFD
+		} else if short := strings.IndexByte("bfnrt", rest[i+1]); short >= 0 {
+			text, rest = append(text, "\b\f\n\r\t"[short]), rest[i+2:]
+		} else {
+			text, rest = append(text, rest[i+1]), rest[i+2:]
 		}
-		r := codeUnit(escape[1:])
-		if rest = escape[len("u0000"):]; utf16.IsSurrogate(r) {
-			var low rune
-			if digits, ok := bytes.CutPrefix(rest, []byte(`\u`)); ok {
-				low, rest = codeUnit(digits), digits[4:]
-			}
-			// encoding/json would put U+FFFD here without a word.
-			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
-				return nil, errors.New("holds half of a surrogate pair")
-			}
-		}
-		text = utf8.AppendRune(text, r)
 	}
 }
 
-func codeUnit(digits []byte) rune {
-	n, _ := strconv.ParseUint(string(digits[:4]), 16, 16) // Compact has checked them
-	return rune(n)
+// MendPairs overwrites each half of a surrogate pair in valid JSON with U+FFFD,
+// as [Compact] would.
+func MendPairs(json []byte) {
+	for i := bytes.IndexByte(json, '\\'); i >= 0; i = bytes.IndexByte(json, '\\') {
+		r, n := codePoint(json[i:])
+		if r == halfPair {
+			copy(json[i:], replacement)
+		}
+		json = json[min(i+max(n, 2), len(json)):]
+	}
+}
+
+const (
+	halfPair    rune = -1
+	replacement      = `\ufffd`
+)
+
+// codePoint returns the character, or halfPair, of the \u escape that s begins
+// with, and its length. That is 0 if there is none.
+func codePoint(s []byte) (r rune, n int) {
+	r, ok := codeUnit(s)
+	if !ok {
+		return 0, 0
+	} else if !utf16.IsSurrogate(r) {
+		return r, len(replacement)
+	}
+	low, _ := codeUnit(s[len(replacement):])
+	if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+		return halfPair, len(replacement)
+	}
+	return r, 2 * len(replacement)
+}
+
+func codeUnit(s []byte) (rune, bool) {
+	if len(s) < len(replacement) || s[0] != '\\' || s[1] != 'u' {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(string(s[2:len(replacement)]), 16, 16)
+	return rune(n), err == nil
 }

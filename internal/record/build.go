@@ -3,6 +3,7 @@ package record
 import (
 	"hash/crc32"
 	"math/bits"
+	"slices"
 	"time"
 )
 
@@ -22,7 +23,6 @@ type Builder struct {
 func (b *Builder) Begin(dst []byte, created time.Time) {
 	*b = Builder{start: len(dst), Buf: append(dst, make([]byte, headerSize)...)}
 	header := b.Buf[b.start:]
-	header[0] = version
 	le.PutUint64(header[5:], uint64(created.Unix()))
 	le.PutUint32(header[13:], uint32(created.Nanosecond()))
 }
@@ -82,8 +82,24 @@ func (b *Builder) Finish() []byte {
 		buf = le.AppendUint32(buf, uint32(end))
 	}
 	rec := buf[b.start:]
+	rec[0] = format(b.present | b.Omitted)
 	le.PutUint32(rec[17:], b.present)
 	le.PutUint32(rec[21:], b.Omitted)
 	le.PutUint32(rec[1:], crc32.Checksum(rec[5:], castagnoli))
 	return buf
+}
+
+// Trim appends a copy of r without the members in drop or omit. Those in omit
+// are marked.
+func (r *Record) Trim(dst []byte, drop, omit uint32) []byte {
+	b := Builder{start: len(dst), Omitted: (r.omitted | r.present&omit) &^ drop}
+	dst = slices.Grow(dst, len(r.whole)-len(r.json)+r.Size(drop|omit))
+	b.Buf = append(dst, r.whole[:headerSize+r.end(0)]...)
+	b.EndRequired()
+	for rest := r.present &^ (drop | omit); rest != 0; rest &= rest - 1 {
+		id, from := bits.TrailingZeros32(rest), len(b.Buf)
+		b.Buf = append(b.Buf, r.spelled(id)...)
+		b.EndMember(id, from)
+	}
+	return b.Finish()
 }

@@ -1,15 +1,17 @@
 // Package record is the layout of an encoded run: how one is framed, verified
 // and copied out as JSON. What the JSON may hold is package storage's concern.
 //
-// Format 1, with integers in little-endian order:
+// Integers are in little-endian order. Format 2 is format 1 with the members
+// that only an item has, or the flag [Damaged]; a run without those is written as
+// format 1.
 //
 //	offset  size
 //	0       1    format version
 //	1       4    CRC-32C of all that follows
 //	5       8    creation time: Unix seconds, signed
 //	13      4    creation time: nanoseconds
-//	17      4    the optional members present, a bit each in the order of Names
-//	21      4    the optional members left out as unusable
+//	17      4    the optional members present, a bit each by id
+//	21      4    the optional members left out, and Damaged
 //	25      4    the lengths of the tenant, opaque id, workflow and status, a byte each
 //	29      …    the snapshot's JSON: required members, then optional ones in order
 //	…       4×n  where the required members end in the JSON, then each optional one
@@ -31,22 +33,7 @@ import (
 	"github.com/listruns/listruns/internal/rfc3339"
 )
 
-// Names are the optional members of a snapshot. Their order is part of the
-// format, and extensions must stay last for the mark of omitted members.
-var Names = [...]string{
-	"compensationStatus", "currentNodeId", "startedAt", "completedAt", "agent", "runOrchestrator",
-	"nodeStates", "variables", "channels", "error", "engineVersion", "tags", "metadata",
-	"configurable", "metrics", "parentRunId", "inputs", "extensions",
-}
-
-const (
-	// All is the set of every optional member.
-	All uint32 = 1<<len(Names) - 1
-
-	version    = 1
-	headerSize = 29
-	extensions = 1 << (len(Names) - 1)
-)
+const headerSize = 29
 
 // The JSON around the keys.
 const (
@@ -70,6 +57,7 @@ type Record struct {
 
 	present, omitted uint32
 	json, ends       []byte
+	whole            []byte
 }
 
 // Parse verifies b and makes r a view of it.
@@ -77,8 +65,8 @@ func (r *Record) Parse(b []byte) error {
 	if len(b) < headerSize {
 		return fmt.Errorf("encoded run is damaged: it has only %d bytes", len(b))
 	}
-	if b[0] != version {
-		return fmt.Errorf("encoded run is damaged or from a newer release: its format is %d, not %d", b[0], version)
+	if b[0] != format(le.Uint32(b[17:])|le.Uint32(b[21:])) {
+		return fmt.Errorf("encoded run is damaged or from a newer release: its format is %d", b[0])
 	}
 	if crc32.Checksum(b[5:], castagnoli) != le.Uint32(b[1:]) {
 		return errors.New("encoded run is damaged: its checksum does not match")
@@ -98,10 +86,10 @@ func (r *Record) ParseBuilt(b []byte) error {
 	r.CreatedAt = time.Unix(int64(le.Uint64(b[5:])), int64(le.Uint32(b[13:]))).UTC()
 	r.present, r.omitted = le.Uint32(b[17:]), le.Uint32(b[21:])
 	table := len(b) - 4*(1+bits.OnesCount32(r.present))
-	if table <= headerSize || (r.present|r.omitted)&^All != 0 {
+	if table <= headerSize || (r.present|r.omitted&^Damaged)&^All != 0 {
 		return errLayout
 	}
-	r.json, r.ends = b[headerSize:table], b[table:]
+	r.json, r.ends, r.whole = b[headerSize:table], b[table:], b
 	var end uint32
 	for ends := r.ends; len(ends) >= 4; ends = ends[4:] {
 		next := le.Uint32(ends)
@@ -145,6 +133,30 @@ func cut(s []byte, skip, n int) (key, rest []byte) { return s[skip : skip+n], s[
 
 // end returns the i'th offset of the table.
 func (r *Record) end(i int) int { return int(le.Uint32(r.ends[4*i:])) }
+
+// Bytes returns the encoded run.
+func (r *Record) Bytes() []byte { return r.whole }
+
+// Present returns the optional members that the record holds.
+func (r *Record) Present() uint32 { return r.present }
+
+// Omitted returns the members that were left out and marked, and [Damaged].
+func (r *Record) Omitted() uint32 { return r.omitted }
+
+// spelled returns an optional member with its comma and key, or nil.
+func (r *Record) spelled(id int) []byte {
+	if r.present&(1<<id) == 0 {
+		return nil
+	}
+	i := bits.OnesCount32(r.present & (1<<id - 1))
+	return r.json[r.end(i):r.end(i+1)]
+}
+
+// Member returns the JSON value of an optional member, or nil.
+func (r *Record) Member(id int) []byte {
+	s := r.spelled(id)
+	return s[min(len(s), len(`,"":`)+len(Names[id])):]
+}
 
 // GuessID returns the run id that a damaged encoded run seems to hold, or "".
 func GuessID(b []byte) string {

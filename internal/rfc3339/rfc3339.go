@@ -81,8 +81,6 @@ func normalZone(z string) (string, error) {
 		return "Z", nil
 	case z == "":
 		return "", errors.New("it has no time zone; add Z or an offset such as +02:00")
-	case z[0] == ' ' && shaped(z[1:], "00:00"):
-		return "", errors.New("a space stands where the offset's sign belongs; in a URL, write + as %2B")
 	case z[0] != '+' && z[0] != '-':
 	case shaped(z[1:], "00"):
 		return normalZone(z + ":00")

@@ -1,0 +1,21 @@
+package filter
+
+import "time"
+
+// Facts are all that a [Term] can ask about a run. The method Facts of
+// storage.Run returns them.
+type Facts struct {
+	ID           string // the opaque part
+	WorkflowID   string
+	WorkflowName string // empty if it is the id
+	Status       Status
+	CreatedAt    time.Time
+	CompletedAt  time.Time // zero if the run has none
+	Labels       []Pair    // the run's own and the derived ones, without repeats
+	Message      string    // of its error
+}
+
+// A Pair is one value of a label.
+type Pair struct {
+	Name, Value string
+}

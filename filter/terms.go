@@ -1,0 +1,150 @@
+package filter
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// A Term is one condition on a run. It is a [StatusSet], [Workflows], [Label],
+// [Text], [ID], [Created] or [Finished].
+type Term interface {
+	// Fields returns the kind of the term.
+	Fields() Fields
+
+	// Match reports whether a run meets the condition.
+	Match(run *Facts) bool
+
+	// Validate returns an error that says why the term is impossible, if it is.
+	Validate() error
+
+	// normalize returns the one spelling of the term, or nil if every run meets
+	// it. It reports false, and may return anything, if the term has that spelling.
+	normalize() (normal Term, changed bool)
+}
+
+// Fields is a set of kinds of [Term].
+type Fields uint16
+
+// The kinds, to be combined with |.
+const (
+	ByWorkflow  Fields = 1 << iota // [Workflows] that are one id
+	ByStatus                       // [StatusSet]
+	ByWorkflows                    // any other [Workflows]
+	ByLabel                        // [Label]
+	ByText                         // [Text]
+	ByID                           // [ID]
+	ByCreated                      // [Created]
+	ByFinished                     // [Finished]
+)
+
+// Terms select the runs that meet all of them. They hold at most one term of
+// each type, and one [Label] of each name.
+type Terms []Term
+
+// Match reports whether a run meets every term.
+func (terms Terms) Match(run *Facts) bool {
+	for _, t := range terms {
+		if !t.Match(run) {
+			return false
+		}
+	}
+	return true
+}
+
+// Fields returns the kinds of the terms.
+func (terms Terms) Fields() (fields Fields) {
+	for _, t := range terms {
+		fields |= t.Fields()
+	}
+	return fields
+}
+
+// Validate returns an error if a term is impossible or comes twice.
+func (terms Terms) Validate() error {
+	for i, t := range terms {
+		if t == nil {
+			return fmt.Errorf("term %d is nil", i)
+		}
+		if err := t.Validate(); err != nil {
+			return err
+		}
+		if terms[:i].Like(t) != nil {
+			return fmt.Errorf("two terms of type %T have the same subject; give one, with all its values", t)
+		}
+	}
+	return nil
+}
+
+// Normalize returns the normal form of valid terms: in a fixed order, with
+// sorted values, and without any that every run meets. It may return terms
+// itself, but does not change it.
+func (terms Terms) Normalize() Terms {
+	var normal Terms
+	for i, t := range terms {
+		spelled, changed := t.normalize()
+		if changed && normal == nil {
+			normal = append(make(Terms, 0, len(terms)), terms[:i]...)
+		}
+		switch {
+		case changed && spelled != nil:
+			normal = append(normal, spelled)
+		case !changed && normal != nil:
+			normal = append(normal, t)
+		}
+	}
+	if normal == nil {
+		normal = terms
+	}
+	if len(normal) == 0 {
+		return nil
+	} else if !slices.IsSortedFunc(normal, compare) {
+		return slices.SortedFunc(slices.Values(normal), compare)
+	}
+	return normal
+}
+
+// Like returns the term of t's type, and for a [Label] of its name, or nil.
+func (terms Terms) Like(t Term) Term {
+	for _, other := range terms {
+		if compare(t, other) == 0 {
+			return other
+		}
+	}
+	return nil
+}
+
+// Find returns the first term of type T, if there is one.
+func Find[T Term](terms Terms) (term T, ok bool) {
+	for _, t := range terms {
+		if term, ok = t.(T); ok {
+			break
+		}
+	}
+	return term, ok
+}
+
+func compare(a, b Term) int {
+	rank := func(t Term) (Fields, string) {
+		switch t := t.(type) {
+		case Workflows:
+			return ByWorkflow, ""
+		case Label:
+			return ByLabel, t.Name
+		}
+		return t.Fields(), ""
+	}
+	aKind, aName := rank(a)
+	bKind, bName := rank(b)
+	return cmp.Or(cmp.Compare(aKind, bKind), cmp.Compare(aName, bName))
+}
+
+// distinct returns values sorted and without repeats, and whether they were not.
+func distinct(values []string) (sorted []string, changed bool) {
+	for i := 1; i < len(values); i++ {
+		if values[i-1] >= values[i] {
+			return slices.Compact(slices.Sorted(slices.Values(values))), true
+		}
+	}
+	return values, false
+}

@@ -1,0 +1,37 @@
+package paging
+
+import (
+	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/storage"
+)
+
+// A Page is one of the library's own. A host's wrapper around it hides the
+// further methods, and so makes a store list every run whole, which is always right.
+type Page interface {
+	storage.Page
+
+	// These are behind the functions Reach, SetHint and TallyOf of package storage.
+	Reach(p storage.Position, hidden bool) (more bool)
+	SetHint(hint string)
+	Tally() *storage.Tally
+
+	// AddRecord is AddEncoded for a record that has passed Parse.
+	AddRecord(rec *record.Record, tieKey string) (more bool)
+}
+
+// Salvage is [storage.Encode] for a run that already exists and must be listed
+// as it is. It appends to dst, passes over the members in drop, and gives a run
+// without a subject the legacy one.
+//
+// An optional member that Encode would refuse is left out, marked and explained
+// in unusable. If the run is too large, so are its largest members. An unusable
+// owner gives way to the legacy subject, and marks the run as damaged. Any other
+// bad required member is an error, and so is an owner of another tenant, which
+// wraps tenant.ErrMismatch.
+func Salvage(dst []byte, r *storage.Run, drop storage.Members) (encoded []byte, unusable []error, err error) {
+	return record.Salvage(dst, r, uint32(drop))
+}
+
+// Fields returns a pointer to the field of each optional member of r, by its id
+// in package record.
+func Fields(r *storage.Run) [record.NumMembers]any { return record.Fields(r) }

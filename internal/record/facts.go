@@ -1,0 +1,138 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/jsonscan"
+	"github.com/listruns/listruns/internal/rfc3339"
+)
+
+// Derived holds the member that each derived label comes from. The owner is required.
+var Derived = map[string]uint32{
+	filter.LabelTag: 1 << Tags, filter.LabelParent: 1 << ParentRunID, filter.LabelError: 1 << Error,
+	filter.LabelSubject: 0, filter.LabelWorkspace: 0,
+}
+
+// LabelMember returns the optional member, if any, that holds a label.
+func LabelMember(name string) uint32 {
+	if member, ok := Derived[name]; ok {
+		return member
+	}
+	return 1 << Labels
+}
+
+// FactMembers are the members that any fact comes from.
+const FactMembers uint32 = 1<<CompletedAt | 1<<Error | 1<<Tags | 1<<ParentRunID | 1<<Labels | 1<<WorkflowName
+
+// Needs returns the optional members that terms look at.
+func Needs(terms filter.Terms) (members uint32) {
+	for _, t := range terms {
+		switch t := t.(type) {
+		case filter.Label:
+			members |= LabelMember(t.Name)
+		case filter.Text:
+			members |= FactMembers &^ (1 << CompletedAt)
+		case filter.Finished:
+			members |= 1 << CompletedAt
+		}
+	}
+	return members
+}
+
+// Facts sets those of f's fields that terms of some kinds look at, as if the
+// record lacked the members in drop. ^filter.Fields(0) sets them all. It reuses
+// the memory of f.Labels, and f shares none with the record.
+func (r *Record) Facts(f *filter.Facts, kinds filter.Fields, drop uint32) {
+	f.CreatedAt = r.CreatedAt
+	// Neighbours often have the same, which then needs no new string.
+	if string(f.Status) != string(r.Status) {
+		f.Status = status(r.Status)
+	}
+	if f.WorkflowID != string(r.Workflow) {
+		f.WorkflowID = string(r.Workflow)
+	}
+	if kinds&^(filter.ByWorkflow|filter.ByStatus|filter.ByCreated) == 0 {
+		return
+	}
+	if name := jsonscan.Unquote(r.Member(WorkflowName)); f.WorkflowName != string(name) {
+		f.WorkflowName = string(name)
+	}
+	if kinds&(filter.ByID|filter.ByText) != 0 {
+		f.ID = string(r.Opaque)
+	}
+	if kinds&filter.ByFinished != 0 {
+		f.CompletedAt = r.CompletedAt()
+	}
+	if kinds&(filter.ByLabel|filter.ByText) != 0 {
+		r.labels(f, kinds&filter.ByText != 0, drop)
+	}
+}
+
+func status(name []byte) filter.Status {
+	for s := range filter.Statuses(filter.Status(name)).All() {
+		return s
+	}
+	return ""
+}
+
+// CompletedAt returns the finish time, or the zero time.
+func (r *Record) CompletedAt() (t time.Time) {
+	if text := jsonscan.Unquote(r.Member(CompletedAt)); text != nil {
+		t, _, _ = rfc3339.Parse(string(text)) // the encoder wrote it
+	}
+	return t
+}
+
+// labels sets f.Labels, and f.Message if that is wanted. What cannot be a
+// label's value, such as an empty tag, is none.
+func (r *Record) labels(f *filter.Facts, withMessage bool, drop uint32) {
+	f.Labels, f.Message = f.Labels[:0], ""
+	add := func(name string, quoted []byte) {
+		p := filter.Pair{Name: name, Value: string(jsonscan.Unquote(quoted))}
+		if p.Value != "" && (name == filter.LabelParent || filter.ValidateLabelValue(p.Value) == nil) && !slices.Contains(f.Labels, p) {
+			f.Labels = append(f.Labels, p)
+		}
+	}
+	member := func(id int) []byte {
+		if drop&(1<<id) != 0 {
+			return nil
+		}
+		return r.Member(id)
+	}
+	if r.omitted&Damaged == 0 { // or else its owner is made up
+		const beforeObject = len(beforeTenant+"/"+beforeWorkflow+beforeStatus+beforeOwner) - len(`{"tenant":"`)
+		owner := r.json[beforeObject+len(r.Tenant)+len(r.Opaque)+len(r.Workflow)+len(r.Status) : r.end(0)]
+		for key, value := range jsonscan.Members(owner) {
+			if string(key) == `"subject"` {
+				add(filter.LabelSubject, lookUp(value, `"subjectId"`))
+			} else if string(key) == `"workspace"` {
+				add(filter.LabelWorkspace, value)
+			}
+		}
+	}
+	for tag := range jsonscan.Elements(member(Tags)) {
+		add(filter.LabelTag, tag)
+	}
+	add(filter.LabelParent, member(ParentRunID))
+	add(filter.LabelError, lookUp(member(Error), `"code"`))
+	if withMessage {
+		f.Message = string(jsonscan.Unquote(lookUp(member(Error), `"message"`)))
+	}
+	for key, values := range jsonscan.Members(member(Labels)) {
+		name := string(jsonscan.Unquote(key))
+		for value := range jsonscan.Elements(values) {
+			add(name, value)
+		}
+	}
+}
+
+func lookUp(object []byte, quotedKey string) []byte {
+	for key, value := range jsonscan.Members(object) {
+		if string(key) == quotedKey {
+			return value
+		}
+	}
+	return nil
+}

@@ -1,0 +1,8 @@
+package record
+
+// Package storage sets these, so that the rest of the library can use what it
+// does not export. run is a *storage.Run. Package paging has their typed forms.
+var (
+	Salvage func(dst []byte, run any, drop uint32) (encoded []byte, unusable []error, err error)
+	Fields  func(run any) [NumMembers]any
+)

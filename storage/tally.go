@@ -1,0 +1,96 @@
+package storage
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/listruns/listruns/filter"
+)
+
+// A Tally collects the counts of the runs that a query matches; see [TallyOf].
+// Each run is counted once by status, and once in each of the other ways that
+// are asked for. A store should take all counts from one snapshot.
+type Tally struct {
+	// ByWorkflow asks for counts by workflow, and Labels for counts by the values
+	// of these labels.
+	ByWorkflow bool
+	Labels     []string
+
+	// Edges, if there are any, ask for counts by status in each bucket of creation
+	// time [Edges[i], Edges[i+1]). They ascend, and may be any instants.
+	Edges []time.Time
+
+	// Counts is what has been added.
+	Counts Counts
+}
+
+// Counts are the sums in a [Tally].
+type Counts struct {
+	Statuses  map[filter.Status]int
+	Workflows map[string]int    // by id
+	Names     map[string]string // of those workflows that have one, by id
+	Labels    map[filter.Pair]int
+	Buckets   []map[filter.Status]int
+	Stopped   bool // all are lower bounds
+}
+
+// AddStatus counts n more runs of a status. Their sum is the total.
+func (t *Tally) AddStatus(s filter.Status, n int) { add(&t.Counts.Statuses, s, n) }
+
+// AddWorkflow counts n more runs of a workflow. Its name may be empty.
+func (t *Tally) AddWorkflow(id, name string, n int) {
+	if add(&t.Counts.Workflows, id, n); name != "" && name != id {
+		if t.Counts.Names == nil {
+			t.Counts.Names = map[string]string{}
+		}
+		t.Counts.Names[id] = name
+	}
+}
+
+// AddLabel counts n more runs that have a value of a label.
+func (t *Tally) AddLabel(name, value string, n int) {
+	add(&t.Counts.Labels, filter.Pair{Name: name, Value: value}, n)
+}
+
+// AddBucket counts n more runs of a status in the bucket that holds a time, if
+// one does.
+func (t *Tally) AddBucket(created time.Time, s filter.Status, n int) {
+	next := sort.Search(len(t.Edges), func(i int) bool { return t.Edges[i].After(created) })
+	if next == 0 || next == len(t.Edges) {
+		return
+	}
+	if t.Counts.Buckets == nil {
+		t.Counts.Buckets = make([]map[filter.Status]int, len(t.Edges)-1)
+	}
+	add(&t.Counts.Buckets[next-1], s, n)
+}
+
+// AddRun counts one run in every way that is asked for.
+func (t *Tally) AddRun(run *filter.Facts) {
+	t.AddStatus(run.Status, 1)
+	t.AddBucket(run.CreatedAt, run.Status, 1)
+	if t.ByWorkflow {
+		t.AddWorkflow(run.WorkflowID, run.WorkflowName, 1)
+	}
+	for _, p := range run.Labels {
+		if slices.Contains(t.Labels, p.Name) {
+			t.AddLabel(p.Name, p.Value, 1)
+		}
+	}
+}
+
+// Stop says that Query.Deadline came before all the runs were counted.
+func (t *Tally) Stop() { t.Counts.Stopped = true }
+
+// add takes a negative n too, and keeps no zero.
+func add[K comparable](counts *map[K]int, key K, n int) {
+	if *counts == nil {
+		*counts = map[K]int{}
+	}
+	if n += (*counts)[key]; n == 0 {
+		delete(*counts, key)
+	} else {
+		(*counts)[key] = n
+	}
+}
