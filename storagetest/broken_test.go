@@ -539,7 +539,7 @@ var brokenChanges = []brokenStore{
 	{"change/new_runs", "the first page is cached", func(t *table) {
 		find, cache := t.find, new(sync.Map)
 		t.find = func(q query) []*row {
-			rows, _ := cache.LoadOrStore(q, find(q))
+			rows, _ := cache.LoadOrStore(fmt.Sprint(q), find(q))
 			return rows.([]*row)
 		}
 	}},

@@ -33,7 +33,7 @@ var finished = filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled
 
 // reopens reports whether a change of status makes a finished run unfinished.
 // No rule asks for that, since a store may refuse it.
-func reopens(from, to filter.Status) bool { return finished.Has(from) && !finished.Has(to) }
+func reopens(from, to filter.Status) bool { return from.Finished() && !to.Finished() }
 
 func newFixture(ctx context.Context, h Harness) *fixture {
 	mustDeclare(h.validate())

@@ -17,7 +17,8 @@ import (
 type HistoryHarness struct {
 	Store storage.History
 
-	// Insert adds new admissions. Two projects may have a run of the same id.
+	// Insert adds new admissions, never one twice. Two projects may have a run of
+	// the same id.
 	Insert func(ctx context.Context, admissions ...storage.Admission) error
 
 	// SetAuthority creates or changes the credential, identity, project and role

@@ -101,7 +101,12 @@ type faultyHistory struct {
 func (s *faultyHistory) insert(_ context.Context, rows ...storage.Admission) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.rows = append(s.rows, rows...)
+	for _, row := range rows {
+		if slices.ContainsFunc(s.rows, func(a storage.Admission) bool { return a.ProjectID == row.ProjectID && a.RunID == row.RunID }) {
+			return storage.ErrStale
+		}
+		s.rows = append(s.rows, row)
+	}
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -42,7 +43,7 @@ func (f *fixture) call(ctx context.Context, q storage.Query, more func(held int)
 }
 
 func (p *page) Add(run *storage.Run) bool {
-	encoded, unusable, err := storage.Salvage(nil, run, 0)
+	encoded, unusable, err := paging.Salvage(nil, run, 0)
 	for _, err := range unusable {
 		p.Warn(err)
 	}
