@@ -1,18 +1,27 @@
 // Package codec translates between the names in a host's own tables and those
-// that the protocol's grammars allow.
+// that the protocol's grammars allow. A name that fits its grammar stays as it
+// is, unless it is itself the translation of another.
 //
-// A name that fits its grammar stays as it is. Any other byte becomes ~HH, in
-// upper-case hex, and so does a tilde that two such digits follow:
+// In a workflow or a subject, any other byte becomes ~HH, in upper-case hex:
 //
 //	Daily report       Daily~20report
 //	github.com/x/y.Fn  github.com~2Fx~2Fy.Fn
 //
-// What a codec returns for a value never changes between releases.
+// A tenant or a run id may hold no tilde, which is the protocol's own escape in
+// URL paths. There a byte becomes _HH, and a dot and hyphens end the name:
+//
+//	Acme & Co  Acme_20_26_20Co.-
+//	job-7      job-7.----------
+//
+// A name that would pass the limit of 128 bytes is written in base64, which
+// holds about 90 bytes of any script. A longer workflow or run id becomes a
+// digest, which keeps the beginning of the value, so that [Find] can say where
+// to look for it.
+//
+// A name that a codec has returned resolves in every later release.
 package codec
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"strings"
 
 	"github.com/listruns/listruns/internal/ident"
@@ -25,7 +34,8 @@ type Codec interface {
 	// different names. A long value's name may be too long for its grammar.
 	Encode(stored string) string
 
-	// Decode returns the value that Encode gives this very name, if there is one.
+	// Decode returns the value that has this very name, if the name tells it.
+	// The codecs of this package also read the names of their [Former] spelling.
 	Decode(name string) (stored string, ok bool)
 }
 
@@ -36,16 +46,17 @@ const Separator = "\x00"
 func Tenant() Codec { return tenantCodec{} }
 
 // TenantParts returns the codec for a tenant in several columns. It joins them
-// with dots, and escapes their own: "acme.io" and "7" become acme~2Eio.7.
-func TenantParts() Codec { return partsCodec{} }
+// with dots, and escapes their own: "acme" and "7" become acme.7, and "acme.io"
+// and "7" become acme_2Eio.7.-.
+func TenantParts() Codec { return plainCodec{least: 1, parts: true} }
 
-// Workflow returns the codec for workflow ids.
+// Workflow returns the codec for workflow ids. Every value has a valid name.
 func Workflow() Codec { return workflowCodec{} }
 
-// ID returns the codec for the opaque part of run ids. It pads a short one to
-// the 16 bytes required: job-7 becomes job-7~2D--------. One that would be too
-// long becomes its [Digest].
-func ID() Codec { return idCodec{} }
+// ID returns the codec for the opaque part of run ids. Every value has a valid
+// name: a short one is padded to the 16 bytes required, and one that is too long
+// becomes its [Digest].
+func ID() Codec { return plainCodec{least: ident.MinOpaque, digests: true} }
 
 // IntegerID returns the codec for run ids that are integers. It pads them with
 // zeros: 42 becomes 0000000000000042.
@@ -57,13 +68,6 @@ func Subject() Codec { return subjectCodec{} }
 
 // Verbatim returns the codec for values that are all valid names already.
 func Verbatim() Codec { return verbatim{} }
-
-// Digest returns a valid run id for a value that can have no other. No codec of
-// this package decodes it.
-func Digest(stored string) string {
-	sum := sha256.Sum256([]byte(stored))
-	return "~5F" + hex.EncodeToString(sum[:16]) // an underscore is never escaped
-}
 
 // canonical completes a Decode method: it refuses a second spelling of stored.
 func canonical(c Codec, name, stored string) (string, bool) {
@@ -80,49 +84,34 @@ func (verbatim) Decode(s string) (string, bool) { return s, true }
 
 type workflowCodec struct{}
 
-func (workflowCodec) Encode(s string) string           { return pad(escape(s, ident.Name), 1) }
-func (c workflowCodec) Decode(s string) (string, bool) { return canonical(c, s, unescape(s)) }
+// longWorkflow begins the name of a long workflow. No other name begins so, as
+// an underscore is never escaped.
+const longWorkflow = "~5F"
+
+func (workflowCodec) Encode(s string) string {
+	if name := tildeEscape(s, ident.Name); len(name) <= ident.MaxLen {
+		return tildePad(name, 1)
+	}
+	if name := longWorkflow + pack(s); len(name) <= ident.MaxLen {
+		return name
+	}
+	return longWorkflow + Digest(s)
+}
+
+func (c workflowCodec) Decode(name string) (string, bool) {
+	if packed, ok := strings.CutPrefix(name, longWorkflow); ok {
+		stored, _ := unpack(packed)
+		return canonical(c, name, stored)
+	}
+	return canonical(c, name, tildeUnescape(name))
+}
 
 type subjectCodec struct{}
 
 func (subjectCodec) Encode(s string) string {
-	return pad(escapeBut(s, func(b byte) bool { return ' ' < b && b <= '~' && b != '/' }), 1)
+	return tildePad(escape(s, '~', func(b byte) bool { return ' ' < b && b <= '~' && b != '/' }), 1)
 }
-func (c subjectCodec) Decode(s string) (string, bool) { return canonical(c, s, unescape(s)) }
-
-type tenantCodec struct{}
-
-func (tenantCodec) Encode(s string) string {
-	if rest, ok := strings.CutPrefix(s, "anon:"); ok && rest != "" {
-		return "anon:" + escape(rest, ident.Plain)
-	}
-	return pad(escape(s, ident.Plain), 1)
-}
-func (c tenantCodec) Decode(s string) (string, bool) { return canonical(c, s, unescape(s)) }
-
-type partsCodec struct{}
-
-func (partsCodec) Encode(s string) string {
-	parts := strings.Split(s, Separator)
-	for i, part := range parts {
-		parts[i] = strings.ReplaceAll(escape(part, ident.Plain), ".", "~2E")
-	}
-	return pad(strings.Join(parts, "."), 1)
-}
-
-func (c partsCodec) Decode(s string) (string, bool) {
-	return canonical(c, s, unescape(strings.ReplaceAll(s, ".", Separator)))
-}
-
-type idCodec struct{}
-
-func (idCodec) Encode(s string) string {
-	if name := escape(s, ident.Plain); len(name) <= ident.MaxLen {
-		return pad(name, ident.MinOpaque)
-	}
-	return Digest(s)
-}
-func (c idCodec) Decode(s string) (string, bool) { return canonical(c, s, unescape(s)) }
+func (c subjectCodec) Decode(s string) (string, bool) { return canonical(c, s, tildeUnescape(s)) }
 
 type integerCodec struct{}
 
