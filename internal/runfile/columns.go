@@ -1,0 +1,122 @@
+package runfile
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/storage"
+)
+
+// CSVMembers are the optional members that a row of CSV shows. The others need
+// not be fetched.
+const CSVMembers = storage.MemberStartedAt | storage.MemberCompletedAt | storage.MemberError |
+	storage.MemberTags | storage.MemberParentRunID | storage.MemberLabels
+
+var columns = []struct {
+	name string
+	text func(*storage.Run) string
+}{
+	{"runId", func(r *storage.Run) string { return r.ID.String() }},
+	{"workflowId", func(r *storage.Run) string { return r.WorkflowID }},
+	{"workflowName", func(r *storage.Run) string { return cmp.Or(r.WorkflowName, r.WorkflowID) }},
+	{"status", func(r *storage.Run) string { return string(r.Status) }},
+	{"createdAt", func(r *storage.Run) string { return instant(r.CreatedAt) }},
+	{"startedAt", func(r *storage.Run) string { return instant(r.StartedAt) }},
+	{"completedAt", func(r *storage.Run) string { return instant(r.CompletedAt) }},
+	{"durationSeconds", seconds},
+	{"subject", func(r *storage.Run) string { return r.Owner.Subject.ID }},
+	{"parentRunId", parent},
+	{"labels", labels},
+	{"errorCode", func(r *storage.Run) string { return cmp.Or(r.Error, &noError).Code }},
+	{"errorMessage", func(r *storage.Run) string { return cmp.Or(r.Error, &noError).Message }},
+}
+
+var noError storage.RunError
+
+func instant(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
+}
+
+// Duration returns how long a finished run took: from its start, or else its
+// creation, to its finish. It reports false if the run's times do not say.
+func Duration(r *storage.Run) (time.Duration, bool) {
+	d := r.CompletedAt.Sub(cmp.Or(r.StartedAt, r.CreatedAt))
+	return d, !r.CompletedAt.IsZero() && d >= 0
+}
+
+func seconds(r *storage.Run) string {
+	if d, ok := Duration(r); ok {
+		return strconv.FormatFloat(d.Seconds(), 'f', 3, 64)
+	}
+	return ""
+}
+
+func parent(r *storage.Run) string {
+	if r.ParentRunID.IsZero() {
+		return ""
+	}
+	return r.ParentRunID.String()
+}
+
+// Labels returns a run's own labels, by name, and then its tags.
+func Labels(r *storage.Run) (pairs []filter.Pair) {
+	for _, name := range slices.Sorted(maps.Keys(r.Labels)) {
+		for _, value := range r.Labels[name] {
+			pairs = append(pairs, filter.Pair{Name: name, Value: value})
+		}
+	}
+	for _, tag := range r.Tags {
+		if tag != "" {
+			pairs = append(pairs, filter.Pair{Name: filter.LabelTag, Value: tag})
+		}
+	}
+	return pairs
+}
+
+func labels(r *storage.Run) string {
+	var parts []string
+	for _, p := range Labels(r) {
+		parts = append(parts, p.Name+":"+p.Value)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// maxCell is a little under the 32,767 UTF-16 units of a cell in Excel.
+const maxCell = 32000
+
+// inert returns s as a cell that a spreadsheet takes for text: it puts an
+// apostrophe before what would start a formula. Spreadsheets may also start a
+// cell after a semicolon, a tab or a line end, depending on their locale, and
+// where the one before is full.
+func inert(s string) string {
+	if len(s) <= maxCell && !strings.ContainsFunc(s, startsFormula) {
+		return s
+	}
+	var b strings.Builder
+	atStart, units := true, 0
+	for _, r := range s {
+		if atStart && startsFormula(r) {
+			b.WriteByte('\'')
+			units++
+		}
+		b.WriteRune(r)
+		if units += 1 + min(int(r>>16), 1); units > maxCell {
+			b.WriteString("…")
+			break
+		}
+		skipped := r == '"' || unicode.IsSpace(r) || !unicode.IsGraphic(r)
+		atStart = strings.ContainsRune(";\t\r\n", r) || atStart && skipped
+	}
+	return b.String()
+}
+
+func startsFormula(r rune) bool { return strings.ContainsRune("=+-@＝＋－＠", r) }

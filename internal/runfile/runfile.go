@@ -1,0 +1,66 @@
+// Package runfile writes a list of runs as a file: CSV for spreadsheets, or
+// JSON Lines for programs.
+package runfile
+
+import (
+	"bufio"
+	"encoding/csv"
+	"io"
+
+	"github.com/listruns/listruns/storage"
+)
+
+// A Writer buffers runs on their way to a file.
+type Writer interface {
+	// Write adds a run.
+	Write(run *storage.Run) error
+
+	// Flush writes out what is buffered. It must follow the last run.
+	Flush() error
+}
+
+const bufferSize = 64 << 10
+
+// NewJSONLines returns a Writer of one line for each run: the item that browse
+// would show, which [storage.Run.UnmarshalJSON] reads back.
+func NewJSONLines(w io.Writer) Writer { return jsonLines{bufio.NewWriterSize(w, bufferSize)} }
+
+type jsonLines struct{ out *bufio.Writer }
+
+func (j jsonLines) Write(run *storage.Run) error {
+	line, err := run.AppendItem(j.out.AvailableBuffer())
+	if err == nil {
+		_, err = j.out.Write(append(line, '\n'))
+	}
+	return err
+}
+
+func (j jsonLines) Flush() error { return j.out.Flush() }
+
+// NewCSV returns a Writer of a header and then one row for each run. Times are
+// RFC 3339, in UTC. No cell can become a formula.
+func NewCSV(w io.Writer) Writer {
+	c := &csvRows{out: csv.NewWriter(bufio.NewWriterSize(w, bufferSize)), cells: make([]string, len(columns))}
+	for i, column := range columns {
+		c.cells[i] = column.name
+	}
+	_ = c.out.Write(c.cells) // it only fills the buffer
+	return c
+}
+
+type csvRows struct {
+	out   *csv.Writer
+	cells []string
+}
+
+func (c *csvRows) Write(run *storage.Run) error {
+	for i, column := range columns {
+		c.cells[i] = inert(column.text(run))
+	}
+	return c.out.Write(c.cells)
+}
+
+func (c *csvRows) Flush() error {
+	c.out.Flush()
+	return c.out.Error()
+}
