@@ -15,8 +15,8 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-// subjectType is that of all this host's subjects.
-const subjectType = "user"
+// All of this host's subjects have this issuer, and its keys' subjects this type.
+const issuer, subjectType = "urn:listruns:host", "user"
 
 // A credential is the latest version of a key.
 type credential struct {
@@ -38,7 +38,7 @@ func (m millis) time() time.Time {
 
 func (h *host) credential(ctx context.Context, id string) (credential, error) {
 	c := credential{id: id}
-	err := h.db.QueryRowContext(ctx, `
+	err := h.reads.QueryRowContext(ctx, `
 		SELECT version, state = 'active', subject_id, tenant, scopes, secret_hash, not_before_ms, expires_at_ms,
 			EXISTS (SELECT 1 FROM host_identities i WHERE i.subject_id = c.subject_id AND i.state = 'active')
 		FROM host_credentials c WHERE id = $1 ORDER BY version DESC LIMIT 1`, id).
@@ -77,7 +77,7 @@ func (h *host) authenticate(r *http.Request) (runlist.Caller, error) {
 	if err != nil {
 		return runlist.Caller{}, err
 	}
-	subject := storage.Subject{Issuer: "urn:listruns:host", ID: c.subject, Lane: "api-key", Kind: subjectType}
+	subject := storage.Subject{Issuer: issuer, ID: c.subject, Lane: "api-key", Kind: subjectType}
 	return runlist.Caller{
 		Tenant:  tenant.ID(c.tenant),
 		Scopes:  strings.Fields(c.scopes),
@@ -85,7 +85,7 @@ func (h *host) authenticate(r *http.Request) (runlist.Caller, error) {
 	}, nil
 }
 
-// historyCaller ignores the key's tenant and scopes: role bindings say what its
+// historyCaller ignores the key's tenant: role bindings say which projects its
 // subject may read.
 func (h *host) historyCaller(ctx context.Context, token string) (history.Caller, error) {
 	c, err := h.verify(ctx, token)

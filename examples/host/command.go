@@ -56,8 +56,8 @@ func (c *commandFile) execute(ctx context.Context) (history.Page, error) {
 		return fail("authentication_required", err)
 	}
 	h := new(host)
-	if h.db, h.config, err = openDB("sqlite:"+c.databasePath, false); err == nil {
-		defer h.db.Close()
+	if h.database, err = openDatabase("sqlite:"+c.databasePath, false); err == nil {
+		defer h.close()
 		err = h.openHistory(ctx, c.timeout)
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -10,6 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,7 +36,7 @@ func keyCommand(fs *flag.FlagSet) action {
 				fmt.Fprintf(os.Stderr, "host: warning: the scope %q grants nothing here; the known ones are %s\n", scope, defaultScopes)
 			}
 		}
-		token, err := h.createKey(ctx, *t, *scopes)
+		token, err := h.createKey(ctx, *t, "", *scopes)
 		if err == nil {
 			_, err = fmt.Println(token)
 		}
@@ -44,22 +46,24 @@ func keyCommand(fs *flag.FlagSet) action {
 
 func splitScopes(s string) []string { return strings.Fields(strings.ReplaceAll(s, ",", " ")) }
 
-// createKey returns a new token, rl_<id>_<secret>, of a new subject with the
-// same id. Only the secret's hash is kept; with 128 random bits it needs no slow
-// hash.
-func (h *host) createKey(ctx context.Context, t tenant.ID, scopes string) (string, error) {
+func mayRead(scopes string) bool { return slices.Contains(splitScopes(scopes), runlist.ScopeRead) }
+
+// createKey returns a new token, rl_<id>_<secret>. Its subject is by default a
+// new one with the same id. Only the secret's hash is kept; with 128 random bits
+// it needs no slow hash.
+func (h *host) createKey(ctx context.Context, t tenant.ID, subject, scopes string) (string, error) {
 	id, secret := strings.ToLower(rand.Text()[:16]), rand.Text()
-	scopes = strings.Join(splitScopes(scopes), " ")
+	subject, scopes = cmp.Or(subject, id), strings.Join(splitScopes(scopes), " ")
 	return "rl_" + id + "_" + secret, h.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, "INSERT INTO host_identities VALUES ($1, 'active')", id); err != nil {
+		if _, err := tx.ExecContext(ctx, "INSERT INTO host_identities VALUES ($1, 'active') ON CONFLICT DO NOTHING", subject); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, "INSERT INTO host_credentials VALUES ($1, 1, 'active', $1, $2, $3, $4, NULL, NULL)",
-			id, string(t), scopes, hashSecret(secret))
+		_, err := tx.ExecContext(ctx, "INSERT INTO host_credentials VALUES ($1, 1, 'active', $2, $3, $4, $5, NULL, NULL)",
+			id, subject, string(t), scopes, hashSecret(secret))
 		if err != nil || !isProjectID(string(t)) {
 			return err
 		}
-		return addViewer(ctx, tx, string(t), id)
+		return addViewer(ctx, tx, string(t), subject)
 	})
 }
 
@@ -97,7 +101,7 @@ func (h *host) revoke(ctx context.Context, id string) error {
 		case err != nil || !c.active:
 			return err
 		}
-		_, err = h.db.ExecContext(ctx, `INSERT INTO host_credentials
+		_, err = h.writes.ExecContext(ctx, `INSERT INTO host_credentials
 			SELECT id, version + 1, 'revoked', subject_id, tenant, scopes, secret_hash, not_before_ms, expires_at_ms
 			FROM host_credentials WHERE id = $1 AND version = $2 ON CONFLICT DO NOTHING`, id, c.version)
 		if err != nil {

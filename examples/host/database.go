@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -19,31 +20,60 @@ import (
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
-// openDB opens the database that --store names. Only with create does it make
-// a SQLite file, so that a mistyped path leaves none behind.
-func openDB(store string, create bool) (db *sql.DB, config sqlstore.Config, err error) {
-	switch scheme, path, _ := strings.Cut(store, ":"); {
-	case scheme == "sqlite" && (path == ":memory:" || strings.HasPrefix(path, "//") && !strings.HasPrefix(path, "///")):
-		return nil, config, usageError("--store takes the plain path of a file, as in sqlite:runs.db or sqlite:/var/lib/runs.db")
-	case scheme == "sqlite" && path != "":
-		db, err = openSQLite(path, create)
-		return db, sqlstore.Config{Dialect: sqlstore.SQLite}, err
-	case strings.HasPrefix(store, "postgres://") || strings.HasPrefix(store, "postgresql://"):
-		db, err = openPostgres(store)
-		return db, sqlstore.Config{Dialect: sqlstore.PostgreSQL}, err
-	}
-	// The value is not repeated, as it may hold a password.
-	return nil, config, usageError("--store must be sqlite:PATH or a postgres:// URL")
+// A database is what --store names. It has two pools, so that writers who wait
+// for a lock never hold the connections that readers need.
+type database struct {
+	reads, writes *sql.DB
+	config        sqlstore.Config
+	maxLists      int // store calls in flight, which leave some of reads free
 }
 
-func openSQLite(path string, create bool) (*sql.DB, error) {
-	path, err := filepath.Abs(path)
+// Besides the lists' connections, these are for the host's own look-ups, such as
+// of a token, and for writes.
+const lookupConns, writeConns = 2, 4
+
+// openDatabase makes a SQLite file only with create, so that a mistyped path
+// leaves none behind.
+func openDatabase(store string, create bool) (d database, err error) {
+	switch scheme, path, _ := strings.Cut(store, ":"); {
+	case scheme == "sqlite" && (path == ":memory:" || strings.HasPrefix(path, "//") && !strings.HasPrefix(path, "///")):
+		return d, usageError("--store takes the plain path of a file, as in sqlite:runs.db or sqlite:/var/lib/runs.db")
+	case scheme == "sqlite" && path != "":
+		d, err = openSQLite(path, create)
+	case strings.HasPrefix(store, "postgres://") || strings.HasPrefix(store, "postgresql://"):
+		d, err = openPostgres(store)
+	default:
+		// The value is not repeated, as it may hold a password.
+		return d, usageError("--store must be sqlite:PATH or a postgres:// URL")
+	}
+	if err == nil {
+		setPoolSize(d.reads, d.maxLists+lookupConns)
+		setPoolSize(d.writes, writeConns)
+	}
+	return d, err
+}
+
+func (d database) close() error { return errors.Join(d.reads.Close(), d.writes.Close()) }
+
+func (d database) transact(ctx context.Context, fn func(*sql.Tx) error) error {
+	tx, err := d.writes.BeginTx(ctx, nil)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	if err := fn(tx); err != nil {
+		_ = tx.Rollback() // fn's error says more
+		return err
+	}
+	return tx.Commit()
+}
+
+func openSQLite(path string, create bool) (d database, err error) {
+	if path, err = filepath.Abs(path); err != nil {
+		return d, err
 	}
 	if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if !create {
-			return nil, fmt.Errorf("%w: %s does not exist", sqlstore.ErrNeedsMigration, path)
+			return d, fmt.Errorf("%w: %s does not exist", sqlstore.ErrNeedsMigration, path)
 		}
 		// The file will hold the cursor key, so only its owner may read it.
 		var f *os.File
@@ -52,34 +82,35 @@ func openSQLite(path string, create bool) (*sql.DB, error) {
 		}
 	}
 	if err != nil {
-		return nil, err
+		return d, err
 	}
 	// The library needs none of these options; the host's own statements do.
 	// modeof gives the write-ahead log the permissions of the database.
 	dsn := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path),
 		RawQuery: "mode=rw&_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(full)&modeof=" + escape(path)}
-	db, err := sql.Open("sqlite3", dsn.String())
-	if err != nil {
-		return nil, err
+	// SQLite works on this process's cores, and each connection has a heap of its own.
+	d = database{config: sqlstore.Config{Dialect: sqlstore.SQLite}, maxLists: min(max(4, runtime.GOMAXPROCS(0)), 16)}
+	if d.reads, err = sql.Open("sqlite3", dsn.String()); err == nil {
+		d.writes, err = sql.Open("sqlite3", dsn.String())
 	}
-	setPoolSize(db, runtime.GOMAXPROCS(0)+1) // each connection has a page cache of 2 MB
-	return db, nil
+	return d, err
 }
 
 // escape encodes a parameter of a SQLite URI, in which + is not a space.
 func escape(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
 
-func openPostgres(dsn string) (*sql.DB, error) {
+func openPostgres(dsn string) (database, error) {
 	config, err := pgx.ParseConfig(dsn)
 	if err != nil {
-		return nil, err
+		return database{}, err
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 3 * time.Second // leaves a request time to try a second host
 	}
-	db := stdlib.OpenDB(*config)
-	setPoolSize(db, 16)
-	return db, nil
+	return database{
+		reads: stdlib.OpenDB(*config), writes: stdlib.OpenDB(*config),
+		config: sqlstore.Config{Dialect: sqlstore.PostgreSQL}, maxLists: 10,
+	}, nil
 }
 
 // setPoolSize keeps every connection: by default, database/sql opens any number

@@ -15,7 +15,7 @@ import (
 
 // openHistory sets up the history. A timeout of zero is the library's default.
 func (h *host) openHistory(ctx context.Context, timeout time.Duration) (err error) {
-	if h.admissions, err = sqlstore.OpenHistory(ctx, h.db, h.config, readAuthority); err != nil {
+	if h.admissions, err = sqlstore.OpenHistory(ctx, h.writes, h.config, readAuthority); err != nil {
 		return err
 	}
 	if err := h.checkSchema(ctx); err != nil {
@@ -34,15 +34,18 @@ func (h *host) openHistory(ctx context.Context, timeout time.Duration) (err erro
 // readsRuns is true of a role binding that holds the permission run.read.
 const readsRuns = "b.state = 'active' AND b.role IN ('owner', 'admin', 'operator', 'viewer')"
 
-// authorize says by which versions the caller may read a project's history.
+// authorize says by which versions the caller may read a project's history. That
+// takes a role in the project, and a key with the scope runs:read.
 func (h *host) authorize(ctx context.Context, caller history.Caller, projectID string) (grant history.Grant, err error) {
 	var allowed bool
-	err = h.db.QueryRowContext(ctx, `
-		SELECT p.version, b.version, p.state = 'active' AND `+readsRuns+`
-		FROM host_role_bindings b JOIN host_projects p ON p.id = b.project_id
-		WHERE b.project_id = $1 AND b.subject_id = $2 ORDER BY b.version DESC LIMIT 1`, projectID, caller.Subject.ID).
-		Scan(&grant.ProjectVersion, &grant.BindingVersion, &allowed)
-	if errors.Is(err, sql.ErrNoRows) || err == nil && !allowed {
+	var scopes string
+	err = h.reads.QueryRowContext(ctx, `
+		SELECT p.version, b.version, p.state = 'active' AND `+readsRuns+`, c.scopes
+		FROM host_role_bindings b JOIN host_projects p ON p.id = b.project_id, host_credentials c
+		WHERE b.project_id = $1 AND b.subject_id = $2 AND c.id = $3 AND c.version = $4 ORDER BY b.version DESC LIMIT 1`,
+		projectID, caller.Subject.ID, caller.CredentialID, caller.CredentialVersion).
+		Scan(&grant.ProjectVersion, &grant.BindingVersion, &allowed, &scopes)
+	if errors.Is(err, sql.ErrNoRows) || err == nil && (!allowed || !mayRead(scopes)) {
 		err = runlist.ErrForbidden
 	}
 	return grant, err
@@ -52,27 +55,29 @@ func (h *host) authorize(ctx context.Context, caller history.Caller, projectID s
 // transaction. If any of it is gone, the authority stays zero and allows nothing.
 func readAuthority(ctx context.Context, tx sqlstore.HistoryTx, f storage.Fence) (a storage.Authority, err error) {
 	var notBefore, expiresAt millis
+	var scopes string
 	err = tx.QueryRowContext(ctx, `
-		SELECT c.version, c.state = 'active', c.subject_id, c.not_before_ms, c.expires_at_ms,
+		SELECT c.version, c.state = 'active', c.subject_id, c.scopes, c.not_before_ms, c.expires_at_ms,
 			i.state = 'active', p.version, p.state = 'active', b.version, `+readsRuns+`
 		FROM (SELECT * FROM host_credentials WHERE id = $1 ORDER BY version DESC LIMIT 1) c,
 			(SELECT * FROM host_role_bindings WHERE project_id = $2 AND subject_id = $3 ORDER BY version DESC LIMIT 1) b,
 			host_identities i, host_projects p
 		WHERE p.id = $2 AND i.subject_id = $3`, f.CredentialID, f.ProjectID, f.Subject.ID).
-		Scan(&a.Credential.Version, &a.Credential.Active, &a.CredentialSubject.ID, &notBefore, &expiresAt,
+		Scan(&a.Credential.Version, &a.Credential.Active, &a.CredentialSubject.ID, &scopes, &notBefore, &expiresAt,
 			&a.IdentityActive, &a.Project.Version, &a.Project.Active, &a.Binding.Version, &a.Binding.Active)
 	if errors.Is(err, sql.ErrNoRows) {
 		return storage.Authority{}, nil
 	}
+	a.Credential.Active = a.Credential.Active && mayRead(scopes)
 	a.CredentialSubject.Type, a.NotBefore, a.ExpiresAt = subjectType, notBefore.time(), expiresAt.time()
 	return a, err
 }
 
-// addViewer binds a new subject to a project, which it creates if need be.
+// addViewer binds a subject to a project, which it creates if need be.
 func addViewer(ctx context.Context, tx *sql.Tx, projectID, subjectID string) error {
 	_, err := tx.ExecContext(ctx, "INSERT INTO host_projects VALUES ($1, 1, 'active') ON CONFLICT DO NOTHING", projectID)
 	if err == nil {
-		_, err = tx.ExecContext(ctx, "INSERT INTO host_role_bindings VALUES ($1, $2, 1, 'active', 'viewer')", projectID, subjectID)
+		_, err = tx.ExecContext(ctx, "INSERT INTO host_role_bindings VALUES ($1, $2, 1, 'active', 'viewer') ON CONFLICT DO NOTHING", projectID, subjectID)
 	}
 	return err
 }

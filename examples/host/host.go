@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"flag"
 	"fmt"
@@ -16,10 +15,9 @@ import (
 
 // A host is an open store whose schema is current.
 type host struct {
-	db     *sql.DB
-	config sqlstore.Config
-	runs   *sqlstore.Store
-	list   *runlist.Engine
+	database
+	reader, writer *sqlstore.Store // the same runs, through each pool
+	list           *runlist.Engine
 
 	admissions *sqlstore.History
 	history    *history.Engine
@@ -33,16 +31,16 @@ func withHost(fs *flag.FlagSet, fn func(ctx context.Context, h *host, operands [
 		if err != nil {
 			return err
 		}
-		return errors.Join(fn(ctx, h, operands), h.db.Close())
+		return errors.Join(fn(ctx, h, operands), h.close())
 	}
 }
 
 func openHost(ctx context.Context, store string) (*host, error) {
 	h := new(host)
 	var err error
-	if h.db, h.config, err = openDB(store, false); err == nil {
+	if h.database, err = openDatabase(store, false); err == nil {
 		if err = h.open(ctx); err != nil {
-			h.db.Close()
+			h.close()
 		}
 	}
 	if errors.Is(err, sqlstore.ErrNeedsMigration) {
@@ -52,7 +50,10 @@ func openHost(ctx context.Context, store string) (*host, error) {
 }
 
 func (h *host) open(ctx context.Context) (err error) {
-	if h.runs, err = sqlstore.Open(ctx, h.db, h.config); err != nil {
+	if h.reader, err = sqlstore.Open(ctx, h.reads, h.config); err != nil {
+		return err
+	}
+	if h.writer, err = sqlstore.Open(ctx, h.writes, h.config); err != nil {
 		return err
 	}
 	if err := h.openHistory(ctx, 0); err != nil {
@@ -62,14 +63,14 @@ func (h *host) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	h.list, err = runlist.New(h.runs, runlist.Config{Keys: keys, Authenticate: h.authenticate})
+	h.list, err = runlist.New(h.reader, runlist.Config{Keys: keys, Authenticate: h.authenticate})
 	return err
 }
 
 // ready reports whether the host can serve all of its routes. On a standby it
 // cannot, though GET /runs works there.
 func (h *host) ready(ctx context.Context) error {
-	if err := h.runs.Ready(ctx); err != nil {
+	if err := h.reader.Ready(ctx); err != nil {
 		return err
 	}
 	if err := h.admissions.Ready(ctx); err != nil {
@@ -88,7 +89,7 @@ func (h *host) cursorKeys(ctx context.Context) (*cursor.Keys, error) {
 		return keys, nil
 	}
 	var key string
-	if err := h.db.QueryRowContext(ctx, "SELECT cursor_key FROM host_settings").Scan(&key); err != nil {
+	if err := h.reads.QueryRowContext(ctx, "SELECT cursor_key FROM host_settings").Scan(&key); err != nil {
 		return nil, fmt.Errorf("read the cursor key: %w", err)
 	}
 	return cursor.ParseKeys(key)

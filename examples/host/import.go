@@ -34,10 +34,15 @@ func importCommand(fs *flag.FlagSet) action {
 func (h *host) runImporter() *importer[storage.Run] {
 	return &importer[storage.Run]{
 		noun: "runs", timeName: "createdAt",
-		parse:    func(line []byte, run *storage.Run) error { return run.UnmarshalJSON(line) },
+		parse: func(line []byte, run *storage.Run) error {
+			if err := run.UnmarshalJSON(line); err != nil || !run.Damaged {
+				return err
+			}
+			return errDamaged
+		},
 		identify: func(run *storage.Run) (string, int64) { return run.ID.String(), run.CreatedAt.UnixNano() },
-		check:    h.runs.CheckPut,
-		put:      h.runs.Put,
+		check:    h.writer.CheckPut,
+		put:      h.writer.Put,
 	}
 }
 
@@ -51,6 +56,10 @@ func (h *host) historyImporter() *importer[storage.Admission] {
 	}
 }
 
+// errDamaged is a line that export wrote for a damaged run. It holds only the
+// keys, and must not replace a whole run.
+var errDamaged = errors.New("the run is marked as damaged")
+
 // An importer loads records from JSON Lines in two passes. The first checks
 // everything, so an invalid line changes nothing. The second commits in short
 // batches, so other writers, a revocation among them, never wait long.
@@ -59,6 +68,23 @@ type importer[T any] struct {
 	parse          func(line []byte, record *T) error
 	identify       func(record *T) (id string, fixed int64) // the time that no update may change
 	check, put     func(ctx context.Context, records ...T) error
+
+	stale, damaged passedOver
+}
+
+// passedOver counts the lines that are not imported for one reason.
+type passedOver struct{ count, first int }
+
+func (p *passedOver) add(line int) {
+	if p.count++; p.first == 0 || line < p.first {
+		p.first = line
+	}
+}
+
+func (p *passedOver) report(kind, reason string) {
+	if p.count > 0 {
+		fmt.Printf("passed over %d %s line(s), the first of them line %d: %s\n", p.count, kind, p.first, reason)
+	}
 }
 
 func (im *importer[T]) run(ctx context.Context, input io.Reader) error {
@@ -83,12 +109,37 @@ func (im *importer[T]) run(ctx context.Context, input io.Reader) error {
 	}
 	progress := newProgress("imported")
 	progress.total = total
-	err = im.eachBatch(spool, progress, func(records []T, _ []int) error { return im.put(ctx, records...) })
+	err = im.eachBatch(spool, progress, func(records []T, numbers []int) error { return im.putFresh(ctx, records, numbers) })
 	if err != nil {
-		return fmt.Errorf("%w; %d of %d %s were imported, and running the import again completes it", err, progress.count, total, im.noun)
+		return fmt.Errorf("%w; %d of %d %s were imported, and running the import again completes it", err, progress.count-im.stale.count, total, im.noun)
 	}
-	fmt.Printf("imported %d %s\n", total, im.noun)
+	fmt.Printf("imported %d %s\n", total-im.stale.count, im.noun)
+	im.stale.report("stale", storage.ErrStale.Error())
+	im.damaged.report("damaged", errDamaged.Error())
 	return nil
+}
+
+// putFresh writes the records that are not stale. It may take several rounds,
+// since another writer can make more of them stale in between.
+func (im *importer[T]) putFresh(ctx context.Context, records []T, numbers []int) error {
+	for {
+		err := im.put(ctx, records...)
+		refused, ok := errors.AsType[*storage.BatchError](err)
+		if !ok || len(refused.Stale) == 0 {
+			return err
+		}
+		kept, stale := 0, refused.Stale
+		for i := range records {
+			if len(stale) > 0 && stale[0] == i {
+				im.stale.add(numbers[i])
+				stale = stale[1:]
+				continue
+			}
+			records[kept], numbers[kept] = records[i], numbers[i]
+			kept++
+		}
+		records, numbers = records[:kept], numbers[:kept]
+	}
 }
 
 // checkAll checks input, copies it to spool and returns its number of records.
@@ -101,7 +152,7 @@ func (im *importer[T]) checkAll(ctx context.Context, input io.Reader, spool io.W
 	copied := bufio.NewWriterSize(spool, 64<<10)
 	progress := newProgress("checked")
 	err = im.eachBatch(io.TeeReader(input, copied), progress, func(records []T, numbers []int) error {
-		if err := im.check(ctx, records...); err != nil {
+		if err := im.check(ctx, records...); err != nil && !errors.Is(err, storage.ErrStale) {
 			return err
 		}
 		for i := range records {
@@ -129,6 +180,7 @@ func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(record
 	var records []T
 	var numbers []int
 	size := 0
+	im.damaged = passedOver{} // each pass meets the same
 	flush := func() error {
 		err := fn(records, numbers)
 		if refused, ok := errors.AsType[*storage.BatchError](err); ok {
@@ -143,7 +195,10 @@ func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(record
 	}
 	err := eachLine(r, func(number int, line []byte) error {
 		var record T
-		if err := im.parse(line, &record); err != nil {
+		if err := im.parse(line, &record); errors.Is(err, errDamaged) {
+			im.damaged.add(number)
+			return nil
+		} else if err != nil {
 			if line[0] != '{' || line[len(line)-1] != '}' {
 				err = fmt.Errorf("%w; each line must be one whole JSON object", err)
 			}

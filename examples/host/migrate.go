@@ -3,17 +3,17 @@ package main
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"flag"
 	"fmt"
+	"slices"
 
 	"github.com/listruns/listruns/cursor"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
-// hostSchema is version 1 of the host's own tables, in SQL that both databases
-// take. Any state but 'active' allows nothing.
-var hostSchema = []string{
+// hostSchema holds the statements that lead to each version of the host's own
+// tables, in SQL that both databases take. Any state but 'active' allows nothing.
+var hostSchema = [][]string{{
 	`CREATE TABLE host_settings (
 		schema_version INTEGER NOT NULL,
 		cursor_key     TEXT NOT NULL
@@ -48,9 +48,16 @@ var hostSchema = []string{
 		role       TEXT NOT NULL,
 		PRIMARY KEY (project_id, subject_id, version)
 	)`,
-}
-
-const hostSchemaVersion = 1
+}, {
+	// A session of the runs page lasts while that version of its key is the latest.
+	`CREATE TABLE host_sessions (
+		secret_hash        TEXT PRIMARY KEY,
+		credential_id      TEXT NOT NULL,
+		credential_version BIGINT NOT NULL,
+		expires_at_ms      BIGINT NOT NULL
+	)`,
+	`CREATE INDEX host_sessions_by_expiry ON host_sessions (expires_at_ms)`,
+}}
 
 func migrateCommand(fs *flag.FlagSet) action {
 	store := storeFlag(fs)
@@ -58,45 +65,46 @@ func migrateCommand(fs *flag.FlagSet) action {
 }
 
 func migrate(ctx context.Context, store string) error {
-	db, config, err := openDB(store, true)
+	d, err := openDatabase(store, true)
 	if err != nil {
 		return err
 	}
-	defer db.Close()
-	if err := sqlstore.Migrate(ctx, db, config); err != nil {
+	defer d.close()
+	if err := sqlstore.Migrate(ctx, d.writes, d.config); err != nil {
 		return err
 	}
-	h := &host{db: db, config: config}
-	return h.transact(ctx, func(tx *sql.Tx) error {
-		if config.Dialect == sqlstore.PostgreSQL {
+	return d.transact(ctx, func(tx *sql.Tx) error {
+		if d.config.Dialect == sqlstore.PostgreSQL {
 			// One migration at a time. On SQLite, the transaction sees to that.
 			if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext('host migration'))"); err != nil {
 				return err
 			}
 		}
-		if err := checkSchema(ctx, tx, config); !errors.Is(err, sqlstore.ErrNeedsMigration) {
+		version, err := d.schemaVersion(ctx, tx)
+		if err != nil || version == len(hostSchema) {
 			return err
 		}
-		for _, statement := range hostSchema {
+		for _, statement := range slices.Concat(hostSchema[version:]...) {
 			if _, err := tx.ExecContext(ctx, statement); err != nil {
 				return err
 			}
 		}
-		_, err := tx.ExecContext(ctx, "INSERT INTO host_settings VALUES ($1, $2)", hostSchemaVersion, cursor.GenerateKey())
+		if version == 0 {
+			_, err = tx.ExecContext(ctx, "INSERT INTO host_settings VALUES ($1, $2)", len(hostSchema), cursor.GenerateKey())
+		} else {
+			_, err = tx.ExecContext(ctx, "UPDATE host_settings SET schema_version = $1", len(hostSchema))
+		}
 		return err
 	})
 }
 
-func (h *host) transact(ctx context.Context, fn func(*sql.Tx) error) error {
-	tx, err := h.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
+// checkSchema returns nil if the host's own tables are this release's.
+func (d database) checkSchema(ctx context.Context) error {
+	version, err := d.schemaVersion(ctx, d.reads)
+	if err == nil && version < len(hostSchema) {
+		return fmt.Errorf("%w: the host's tables have version %d, not %d", sqlstore.ErrNeedsMigration, version, len(hostSchema))
 	}
-	if err := fn(tx); err != nil {
-		_ = tx.Rollback() // fn's error says more
-		return err
-	}
-	return tx.Commit()
+	return err
 }
 
 // A querier is a [*sql.DB] or a [*sql.Tx].
@@ -104,26 +112,22 @@ type querier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-func (h *host) checkSchema(ctx context.Context) error { return checkSchema(ctx, h.db, h.config) }
-
-// checkSchema returns nil if the host's own tables are this release's.
-func checkSchema(ctx context.Context, q querier, config sqlstore.Config) error {
+// schemaVersion returns zero if the host's tables are missing, and an error if
+// they are a later release's.
+func (d database) schemaVersion(ctx context.Context, q querier) (version int, err error) {
 	query := "SELECT count(*) FROM sqlite_master WHERE name = 'host_settings'"
-	if config.Dialect == sqlstore.PostgreSQL {
+	if d.config.Dialect == sqlstore.PostgreSQL {
 		query = "SELECT count(*) FROM pg_tables WHERE tablename = 'host_settings' AND schemaname = ANY (current_schemas(false))"
 	}
-	var tables, version int
-	if err := q.QueryRowContext(ctx, query).Scan(&tables); err != nil {
-		return err
-	}
-	if tables == 0 {
-		return fmt.Errorf("%w: the host's tables are missing", sqlstore.ErrNeedsMigration)
+	var tables int
+	if err := q.QueryRowContext(ctx, query).Scan(&tables); err != nil || tables == 0 {
+		return 0, err
 	}
 	if err := q.QueryRowContext(ctx, "SELECT schema_version FROM host_settings").Scan(&version); err != nil {
-		return err
+		return 0, err
 	}
-	if version > hostSchemaVersion {
-		return fmt.Errorf("%w: the host's tables have version %d", sqlstore.ErrNewerSchema, version)
+	if version > len(hostSchema) {
+		return 0, fmt.Errorf("%w: the host's tables have version %d", sqlstore.ErrNewerSchema, version)
 	}
-	return nil
+	return version, nil
 }

@@ -12,7 +12,7 @@ func pruneCommand(fs *flag.FlagSet) action {
 	var before time.Time
 	timeFlag(fs, &before, "before", "delete the runs created before this RFC 3339 `time` or date"+required)
 	return withHost(fs, func(ctx context.Context, h *host, _ []string) error {
-		n, err := h.runs.Prune(ctx, *t, before)
+		n, err := h.writer.Prune(ctx, *t, before)
 		fmt.Printf("deleted %d runs\n", n)
 		return err
 	})

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
@@ -19,22 +21,22 @@ func (h *host) createRun(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	workflowID, err := readWorkflowID(http.MaxBytesReader(w, r.Body, 1<<20))
+	run := storage.Run{Status: filter.Pending}
+	run.ID, run.CreatedAt = caller.Tenant.NewRun()
+	run.Owner.Subject, _ = caller.Context.Value(subjectKey{}).(storage.Subject)
+	field, err := readRun(http.MaxBytesReader(w, r.Body, 1<<20), &run)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		writeError(w, http.StatusRequestEntityTooLarge, "payload_too_large", "the body is over 1 MiB")
 		return
 	} else if err != nil {
 		writeJSON(w, http.StatusBadRequest, object{
-			"error": "validation_error", "message": err.Error(), "details": object{"field": "workflowId"},
+			"error": "validation_error", "message": err.Error(), "details": object{"field": field},
 		})
 		return
 	}
-	run := storage.Run{WorkflowID: workflowID, Status: filter.Pending}
-	run.ID, run.CreatedAt = caller.Tenant.NewRun()
-	run.Owner.Subject, _ = caller.Context.Value(subjectKey{}).(storage.Subject)
 	ctx, cancel := context.WithTimeout(caller.Context, queryTimeout)
 	defer cancel()
-	if err := h.runs.Put(ctx, run); err != nil {
+	if err := h.writer.Put(ctx, run); err != nil {
 		unavailable(w, r, err)
 		return
 	}
@@ -44,16 +46,31 @@ func (h *host) createRun(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusCreated, object{"runId": run.ID, "status": run.Status, "statusUrl": url, "eventsUrl": url + "/events"})
 }
 
-func readWorkflowID(body io.Reader) (id string, err error) {
+// readRun sets run's workflow and tags, or names the field at fault.
+func readRun(body io.Reader, run *storage.Run) (field string, err error) {
 	data, err := io.ReadAll(body)
 	if err != nil {
-		return "", err
+		return "workflowId", err
 	}
 	var members map[string]json.RawMessage // a struct would match keys in any case
-	if json.Unmarshal(data, &members) != nil || json.Unmarshal(members["workflowId"], &id) != nil {
-		return "", errors.New(`the body must be a JSON object like {"workflowId":"build"}`)
+	if json.Unmarshal(data, &members) != nil || json.Unmarshal(members["workflowId"], &run.WorkflowID) != nil {
+		return "workflowId", errors.New(`the body must be a JSON object like {"workflowId":"build"}`)
 	}
-	return id, filter.ValidateWorkflowID(id)
+	if err := filter.ValidateWorkflowID(run.WorkflowID); err != nil {
+		return "workflowId", err
+	}
+	var tags []*string // a string would read null as ""
+	if text, ok := members["tags"]; ok && (json.Unmarshal(text, &tags) != nil || slices.Contains(tags, nil)) {
+		return "tags", errors.New("tags must be an array of strings")
+	}
+	for _, tag := range tags {
+		run.Tags = append(run.Tags, *tag)
+	}
+	_, err = storage.Encode(run)
+	if invalid, ok := errors.AsType[*storage.InvalidMemberError](err); ok && invalid.Member == "tags" {
+		return "tags", fmt.Errorf("tags: %w", invalid.Err)
+	}
+	return "", nil // any other fault is the host's, and Put will report it
 }
 
 func (h *host) getRun(w http.ResponseWriter, r *http.Request) {
@@ -73,7 +90,7 @@ func (h *host) getRun(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(caller.Context, queryTimeout)
 	defer cancel()
-	run, err := h.runs.Get(ctx, id)
+	run, err := h.reader.Get(ctx, id)
 	var snapshot []byte
 	if err == nil {
 		snapshot, err = run.MarshalJSON()

@@ -43,13 +43,9 @@ func TestDemo(t *testing.T) {
 			}
 			out, err := exec.CommandContext(t.Context(), "sh", "-c", line).Output()
 			require.NoError(t, err)
-			var page struct {
-				Runs  []any
-				Total int
-			}
+			var page struct{ Runs []any }
 			require.NoError(t, json.Unmarshal(out, &page))
 			assert.NotEmpty(t, page.Runs, line)
-			assert.Contains(t, []int{0, 34}, page.Total)
 			pasted++
 		}
 		assert.GreaterOrEqual(t, pasted, 4)
