@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"unicode/utf8"
 
 	"github.com/listruns/listruns/storage"
 )
@@ -69,21 +70,24 @@ type importer[T any] struct {
 	identify       func(record *T) (id string, fixed int64) // the time that no update may change
 	check, put     func(ctx context.Context, records ...T) error
 
-	stale, damaged passedOver
+	stale, damaged, repaired lineCount
 }
 
-// passedOver counts the lines that are not imported for one reason.
-type passedOver struct{ count, first int }
+// A lineCount counts the lines of one kind, and knows the first.
+type lineCount struct{ count, first int }
 
-func (p *passedOver) add(line int) {
-	if p.count++; p.first == 0 || line < p.first {
-		p.first = line
+func (c *lineCount) add(line int) {
+	if c.count++; c.first == 0 || line < c.first {
+		c.first = line
 	}
 }
 
-func (p *passedOver) report(kind, reason string) {
-	if p.count > 0 {
-		fmt.Printf("passed over %d %s line(s), the first of them line %d: %s\n", p.count, kind, p.first, reason)
+func (c *lineCount) report(verb, adjective, reason string) {
+	switch {
+	case c.count == 1:
+		fmt.Printf("%s 1 %s line (line %d): %s\n", verb, adjective, c.first, reason)
+	case c.count > 1:
+		fmt.Printf("%s %d %s lines (the first is line %d): %s\n", verb, c.count, adjective, c.first, reason)
 	}
 }
 
@@ -114,8 +118,9 @@ func (im *importer[T]) run(ctx context.Context, input io.Reader) error {
 		return fmt.Errorf("%w; %d of %d %s were imported, and running the import again completes it", err, progress.count-im.stale.count, total, im.noun)
 	}
 	fmt.Printf("imported %d %s\n", total-im.stale.count, im.noun)
-	im.stale.report("stale", storage.ErrStale.Error())
-	im.damaged.report("damaged", errDamaged.Error())
+	im.stale.report("passed over", "stale", storage.ErrStale.Error())
+	im.damaged.report("passed over", "damaged", errDamaged.Error())
+	im.repaired.report("repaired", "broken", "text that is not UTF-8 became U+FFFD; if the file is in another encoding, convert it and import it again")
 	return nil
 }
 
@@ -180,7 +185,7 @@ func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(record
 	var records []T
 	var numbers []int
 	size := 0
-	im.damaged = passedOver{} // each pass meets the same
+	im.damaged, im.repaired = lineCount{}, lineCount{} // each pass meets the same
 	flush := func() error {
 		err := fn(records, numbers)
 		if refused, ok := errors.AsType[*storage.BatchError](err); ok {
@@ -204,6 +209,9 @@ func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(record
 			}
 			// An earlier line of this batch may be at fault too.
 			return cmp.Or(flush(), fmt.Errorf("line %d: %w", number, err))
+		}
+		if !utf8.Valid(line) {
+			im.repaired.add(number)
 		}
 		records, numbers = append(records, record), append(numbers, number)
 		if size += len(line); len(records) == maxRecords || size >= maxBytes {

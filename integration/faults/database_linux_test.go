@@ -79,7 +79,7 @@ func TestFullDisk(t *testing.T) {
 
 // hold runs a statement on a connection of its own, in a transaction that it has begun.
 func hold(t *testing.T, store hosttest.Store, statement string) (release func()) {
-	db := connect(t, store)
+	db := store.Connect(t)
 	conn, err := db.Conn(t.Context())
 	require.NoError(t, err)
 	_, err = conn.ExecContext(t.Context(), statement)
@@ -107,7 +107,7 @@ func TestLockedPostgresExhaustsThePool(t *testing.T) {
 	s := newSite(t, hosttest.Postgres(t))
 	host := s.Serve(t)
 	l := startLoad(t, s, host, http.StatusServiceUnavailable)
-	db := connect(t, s.Store)
+	db := s.Connect(t)
 	const waiting = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 
 	release := hold(t, s.Store, "BEGIN; LOCK TABLE listruns_runs")
@@ -137,7 +137,7 @@ func TestFlippedByte(t *testing.T) {
 	hosttest.Each(t, func(t *testing.T, store hosttest.Store) {
 		const victim = 101
 		s := newSite(t, store)
-		host, other, db := s.Serve(t), s.Key(t, "globex"), connect(t, store)
+		host, other, db := s.Serve(t), s.Key(t, "globex"), store.Connect(t)
 		l := startLoad(t, s, host, http.StatusInternalServerError)
 		get := func(path, token string) int { return host.Do(t, "GET", path, token, "", "Connection", "close").Status }
 		const row = " WHERE tenant = 'acme' AND id = 'seed000000000101'"

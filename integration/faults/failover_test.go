@@ -34,7 +34,7 @@ type pair struct {
 func newPair(t *testing.T, state string) *pair {
 	p := &pair{t: t, primary: dbtest.StartPostgres(t, noSync), state: state}
 	// These go in a file, so that the standby and pg_rewind have them too.
-	db := connect(t, hosttest.Store(p.primary.DSN()))
+	db := hosttest.Store(p.primary.DSN()).Connect(t)
 	dbtest.Exec(t, db, "ALTER SYSTEM SET wal_keep_size = '1GB'", "ALTER SYSTEM SET wal_retrieve_retry_interval = '100ms'")
 	if state == "sync" {
 		dbtest.Exec(t, db, "ALTER SYSTEM SET synchronous_standby_names = '*'")
@@ -55,7 +55,7 @@ func (p *pair) store() hosttest.Store {
 }
 
 func (p *pair) awaitStandby() {
-	db := connect(p.t, hosttest.Store(p.primary.DSN()))
+	db := hosttest.Store(p.primary.DSN()).Connect(p.t)
 	defer db.Close()
 	var now string
 	require.NoError(p.t, db.QueryRowContext(p.t.Context(), "SELECT pg_current_wal_flush_lsn()::text").Scan(&now))

@@ -35,7 +35,7 @@ func TestKilledHost(t *testing.T) {
 	assert.Positive(t, l.resumed)
 
 	var verdict string
-	require.NoError(t, connect(t, s.Store).QueryRowContext(t.Context(), "PRAGMA integrity_check").Scan(&verdict))
+	require.NoError(t, s.Connect(t).QueryRowContext(t.Context(), "PRAGMA integrity_check").Scan(&verdict))
 	assert.Equal(t, "ok", verdict)
 }
 
@@ -47,7 +47,7 @@ func TestKilledMigration(t *testing.T) {
 		wal           bool
 	}
 	inspect := func(store hosttest.Store) (s state) {
-		db := connect(t, store)
+		db := store.Connect(t)
 		defer db.Close()
 		require.NoError(t, db.QueryRowContext(t.Context(), `SELECT count(*) FILTER (WHERE tbl_name GLOB 'listruns_*'),
 			count(*) FILTER (WHERE tbl_name GLOB 'host_*'), (SELECT journal_mode = 'wal' FROM pragma_journal_mode) FROM sqlite_master`).

@@ -60,7 +60,7 @@ func stuckGoroutines(t *testing.T, host *hosttest.Server) (stuck []string) {
 // is idle connections to the database.
 func verifyNoLeak(t *testing.T, s site, host *hosttest.Server) {
 	t.Helper()
-	db := connect(t, s.Store)
+	db := s.Connect(t)
 	db.SetMaxOpenConns(1)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		var idle, busy int

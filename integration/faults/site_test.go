@@ -39,14 +39,6 @@ func newSite(t *testing.T, store hosttest.Store) site {
 	return site{store, store.Key(t, "acme")}
 }
 
-// connect lets a test reach behind the host.
-func connect(t *testing.T, store hosttest.Store) *sql.DB {
-	if path, ok := strings.CutPrefix(string(store), "sqlite:"); ok {
-		return dbtest.Open(t, dbtest.SQLiteBackends()[0].Driver, path)
-	}
-	return dbtest.Open(t, dbtest.PostgresBackend.Driver, string(store))
-}
-
 // awaitTrue waits until a query gives true.
 func awaitTrue(t *testing.T, db *sql.DB, query string) {
 	t.Helper()

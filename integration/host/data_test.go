@@ -92,7 +92,7 @@ func TestAnInvalidLineChangesNothing(t *testing.T) {
 		for bad, want := range map[string]string{
 			line(5000)[:100]:                                         "not JSON: it ends early",
 			"[" + line(5000):                                         "not JSON",
-			change(5000, "é", "\xe9"):                                "not UTF-8",
+			change(5000, "run-", "r\xe9n-"):                          "runId",
 			change(5000, "completed", "done"):                        `status: "done" is not one of`,
 			change(5000, "inputs", "input"):                          `unknown member "input"`,
 			change(5000, ":00Z", ":00"):                              "it has no time zone",

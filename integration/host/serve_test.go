@@ -63,13 +63,14 @@ func TestCreateGetAndList(t *testing.T) {
 		var snapshots []any
 		var path string
 		for range 3 {
-			r := host.Do(t, "POST", "/runs", token, `{"workflowId":"build","WORKFLOWID":"x","inputs":[]}`)
+			r := host.Do(t, "POST", "/runs", token, `{"workflowId":"build","WORKFLOWID":"x","inputs":[],"tags":["夜間","Z\ud83d"]}`)
 			require.Equal(t, http.StatusCreated, r.Status)
 			created := r.JSON(t)
 			path = created["statusUrl"].(string)
 			assert.Equal(t, []any{"pending", path + "/events"}, []any{created["status"], created["eventsUrl"]})
 			snapshot := host.Get(t, path, token).JSON(t)
 			assert.Equal(t, []any{created["runId"], "build"}, []any{snapshot["runId"], snapshot["workflowId"]})
+			assert.Equal(t, []any{"夜間", "Z\uFFFD"}, snapshot["tags"])
 			snapshots = append([]any{snapshot}, snapshots...)
 		}
 		assert.Equal(t, snapshots, host.Get(t, "/runs", token).JSON(t)["runs"])
@@ -90,6 +91,9 @@ func TestCreateGetAndList(t *testing.T) {
 			{"POST", "/runs", reader, `{"workflowId":"w"}`, "403 forbidden"},
 			{"POST", "/runs", token, `{"workflowId":"a b"}`, "400 validation_error"},
 			{"POST", "/runs", token, `{"workflowId":null}`, "400 validation_error"},
+			{"POST", "/runs", token, `{"workflowId":"w","tags":"a"}`, "400 validation_error"},
+			{"POST", "/runs", token, `{"workflowId":"w","tags":[null]}`, "400 validation_error"},
+			{"POST", "/runs", token, `{"workflowId":"w","tags":["` + strings.Repeat("я", 257) + `"]}`, "400 validation_error"},
 			{"POST", "/runs", token, strings.Repeat(" ", 1<<20+1), "413 payload_too_large"},
 			{"DELETE", "/runs", token, "", "404 not_found"},
 			{"GET", "/livez", "", "", "200 <nil>"},

@@ -6,6 +6,7 @@ package hosttest
 import (
 	"bytes"
 	"context"
+	"database/sql"
 	"fmt"
 	"io"
 	"os"
@@ -73,6 +74,14 @@ func Postgres(t testing.TB) Store { return Store(dbtest.PostgresDSN(t)) }
 func Each(t *testing.T, test func(*testing.T, Store)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
 	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
+}
+
+// Connect lets a test reach behind the host.
+func (s Store) Connect(t testing.TB) *sql.DB {
+	if path, ok := strings.CutPrefix(string(s), "sqlite:"); ok {
+		return dbtest.Open(t, dbtest.SQLiteBackends()[0].Driver, path)
+	}
+	return dbtest.Open(t, dbtest.PostgresBackend.Driver, string(s))
 }
 
 // Command returns the host's command name on s.
