@@ -5,8 +5,11 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"time"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
 )
 
 // A Result is one page of the Go API.
@@ -16,13 +19,22 @@ type Result struct {
 	// NextCursor and PrevCursor lead to the pages after and before this one. The
 	// one that leads onward, in the direction just travelled, is empty when
 	// nothing lies that way. The one that leads back is set whenever the
-	// request had a cursor and the store can ascend.
+	// request had a cursor or skipped, and the store can ascend.
 	NextCursor, PrevCursor string
 
+	// Short says that Config.Budget ended before the page was full, so that it may
+	// even be empty. SearchedTo is the sort time that was reached, and the onward
+	// cursor goes on from there.
+	Short      bool
+	SearchedTo time.Time
+
 	// Total, if Request.Count asked for it, is the number of runs in the whole
-	// list, up to 1,000. TotalCapped says that there are more.
+	// list, up to 1,000. TotalCapped says that there may be more.
 	Total       int
 	TotalCapped bool
+
+	// Skipped is how many rows could not be listed, for lack of a usable id or time.
+	Skipped int
 }
 
 // List returns one page. It has the abilities and the checks of browse, but it
@@ -31,19 +43,21 @@ type Result struct {
 //
 // Its error is a [*RequestError], a [*storage.Breach] or the store's own.
 func (e *Engine) List(ctx context.Context, req Request) (Result, error) {
-	return e.list(ctx, &req, e.config.MaxPageSize)
+	result, _, err := e.list(ctx, &req, e.config.MaxPageSize)
+	return result, err
 }
 
 // All yields every run that req selects, from req.Cursor on if there is one. An
-// error ends the sequence. req.Limit only sets how many runs are fetched at a
+// error ends the sequence. req.Limit only bounds how many runs are fetched at a
 // time; to stop early, leave the loop. No query is open while the loop's body
 // runs, so that may write to the store.
 func (e *Engine) All(ctx context.Context, req Request) iter.Seq2[storage.Run, error] {
-	const stride = 250
-	req.Limit, req.Count = cmp.Or(req.Limit, stride), false
+	const firstStride, stride = 16, 250
+	most := cmp.Or(req.Limit, stride)
+	req.Limit, req.Count = min(most, firstStride), false
 	return func(yield func(storage.Run, error) bool) {
 		for req := req; ; {
-			result, err := e.list(ctx, &req, maxPageSize)
+			result, size, err := e.list(ctx, &req, maxPageSize)
 			if err != nil {
 				yield(storage.Run{}, err)
 				return
@@ -53,35 +67,50 @@ func (e *Engine) All(ctx context.Context, req Request) iter.Seq2[storage.Run, er
 					return
 				}
 			}
-			if req.Cursor = result.NextCursor; req.Cursor == "" {
+			if req.Cursor, req.Skip = result.NextCursor, 0; req.Cursor == "" {
 				return
+			}
+			// A store loads all that it is asked for, so ask for no more than a page holds.
+			if n := len(result.Runs); n > 0 {
+				req.Limit = max(1, min(most, maxPageBytes*7/8/(size/n)))
 			}
 		}
 	}
 }
 
-func (e *Engine) list(ctx context.Context, req *Request, maxLimit int) (result Result, err error) {
+// Get returns one run as a list would show it, or an error that wraps
+// [storage.ErrNotFound]. If the store cannot look a run up by its id, Get walks
+// the tenant's list until it finds it or ctx ends.
+func (e *Engine) Get(ctx context.Context, id tenant.RunID) (storage.Run, error) {
+	if term := filter.ID(id.Opaque); term.Validate() == nil {
+		for run, err := range e.All(ctx, Request{Tenant: id.Tenant, Terms: filter.Terms{term}}) {
+			return run, err
+		}
+	}
+	return storage.Run{}, fmt.Errorf("runlist: %w: %q", storage.ErrNotFound, id)
+}
+
+// list returns a page and its size in bytes.
+func (e *Engine) list(ctx context.Context, req *Request, maxLimit int) (result Result, size int, err error) {
 	ev := newEvent(opAPI)
 	ev.Tenant = req.Tenant
-	defer func() {
-		if ev.Err = err; err != nil {
-			ev.fail(ctx)
-		}
-		e.observe(ctx, &ev)
-	}()
+	defer func() { e.conclude(ctx, &ev, err) }()
 	p, err := e.fetch(ctx, req, &ev, maxLimit)
 	if err != nil {
-		return Result{}, err
+		return Result{}, 0, err
 	}
 	defer p.release()
 	ev.Bytes = len(p.buf) - len(bodyPrefix)
 	result = p.result
 	result.Runs = make([]storage.Run, len(p.ends))
 	for i := range result.Runs {
-		if err := result.Runs[i].UnmarshalJSON(p.run(i)); err != nil {
-			return Result{}, fmt.Errorf("runlist: %w", &storage.Breach{Rule: storage.RuleValid, Err: err})
+		run, item := &result.Runs[i], p.run(i)
+		if err := run.UnmarshalJSON(item[:len(item)-len(",")]); err != nil {
+			return Result{}, 0, fmt.Errorf("runlist: %w", &storage.Breach{Rule: storage.RuleValid, Err: err})
 		}
-		result.Runs[i].Dropped = storage.Members(p.view.Drop)
+		if run.Dropped = storage.Members(p.view.Drop); i < len(p.ties) {
+			run.TieKey = p.ties[i]
+		}
 	}
-	return result, nil
+	return result, ev.Bytes, nil
 }

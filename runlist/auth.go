@@ -94,15 +94,30 @@ func (e *Engine) Admit(w http.ResponseWriter, r *http.Request, scope string) (ca
 type missingScope string
 
 func (s missingScope) Error() string { return "the credential lacks the scope " + string(s) }
+func (missingScope) Unwrap() error   { return ErrForbidden }
 
 var errBadTenant = errors.New("Config.Authenticate returned no error but a bad tenant")
 
+// Authenticate says who sent r, by Config.Authenticate, for a handler that writes
+// its own errors. The caller's Context is never nil. A caller without [ScopeRead]
+// gets an error that wraps [ErrForbidden], as all do if Config.Disabled is set.
+func (e *Engine) Authenticate(r *http.Request) (Caller, error) {
+	if e.config.Disabled {
+		return Caller{Context: r.Context()}, ErrForbidden
+	}
+	return e.authenticate(r, ScopeRead)
+}
+
 // admit returns a caller with a Context even when it fails.
 func (e *Engine) admit(r *http.Request, scope string) (Caller, error) {
-	nobody := Caller{Context: r.Context()}
 	if err := e.checkVersion(r); err != nil {
-		return nobody, err
+		return Caller{Context: r.Context()}, err
 	}
+	return e.authenticate(r, scope)
+}
+
+func (e *Engine) authenticate(r *http.Request, scope string) (Caller, error) {
+	nobody := Caller{Context: r.Context()}
 	caller, err := e.config.Authenticate(r)
 	if err != nil {
 		return nobody, fmt.Errorf("authenticate: %w", err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,15 +19,20 @@ import (
 func TestBrowseParameters(t *testing.T) {
 	h := newHost(t, stored(t, letters()...), runlist.Config{})
 	for query, want := range map[string]string{
-		"status=+FAILED+,paused&status=failed":                  "fdb",
-		"status=failed,completed&order=oldest":                  "abcdef",
-		"since=2026-01-01T00:00:02Z&until=2026-01-01T00:00:05Z": "dcb",
-		"since=2026-01-01T02:00:02%2B02:00&order=oldest":        "bcdef",
-		"until=2026-01-01T00:00:02.000000001Z":                  "ba",
-		"until=2026-01-01T00:00:03Z&order=oldest":               "ab",
-		"since=2026-01-01T00:00:02Z&until=2026-01-01T00:00:02Z": "",
-		"since=0000-01-01&until=9999-12-31T23:59:59-23:59":      "fedcba",
-		"since=0000-01-01&until=9999-12-31&order=oldest":        "abcdef",
+		"status=+FAILED+,paused&status=failed":                   "fdb",
+		"status=failed,completed&order=oldest":                   "abcdef",
+		"since=2026-01-01T00:00:02Z&until=2026-01-01T00:00:05Z":  "dcb",
+		"since=2026-01-01T02:00:02%2B02:00&order=oldest":         "bcdef",
+		"until=2026-01-01T00:00:02.000000001Z":                   "ba",
+		"until=2026-01-01T00:00:03Z&order=oldest":                "ab",
+		"since=2026-01-01T00:00:02Z&until=2026-01-01T00:00:02Z":  "",
+		"since=0000-01-01&until=9999-12-31T23:59:59-23:59":       "fedcba",
+		"since=0000-01-01&until=9999-12-31&order=oldest":         "abcdef",
+		"since=2026-01-01T02:00:05+02:00":                        "fe",
+		"workflowId=deploy,+x&workflowId=deploy":                 "fe",
+		"workflowId=x&workflowName=deploy&q=":                    "fe",
+		"q=+DEPL+":                                               "fe",
+		"label=subject:legacy&label=!parent&label=!x&label=x":    "fedcba",
 		"until=0001-01-01":                                       "",
 		"since=9999-01-01&order=oldest":                          "",
 		"since=2026-01-01&until=2026-01-02&workflowId=deploy":    "fe",
@@ -40,15 +46,29 @@ func TestBrowseParameters(t *testing.T) {
 	assert.Equal(t, epoch.Add(6*time.Second), h.browse("").Runs[0].CreatedAt)
 
 	for query, want := range map[string][2]string{
-		"zzz=1&staus=failed":                {"staus", `"staus" is not one of limit, cursor`},
-		"status=failed,":                    {"status", "not one of pending"},
-		"since=2026-01-01T00:00:00+02:00":   {"since", "write + as %2B"},
-		"until=soon":                        {"until", "not a time like"},
-		"since=2026-01-02&until=2026-01-01": {"since", "after until"},
-		"order=asc":                         {"order", "newest or oldest"},
-		"order=oldest&order=newest":         {"order", "twice"},
-		"fields=tags,input":                 {"fields", `"input" is not one of`},
-		"count=1":                           {"count", "true or false"},
+		"zzz=1&staus=failed":                                {"staus", `"staus" is not one of limit, cursor`},
+		"status=failed,":                                    {"status", "not one of pending"},
+		"since=2026-03-10&until=2026-03-10":                 {"until", "exclusive"},
+		"finishedSince=2026-03-10&finishedUntil=2026-03-10": {"finishedUntil", "exclusive"},
+		"finishedSince=2026-03-11&finishedUntil=2026-03-10": {"finishedSince", "after finishedUntil"},
+		"workflowId=build,":                                 {"workflowId", "1 to 128"},
+		"workflowName=":                                     {"workflowName", "1 to 1024"},
+		"label=":                                            {"label", "1 to 63"},
+		"label=a:":                                          {"label", "1 to 256"},
+		"label=!a:b":                                        {"label", "not NAME:VALUE"},
+		"label=a:%ff":                                       {"label", "UTF-8"},
+		"q=" + strings.Repeat("x", 257):                     {"q", "1 to 256"},
+		"q=a&q=b":                                           {"q", "twice"},
+		"sort=started":                                      {"sort", "created or finished"},
+		"skip=10001":                                        {"skip", "0 to 10000"},
+		"skip=-1":                                           {"skip", "0 to 10000"},
+		"by=status":                                         {"by", "not one of"},
+		"until=soon":                                        {"until", "not a time like"},
+		"since=2026-01-02&until=2026-01-01":                 {"since", "after until"},
+		"order=asc":                                         {"order", "newest or oldest"},
+		"order=oldest&order=newest":                         {"order", "twice"},
+		"fields=tags,input":                                 {"fields", `"input" is not one of`},
+		"count=1":                                           {"count", "true or false"},
 	} {
 		requireInvalid(t, h.browse(query), want[0], want[1])
 	}
@@ -145,9 +165,10 @@ func TestBrowseOnAPlainStore(t *testing.T) {
 	assert.Equal(t, "cb", a.names(), "the 600 runs between the bound and the next second are passed over")
 	a = h.browse("cursor=" + a.NextCursor)
 	assert.Equal(t, []string{"a", ""}, []string{a.names(), a.PrevCursor})
-	requireInvalid(t, h.browse("status=failed,paused"), "status", "does not support")
+	a = h.browse("status=failed,paused&count=true")
+	assert.Equal(t, []any{"fdb", 3, false}, []any{a.names(), *a.Total, *a.TotalCapped})
 	requireInvalid(t, h.browse("order=oldest"), "order", "does not support")
-	requireInvalid(t, h.browse("count=true"), "count", "does not support")
+	requireInvalid(t, h.browse("sort=finished"), "sort", "does not support")
 }
 
 func TestGoAPI(t *testing.T) {

@@ -46,10 +46,10 @@ func (e *Engine) Capability() *Capability {
 		return nil
 	}
 	c := &Capability{e.config.Maturity, "witnessable-gated", e.config.MaxPageSize, []string{}}
-	if e.filters&filter.ByWorkflow != 0 {
+	if e.advertised&filter.ByWorkflow != 0 {
 		c.Filters = append(c.Filters, paramWorkflow)
 	}
-	if e.filters&filter.ByStatus != 0 {
+	if e.advertised&filter.ByStatus != 0 {
 		c.Filters = append(c.Filters, paramStatus)
 	}
 	return c

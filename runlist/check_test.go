@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,6 +18,7 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
 )
 
 func with(r storage.Run, change func(*storage.Run)) storage.Run {
@@ -75,21 +77,65 @@ func TestABadRowFailsThePage(t *testing.T) {
 	}
 }
 
-func TestAnInvalidRowFailsThePage(t *testing.T) {
+func TestAnOwnerOfAnotherTenantFailsThePage(t *testing.T) {
 	for _, spoil := range []func(*storage.Run){
-		func(r *storage.Run) { r.ID.Opaque = "42" },
-		func(r *storage.Run) { r.Status = "archived" },
 		func(r *storage.Run) { r.Owner.Tenant = "globex" },
-		func(r *storage.Run) { r.Owner.Subject.Lane = "" },
-		func(r *storage.Run) { r.TieKey = strings.Repeat("x", storage.MaxTieKeyLen+1) },
+		func(r *storage.Run) { r.ID.Tenant, r.Status = "globex", "archived" },
 	} {
 		bad := with(run("a", 1), spoil)
 		h := newHost(t, typed(run("b", 2), bad), runlist.Config{})
-		requireBreach(t, h, h.get(""), storage.RuleValid, bad.ID.String())
+		requireBreach(t, h, h.get(""), storage.RuleTenant, bad.ID.String())
 	}
-	flip := func(b []byte) []byte { return bytes.Replace(b, []byte("legacy"), []byte("Legacy"), 1) }
-	h := newHost(t, encoded(t, flip, run("a", 1)), runlist.Config{})
-	requireBreach(t, h, h.get(""), storage.RuleValid, run("a", 1).ID.String())
+}
+
+func TestABadRowCostsThatRowAlone(t *testing.T) {
+	for name, spoil := range map[string]func(*storage.Run){
+		"id":       func(r *storage.Run) { r.ID.Opaque = "42" },
+		"no id":    func(r *storage.Run) { r.ID = tenant.RunID{} },
+		"time":     func(r *storage.Run) { r.CreatedAt = time.Time{} },
+		"status":   func(r *storage.Run) { r.Status = "archived" },
+		"workflow": func(r *storage.Run) { r.WorkflowID = "" },
+		"tie key":  func(r *storage.Run) { r.TieKey = strings.Repeat("x", storage.MaxTieKeyLen+1) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, rewritten(stored(t, letters()...), func(r *storage.Run) {
+				if strings.Contains("fcb", names([]storage.Run{*r})) {
+					spoil(r)
+				}
+			}), runlist.Config{})
+			all := h.get("")
+			assert.Equal(t, []string{"eda", "3"}, []string{all.names(), all.Header().Get("Listruns-Skipped")})
+			assert.Len(t, h.lastEvent().Warnings, 3)
+			assert.ErrorIs(t, h.lastEvent().Warnings[0], storage.ErrSkipped)
+			first := h.get("limit=1")
+			assert.Equal(t, []string{"e", "1"}, []string{first.names(), first.Header().Get("Listruns-Skipped")})
+			assert.Equal(t, "eda", h.walk("limit=1"))
+			assert.Equal(t, 3, h.summary("").Total)
+			for range 20 {
+				h.get("")
+			}
+			assert.Equal(t, 10, strings.Count(h.log.String(), "level=WARN"))
+		})
+	}
+
+	h := newHost(t, typed(with(run("b", 2), func(r *storage.Run) { r.Owner.Subject.ID = "Ann Lee" }), run("a", 1)), runlist.Config{})
+	a := h.get("")
+	assert.Equal(t, []any{"ba", true, ""}, []any{a.names(), a.Runs[0].Damaged, a.Header().Get("Listruns-Skipped")})
+
+	flip := func(b []byte) []byte { return bytes.Replace(b, []byte(idPrefix+"b"), []byte(idPrefix+"B"), 1) }
+	h = newHost(t, encoded(t, flip, run("b", 2), run("a", 1)), runlist.Config{})
+	assert.Equal(t, "a", h.get("").names())
+	assert.Contains(t, h.log.String(), "checksum")
+}
+
+func TestEndlessBadRowsFailThePage(t *testing.T) {
+	h := newHost(t, storeFunc(func(_ context.Context, q storage.Query, page storage.Page) error {
+		for range q.Limit {
+			page.AddEncoded(nil, "")
+		}
+		return nil
+	}), runlist.Config{})
+	requireBreach(t, h, h.get(""), storage.RuleValid, "")
 }
 
 func TestAStoreThatIgnoresTheCursorFailsThePage(t *testing.T) {
@@ -176,7 +222,7 @@ func TestHugeRuns(t *testing.T) {
 			r.Error = &storage.RunError{Code: "c", Message: message}
 		}))
 	}
-	runs[0].Error.Message = "small, but after the first that was cut"
+	runs[0].Error.Message, runs[1].Error.Message = "small", message[:300_000] // these come last, but are not the largest
 	h := newHost(t, stored(t, runs...), runlist.Config{})
 
 	w := httptest.NewRecorder()
@@ -184,8 +230,8 @@ func TestHugeRuns(t *testing.T) {
 	require.Equal(t, http.StatusOK, w.Code)
 	assert.LessOrEqual(t, w.Body.Len(), 32<<20)
 	assert.Equal(t, 100, h.lastEvent().Rows)
-	assert.Equal(t, 31, bytes.Count(w.Body.Bytes(), []byte(`"error":{`)))
-	assert.Equal(t, 69, bytes.Count(w.Body.Bytes(), []byte(`3,"extensions":{"listruns.omitted":{"members":["error"]}}}`)))
+	assert.Equal(t, 33, bytes.Count(w.Body.Bytes(), []byte(`"error":{`)))
+	assert.Equal(t, 67, bytes.Count(w.Body.Bytes(), []byte(`3,"extensions":{"listruns.omitted":{"members":["error"]}}}`)))
 
 	whole := 0
 	for r, err := range h.All(t.Context(), runlist.Request{Tenant: "acme"}) {

@@ -7,11 +7,13 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/listruns/listruns/cursor"
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -35,7 +37,7 @@ type Config struct {
 	DefaultPageSize int
 
 	// Drop are the members that no list shows, such as inputs that may hold
-	// secrets. No request can bring them back.
+	// secrets. No request can bring them back, or filter, search, sort or count by them.
 	Drop storage.Members
 
 	// DisableFilters are the filters not to offer. GET /runs does not advertise
@@ -45,8 +47,20 @@ type Config struct {
 	// Disabled turns the handlers off: they answer 404, and nothing is advertised.
 	Disabled bool
 
-	// Timeout is how long the store may take for a page. The default is 5 s.
+	// Timeout is how long the store may take for a request. The default is 5 s, or
+	// twice Budget if that is more.
 	Timeout time.Duration
+
+	// Budget is how long to search or count before answering with what has been
+	// found: a short page with a cursor, or counts that are not exact. It is less
+	// than Timeout. The default is 1 s, or half of Timeout if that is less.
+	Budget time.Duration
+
+	// MaxCalls is the most requests that use the store at once; the default is 32.
+	// MaxBytes is the most memory that pages of over 256 KiB hold at once: at least
+	// 64 MiB, and by default 128 MiB. One tenant gets at most half of either. Further
+	// requests wait their turn, and get 503 after four times Timeout.
+	MaxCalls, MaxBytes int
 
 	// CursorLifetime is how long a cursor stays valid. Each page brings a new
 	// cursor, so it bounds the pause between pages and not the walk. The default
@@ -59,6 +73,10 @@ type Config struct {
 
 	// Version is the host's OpenWOP version, "2.n". The default is "2.0".
 	Version string
+
+	// OtherVersions are those that the host serves by other means, such as "1.1".
+	// The answer to an unsupported version names them too.
+	OtherVersions []string
 
 	// Maturity is advertised by [Engine.Capability].
 	Maturity Maturity
@@ -78,7 +96,7 @@ type Config struct {
 
 func (c *Config) validate() error {
 	switch {
-	case c.Keys == nil || c.Keys.Len() == 0:
+	case (*token.Ring)(c.Keys).Empty():
 		return errors.New("runlist: Config.Keys is required; see cursor.ParseKeys")
 	case c.Authenticate == nil:
 		return errors.New("runlist: Config.Authenticate is required")
@@ -88,6 +106,14 @@ func (c *Config) validate() error {
 		return fmt.Errorf("runlist: Config.DefaultPageSize is %d, not from 1 to MaxPageSize (%d)", c.DefaultPageSize, c.MaxPageSize)
 	case c.Timeout < 0:
 		return errors.New("runlist: Config.Timeout is negative")
+	case c.Budget < 0 || c.Budget >= c.Timeout:
+		return fmt.Errorf("runlist: Config.Budget is %s, not between 0 and Timeout (%s)", c.Budget, c.Timeout)
+	case c.MaxCalls < 0:
+		return errors.New("runlist: Config.MaxCalls is negative")
+	case c.MaxBytes < maxShare:
+		return fmt.Errorf("runlist: Config.MaxBytes is %d, less than the 64 MiB that the largest page needs", c.MaxBytes)
+	case slices.ContainsFunc(c.OtherVersions, func(v string) bool { return !isVersion(v) }):
+		return fmt.Errorf("runlist: Config.OtherVersions is %q, not versions such as 1.1", c.OtherVersions)
 	case c.CursorLifetime < 0:
 		return errors.New("runlist: Config.CursorLifetime is negative")
 	case !isVersion(c.Version) || !strings.HasPrefix(c.Version, "2."):

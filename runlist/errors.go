@@ -3,7 +3,9 @@ package runlist
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/listruns/listruns/internal/jsonscan"
 	"github.com/listruns/listruns/internal/reply"
@@ -20,7 +22,7 @@ func (e *RequestError) Error() string { return e.Message }
 
 var (
 	errNotFound = errors.New("no such operation")
-	errVersion  = errors.New("this host serves OpenWOP version 2 only")
+	errVersion  = errors.New("this operation is served under OpenWOP version 2 only")
 )
 
 // A failure is what a caller is told of an error.
@@ -77,7 +79,7 @@ func (e *Engine) refuse(w http.ResponseWriter, r *http.Request, ev *Event) {
 			e.challenge(w, `error="insufficient_scope"`, "scope="+strconv.Quote(string(scope)))
 		}
 	case http.StatusNotAcceptable:
-		body = append(body, `,"details":{"protocolVersions":["`+e.config.Version+`"]}`...)
+		body = append(body, `,"details":{"protocolVersions":["`+strings.Join(append(slices.Clip(e.config.OtherVersions), e.config.Version), `","`)+`"]}`...)
 	case http.StatusTooManyRequests:
 		limit, _ := errors.AsType[*RateLimit](ev.Err)
 		reply.RetryAfter(w, limit.RetryAfter)

@@ -4,21 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
-	"github.com/listruns/listruns/cursor"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
-	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/internal/token"
+	"github.com/listruns/listruns/tenant"
 )
-
-// countCap is where a total stops, so that it costs no more than a large page.
-const countCap = 1000
 
 // fetch returns the checked page that req asks for, in the order to show it,
 // with its cursors. The caller releases it.
 func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit int) (*page, error) {
 	// The Go API shares browse's abilities, and so its cursors.
-	scope := cursor.Scope{Tenant: req.Tenant, Kind: opBrowse, Name: e.config.Name}
+	scope := token.Scope{Tenant: req.Tenant, Kind: opBrowse, Name: e.config.Name}
 	if ev.Operation == opList {
 		scope.Kind = opList
 	}
@@ -26,75 +24,131 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 	if err != nil {
 		return nil, err
 	}
-	counter, canCount := e.store.(storage.Counter)
-	if req.Count && !canCount {
-		return nil, &RequestError{paramCount, "this list does not support count"}
-	}
 
-	p := newPage()
-	p.query = storage.Query{
-		Tenant:    req.Tenant,
-		Filter:    state.Filter,
-		Limit:     min(cmp.Or(req.Limit, e.config.DefaultPageSize), maxLimit) + 1,
-		Ascending: state.OldestFirst != state.Backward,
+	p := pages.Get().(*page)
+	p.limit, p.forGo = min(cmp.Or(req.Limit, e.config.DefaultPageSize), maxLimit), ev.Operation == opAPI
+	p.view = record.View{Drop: uint32((e.config.Drop | req.Drop) & optional), Item: ev.Operation != opList}
+	if !p.view.Item {
+		p.view.Drop |= record.All &^ record.Snapshot
 	}
-	p.created = state.Created
-	p.view = record.View{Drop: uint32(e.config.Drop | req.Drop), Item: ev.Operation != opList}
-	p.mayEndEarly = ev.Operation == opAPI
-	p.start(state.After, e.features.Precision)
-
-	err = paging.Call(ctx, e.config.Timeout, func(ctx context.Context) error {
-		if err := p.fill(ctx, e.store); err != nil || !req.Count {
+	p.share = share{gate: e.bytes, tenant: string(req.Tenant)}
+	var next token.State
+	var byID bool
+	for err == nil {
+		err = e.call(ctx, req.Tenant, func(ctx context.Context) (err error) {
+			next, byID, err = e.fill(ctx, p, req, state)
 			return err
-		}
-		n, err := counter.CountRuns(ctx, storage.CountQuery{
-			Tenant: req.Tenant, Filter: state.Filter, Created: roundRange(state.Created, e.features.Precision), Limit: countCap + 1,
 		})
-		p.result.Total, p.result.TotalCapped = min(n, countCap), n > countCap
-		return err
-	})
-	if ev.Warnings = p.warnings; p.breach != nil {
+		if err != nil || p.share.wanted == 0 {
+			break
+		}
+		p.buf, p.large, p.scratch = nil, nil, nil // those who wait hold no memory
+		err = p.share.await(ctx)
+	}
+	if ev.Warnings, ev.Skipped = p.warnings, p.skipped; p.breach != nil {
 		err = p.breach
 	}
 	if err != nil {
 		// The page is not released: a store that has failed may still be using it.
+		p.share.keep(0)
 		return nil, fmt.Errorf("runlist: %w", err)
 	}
 
-	ev.Rows = len(p.ends)
-	onward, back := &p.result.NextCursor, &p.result.PrevCursor
-	if state.Backward {
-		p.reverse()
-		onward, back = back, onward
-	}
-	if p.more {
-		state.After = p.last.position()
-		*onward = e.config.Keys.Mint(scope, state)
-	}
-	if req.Cursor != "" && ev.Operation != opList && e.features.Ascending {
-		// An empty page lies past the end of the list and has no first row. Its
-		// way back starts at that end, and so skips nothing.
-		state.After, state.Backward = p.first.position(), !state.Backward
-		*back = e.config.Keys.Mint(scope, state)
+	ev.Rows, p.result.Skipped = len(p.ends), p.skipped
+	p.finish(state.Backward)
+	if !byID {
+		e.mintCursors(p, scope, next, p.view.Item && e.offer.Oldest && (req.Cursor != "" || req.Skip > 0))
 	}
 	return p, nil
 }
 
-// fill asks the store for the page. That is one call, unless a time range had
-// to start short of its bound and the rows in between used up the limit.
-func (p *page) fill(ctx context.Context, store storage.Storage) error {
-	const skipStride = 256
-	r := &receiver{p}
-	defer func() { r.page = nil }()
-	for q := p.query; ; {
-		p.offered = 0
-		if err := store.ListRuns(ctx, q, r); err != nil || p.stopped || p.offered < q.Limit {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		after := p.sequence.Position()
-		q.After, q.Limit = &after, max(q.Limit, skipStride)
+// call runs the store's code when it is the tenant's turn.
+func (e *Engine) call(ctx context.Context, t tenant.ID, call func(context.Context) error) error {
+	if err := e.calls.Take(ctx, string(t), 1); err != nil {
+		return err
 	}
+	defer e.calls.Give(string(t), 1)
+	return paging.Call(ctx, e.config.Timeout, call)
+}
+
+// fill reads the page and its total. It returns the state with what is left of
+// its skip, and whether the page is that of a run that was looked up by its id.
+func (e *Engine) fill(ctx context.Context, p *page, req *Request, state token.State) (_ token.State, byID bool, err error) {
+	var deadline time.Time
+	if p.view.Item { // GET /runs may not give a short page
+		deadline = time.Now().Add(e.config.Budget)
+	}
+	if terms := e.byID(req, state.Terms); terms != nil {
+		one := state
+		one.Terms = terms
+		if err = e.read(ctx, p, req.Tenant, &one, time.Time{}); p.matched {
+			state, byID = one, true
+		}
+	}
+	if err == nil && !byID {
+		err = e.read(ctx, p, req.Tenant, &state, deadline)
+	}
+	if err == nil && req.Count && p.share.wanted == 0 {
+		p.result.Total, p.result.TotalCapped, err = e.count(ctx, &p.scan, state)
+	}
+	return state, byID, err
+}
+
+func (e *Engine) read(ctx context.Context, p *page, t tenant.ID, state *token.State, deadline time.Time) (err error) {
+	p.clear()
+	p.begin(e, e.plan(t, state), state.Place, deadline)
+	if skip := state.Skip; skip > 0 {
+		state.Skip, err = p.pass(ctx, skip)
+		if p.matched = state.Skip < skip; err != nil || p.end != satisfied {
+			return err
+		}
+	}
+	if !p.forGo {
+		p.maxBytes = maxPageBytes
+	}
+	if e.features.ObeysDrop && p.residual != nil && bulky&^p.view.Drop&^p.needs != 0 && !deadline.IsZero() {
+		return p.search(ctx, (e.config.Timeout-e.config.Budget)/4)
+	}
+	return p.read(ctx, p, p.limit+1, p.view.Drop)
+}
+
+// mintCursors sets the ways on from a page, and how far a short one has come.
+func (e *Engine) mintCursors(p *page, scope token.Scope, state token.State, wayBack bool) {
+	onward, back := &p.result.NextCursor, &p.result.PrevCursor
+	if state.Backward {
+		onward, back = back, onward
+	}
+	switch {
+	case p.more:
+		state.Place = p.last.place()
+		state.Hint = p.lastHint
+		*onward = e.keys.Mint(scope, state)
+	case p.end == late:
+		state.Place = p.place()
+		*onward = e.keys.Mint(scope, state)
+		p.result.Short, p.result.SearchedTo = true, p.searchedTo()
+	default:
+		// An empty page that is not short lies past the end of the list. Its way
+		// back starts at that end, and so skips nothing.
+		state.Place = token.Place{}
+	}
+	if wayBack {
+		if len(p.ends) > 0 {
+			state.Place = p.first.place()
+		}
+		state.Backward, state.Skip, state.Hint = !state.Backward, 0, ""
+		*back = e.keys.Mint(scope, state)
+	}
+}
+
+// searchedTo returns the sort time that the scan is known to have reached. If it
+// has met only hidden rows, that is where it began.
+func (s *scan) searchedTo() time.Time {
+	switch {
+	case !s.shown.IsZero():
+		return s.shown
+	case s.query.Ascending:
+		return s.span.Since
+	}
+	return cmp.Or(s.span.Until, time.Now().UTC())
 }

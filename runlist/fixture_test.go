@@ -2,6 +2,7 @@ package runlist_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -99,7 +100,7 @@ type host struct {
 
 func newHost(t testing.TB, store storage.Storage, config runlist.Config) *host {
 	h := &host{t: t}
-	config.Keys = keys
+	config.Keys = cmp.Or(config.Keys, keys)
 	if config.Authenticate == nil {
 		config.Authenticate = byToken
 	}
@@ -119,6 +120,7 @@ type answer struct {
 	Runs                   []storage.Run
 	NextCursor, PrevCursor string
 	Total                  *int
+	SearchedTo             *time.Time
 	TotalCapped            *bool
 	Error, Message         string
 	Details                map[string]any
@@ -183,4 +185,54 @@ func requireInvalid(t testing.TB, a answer, field, message string) {
 	require.Equal(t, "validation_error", a.Error)
 	require.Equal(t, field, a.Details["field"])
 	require.Contains(t, a.Message, message)
+}
+
+// A rewriter hands on the runs of a bundled store as typed ones, changed.
+type rewriter struct {
+	storage.Page
+	change func(*storage.Run)
+}
+
+func (w rewriter) AddEncoded(encoded []byte, _ string) bool {
+	r, err := storage.Decode(encoded)
+	if err != nil {
+		panic(err)
+	}
+	w.change(&r)
+	return w.Add(&r)
+}
+
+// rewritten returns a store without features whose runs have been changed.
+func rewritten(store storage.Storage, change func(*storage.Run)) storeFunc {
+	return func(ctx context.Context, q storage.Query, page storage.Page) error {
+		return store.ListRuns(ctx, q, rewriter{page, change})
+	}
+}
+
+// A described is a store with any features.
+type described struct {
+	storage.Storage
+	features storage.Features
+}
+
+func (d described) Features() storage.Features { return d.features }
+
+// walk returns the names of all the runs that browse lists from a first query on.
+func (h *host) walk(query string) (names string) {
+	h.t.Helper()
+	for a := h.browse(query); ; a = h.browse(query + "&cursor=" + a.NextCursor) {
+		require.Equal(h.t, http.StatusOK, a.Code, a.Message)
+		if names += a.names(); a.NextCursor == "" {
+			return names
+		}
+	}
+}
+
+func (h *host) summary(query string) (s runlist.Summary) {
+	h.t.Helper()
+	w := httptest.NewRecorder()
+	h.Summary().ServeHTTP(w, request(query))
+	require.Equal(h.t, http.StatusOK, w.Code, w.Body)
+	require.NoError(h.t, json.Unmarshal(w.Body.Bytes(), &s))
+	return s
 }

@@ -86,6 +86,8 @@ func TestVersionHeader(t *testing.T) {
 	a := newHost(t, untouched(t), runlist.Config{}).get("", "OpenWOP-Version", "3", "Authorization", "")
 	assert.Equal(t, "protocol_version_unsupported", a.Error, "the version is checked before the credential")
 	assert.Equal(t, map[string]any{"protocolVersions": []any{"2.0"}}, a.Details)
+	a = newHost(t, untouched(t), runlist.Config{OtherVersions: []string{"1.1"}}).get("", "OpenWOP-Version", "3")
+	assert.Equal(t, map[string]any{"protocolVersions": []any{"1.1", "2.0"}}, a.Details)
 }
 
 func TestAuthentication(t *testing.T) {
@@ -215,7 +217,7 @@ func TestForeignCursorsGetOneAnswer(t *testing.T) {
 		"empty":          h.get("cursor="),
 		"another tenant": h.get("cursor="+token, "Authorization", "Bearer globex"),
 		"another list":   newHost(t, untouched(t), runlist.Config{Name: "archive"}).get("cursor=" + token),
-		"another key":    h.get("cursor=" + otherKeys.Mint(cursor.Scope{Tenant: "acme", Kind: "list"}, cursor.State{})),
+		"another key":    h.get("cursor=" + newHost(t, stored(t, letters()...), runlist.Config{Keys: otherKeys}).get("limit=1").NextCursor),
 		"browse's":       h.get("cursor=" + minter.browse("limit=1").NextCursor),
 		"at browse":      h.browse("cursor=" + token),
 		"padded":         h.get("cursor=" + token + "%3D"),
@@ -261,22 +263,25 @@ func (l lacking) Features() storage.Features { return storage.Features{MissingFi
 func TestAdvertisesWhatItEnforces(t *testing.T) {
 	store := stored(t, letters()...)
 	for _, c := range []struct {
-		store            storage.Storage
-		disable          filter.Fields
-		filters, query   string
-		want, notBrowsed string
+		store          storage.Storage
+		disable        filter.Fields
+		filters, query string
+		want           string
 	}{
-		{store, filter.ByStatus, `["workflowId"]`, "workflowId=deploy&status=NONSENSE&status=x", "fe", "status=failed"},
-		{lacking{store, filter.ByWorkflow}, 0, `["status"]`, "workflowId=a+b&status=failed", "fdb", "workflowId=w"},
-		{lacking{store, filter.ByWorkflow}, filter.ByStatus, `[]`, "workflowId=x&status=failed&limit=99", "fedc", "status=failed"},
+		{store, filter.ByStatus, `["workflowId"]`, "workflowId=deploy&status=NONSENSE&status=x", "fe"},
+		{lacking{store, filter.ByWorkflow}, 0, `["status"]`, "workflowId=a+b&status=failed", "fdb"},
+		{lacking{store, filter.ByWorkflow}, filter.ByStatus, `[]`, "workflowId=x&status=failed&limit=99", "fedc"},
 	} {
 		h := newHost(t, c.store, runlist.Config{DisableFilters: c.disable, MaxPageSize: 4})
 		record, err := json.Marshal(h.Capability())
 		require.NoError(t, err)
 		assert.JSONEq(t, `{"status":"stable","since":"2.0","witness":"witnessable-gated","maxPageSize":4,"filters":`+c.filters+`}`, string(record))
 		assert.Equal(t, c.want, h.get(c.query).names())
-		field, _, _ := strings.Cut(c.notBrowsed, "=")
-		requireInvalid(t, h.browse(c.notBrowsed), field, "does not support")
+		if a := h.browse("status=failed&workflowId=deploy"); c.disable != 0 {
+			requireInvalid(t, a, "status", "does not support")
+		} else {
+			assert.Equal(t, "f", a.names(), "the engine applies what the store lacks")
+		}
 	}
 	h := newHost(t, untouched(t), runlist.Config{Disabled: true})
 	assert.Nil(t, h.Capability())
@@ -323,6 +328,10 @@ func TestBadConfig(t *testing.T) {
 		"MaxPageSize":      func(c *runlist.Config) { c.MaxPageSize = 1001 },
 		"DefaultPageSize":  func(c *runlist.Config) { c.DefaultPageSize = 101 },
 		"Timeout":          func(c *runlist.Config) { c.Timeout = -1 },
+		"Budget":           func(c *runlist.Config) { c.Budget, c.Timeout = time.Second, time.Second },
+		"MaxCalls":         func(c *runlist.Config) { c.MaxCalls = -1 },
+		"MaxBytes":         func(c *runlist.Config) { c.MaxBytes = 1 << 20 },
+		"OtherVersions":    func(c *runlist.Config) { c.OtherVersions = []string{`1"`} },
 		"CursorLifetime":   func(c *runlist.Config) { c.CursorLifetime = -1 },
 		"Version":          func(c *runlist.Config) { c.Version = "1.0" },
 		"ResourceMetadata": func(c *runlist.Config) { c.ResourceMetadata = `https://host.example/",error="x` },
@@ -338,7 +347,7 @@ func TestBadConfig(t *testing.T) {
 }
 
 func FuzzQuery(f *testing.F) {
-	for _, query := range []string{"limit=2&status=failed&workflowId=build", "since=2026-01-01&until=2026-01-01T00:00:03%2B00:00&order=oldest", "fields=tags&count=true", "%ff=1", "cursor=AQ"} {
+	for _, query := range []string{"limit=2&status=failed&workflowId=build", "since=2026-01-01&until=2026-01-01T00:00:03%2B00:00&order=oldest", "fields=tags&count=true", "%ff=1", "label=tag:a&label=!parent&q=x&sort=finished&skip=1", "cursor=AQ"} {
 		f.Add(query, "2.0")
 	}
 	store := stored(f, letters()...)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/listruns/listruns/tenant"
@@ -12,8 +13,8 @@ import (
 
 // An Event describes one request, or one page of the Go API, to Config.Observe.
 type Event struct {
-	// Operation is "list" for GET /runs, "browse", "api" for List and All, or
-	// "workflow.run.list" for the history.
+	// Operation is "list" for GET /runs, "browse", "summary", "api" for the Go API,
+	// or "workflow.run.list" for the history.
 	Operation string
 
 	// Outcome is "ok", "canceled" if the caller gave up, or the protocol's error
@@ -23,6 +24,7 @@ type Event struct {
 	Status   int       // the HTTP status, or the one that the Go API's error would have
 	Tenant   tenant.ID // empty unless the caller was authenticated
 	Rows     int
+	Skipped  int // rows that could not be listed
 	Bytes    int // of the body
 	Start    time.Time
 	Duration time.Duration
@@ -31,8 +33,9 @@ type Event struct {
 	// [*storage.Breach] if the store broke its contract.
 	Err error
 
-	// Warnings are what the store reported, and a
-	// [*storage.InvalidMemberError] for each member left out as unusable.
+	// Warnings are what the store reported, a [*storage.InvalidMemberError] for each
+	// member left out as unusable, and an error that wraps [storage.ErrSkipped] for
+	// each row that could not be listed; the first 1,000 of these.
 	Warnings []error
 }
 
@@ -50,6 +53,14 @@ func (ev *Event) fail(ctx context.Context) failure {
 	return f
 }
 
+// conclude observes a call of the Go API.
+func (e *Engine) conclude(ctx context.Context, ev *Event, err error) {
+	if ev.Err = err; err != nil {
+		ev.fail(ctx)
+	}
+	e.observe(ctx, ev)
+}
+
 func (e *Engine) observe(ctx context.Context, ev *Event) {
 	ev.Duration = time.Since(ev.Start)
 	e.log(ctx, ev)
@@ -62,11 +73,29 @@ func (e *Engine) observe(ctx context.Context, ev *Event) {
 // are not among them: its caller has the error.
 func (e *Engine) log(ctx context.Context, ev *Event) {
 	if ev.Status >= http.StatusInternalServerError && ev.Outcome != "canceled" && ev.Operation != opAPI {
-		e.logger().LogAttrs(ctx, slog.LevelError, "runlist: request failed", slog.String("operation", ev.Operation),
+		e.Logger().LogAttrs(ctx, slog.LevelError, "runlist: request failed", slog.String("operation", ev.Operation),
 			slog.String("tenant", string(ev.Tenant)), slog.String("outcome", ev.Outcome), slog.Any("error", ev.Err))
 	}
-	if len(ev.Warnings) > 0 {
-		e.logger().LogAttrs(ctx, slog.LevelWarn, "runlist: runs listed imperfectly", slog.String("operation", ev.Operation),
+	if len(ev.Warnings) > 0 && e.warnings.allow() {
+		e.Logger().LogAttrs(ctx, slog.LevelWarn, "runlist: runs listed imperfectly", slog.String("operation", ev.Operation),
 			slog.String("tenant", string(ev.Tenant)), slog.Int("problems", len(ev.Warnings)), slog.Any("first", ev.Warnings[0]))
 	}
+}
+
+// A throttle lets ten lines a minute through: a bad row stays bad, and would
+// otherwise be logged by every request that meets it.
+type throttle struct {
+	mu    sync.Mutex
+	since time.Time
+	lines int
+}
+
+func (t *throttle) allow() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Since(t.since) >= time.Minute {
+		t.since, t.lines = time.Now(), 0
+	}
+	t.lines++
+	return t.lines <= 10
 }

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/jsonscan"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -16,128 +16,137 @@ const (
 	bodyPrefix   = `{"runs":[`
 )
 
-// A page holds checked runs as the JSON that will be sent.
+// A page is the sink that holds runs as the JSON that will be sent.
 type page struct {
-	query       storage.Query // its Limit is one more than the page holds
-	after       storage.Position
-	created     filter.Range
-	view        record.View
-	mayEndEarly bool // at maxPageBytes; otherwise further runs are cut down
+	scan
+	limit int
+	view  record.View
+	forGo bool // it ends at maxPageBytes, where a handler's cuts runs down
+	share share
 
 	buffers
-	offered  int // rows in the current store call
-	stopped  bool
-	more     bool // a row lies beyond the page
-	breach   *storage.Breach
-	warnings []error
+	large    []largeRun
+	ties     []string // for Go: the store's own tie keys, if it has given any
+	size     int      // of the large runs
+	more     bool     // a row lies beyond the page
+	matched  bool     // some row did, even one that was passed over
+	lastHint string
 	result   Result // without Runs
 }
 
 // buffers is the part of a page whose memory is reused.
 type buffers struct {
-	buf         []byte // bodyPrefix, then runs separated by commas
-	ends        []int  // where each run ends in buf
-	scratch     []byte
-	tie         []byte
+	buf         []byte // bodyPrefix, then runs, each followed by a comma
+	ends        []int  // where each run ends in buf, after its comma
+	spare       []byte
 	first, last mark
-	sequence    paging.Sequence
 }
 
 // A mark is a position that can be set without allocating.
 type mark struct {
-	created time.Time
-	tie     []byte
+	at  time.Time
+	tie []byte
 }
 
-func (m *mark) set(created time.Time, tie []byte) {
-	m.created, m.tie = created, append(m.tie[:0], tie...)
-}
+func (m *mark) set(at time.Time, tie []byte) { m.at, m.tie = at, append(m.tie[:0], tie...) }
 
-func (m *mark) position() storage.Position {
-	return storage.Position{CreatedAt: m.created, TieKey: string(m.tie)}
+func (m *mark) place() token.Place {
+	return token.Place{After: storage.Position{CreatedAt: m.at, TieKey: string(m.tie)}}
 }
 
 var pages = sync.Pool{New: func() any { return new(page) }}
 
-func newPage() *page {
-	p := pages.Get().(*page)
+// clear empties the page.
+func (p *page) clear() {
 	p.buf, p.ends = append(p.buf[:0], bodyPrefix...), p.ends[:0]
-	p.first.set(time.Time{}, nil)
-	return p
+	p.large, p.ties, p.size, p.more, p.matched, p.result = nil, nil, 0, false, false, Result{}
+	p.skipped, p.warnings = 0, nil
+	p.sequence.Reset(nil, false, p.limit+1)
 }
 
 func (p *page) release() {
+	p.share.keep(0)
 	// Small pages would keep a large one's memory alive for good, and in time
 	// every page of the pool would be as large as the largest.
-	if cap(p.buf)+cap(p.scratch) > max(1<<20, 8*len(p.buf)) {
+	if size := cap(p.buf) + cap(p.spare) + cap(p.scratch); size > max(1<<20, 8*len(p.buf)) {
 		return
 	}
-	*p = page{buffers: p.buffers}
+	*p = page{buffers: p.buffers, scan: scan{scanBuffers: p.scanBuffers}}
 	pages.Put(p)
 }
 
-// start sets where the page begins: beyond after, unless that is zero.
-func (p *page) start(after storage.Position, precision time.Duration) {
-	if p.after = after; after.CreatedAt.IsZero() {
-		p.after = rangeStart(p.created, p.query.Ascending, precision)
-	}
-	if !p.after.CreatedAt.IsZero() {
-		p.query.After = &p.after
-	}
-	p.sequence.Reset(p.query.After, p.query.Ascending, p.query.Limit)
-}
+// lean is true for the row that only shows that the list goes on.
+func (p *page) lean() bool { return len(p.ends) == p.limit }
 
-func (p *page) full() bool { return len(p.ends) == p.query.Limit-1 }
-
-// put appends a checked run and reports whether the page had room for it.
-func (p *page) put(rec *record.Record, tie []byte) bool {
-	if p.full() {
+func (p *page) take(rec *record.Record, at time.Time, tie []byte) bool {
+	if err := p.sequence.Claim(rec.Opaque); err != nil {
+		p.fail(storage.RuleUnique, string(rec.Tenant)+"/"+string(rec.Opaque), err)
 		return false
 	}
-	const slack = 512 // a comma, createdAt and the mark of omitted members
-	size := slack
-	if true {
-		size += rec.Size(p.view.Drop)
-		if len(p.buf)+size > maxPageBytes && len(p.ends) > 0 {
-			if p.mayEndEarly {
+	p.matched = true
+	size := rec.Size(p.view.Drop) + record.Slack
+	if p.more = p.lean() || p.forGo && len(p.buf)+size > maxPageBytes; p.more {
+		return false
+	}
+	if p.forGo || size*p.limit <= maxPageBytes/2 {
+		if len(p.buf)+size > p.share.room() || len(p.buf)+size > cap(p.buf) {
+			if !p.reserve(size) {
 				return false
 			}
-			size = slack
+			// Doubling copies far less of a large page than append's own growth.
+			if len(p.buf)+size > cap(p.buf) {
+				p.buf = slices.Grow(p.buf, max(size, min(len(p.buf), maxPageBytes-len(p.buf))))
+			}
 		}
+		p.buf = append(rec.AppendJSON(p.buf, p.view), ',')
+	} else if !p.hold(rec, size) {
+		return false
 	}
-	if len(p.buf)+size > cap(p.buf) {
-		// Doubling copies far less of a large page than append's own growth.
-		p.buf = slices.Grow(p.buf, max(size, min(len(p.buf), maxPageBytes-len(p.buf))))
+	if p.forGo && string(tie) != string(rec.Opaque) {
+		p.ties = append(append(p.ties, make([]string, len(p.ends)-len(p.ties))...), string(tie))
 	}
-	if len(p.ends) == 0 {
-		p.first.set(rec.CreatedAt, tie)
-	} else {
-		p.buf = append(p.buf, ',')
+	if p.ends = append(p.ends, len(p.buf)); len(p.ends) == 1 {
+		p.first.set(at, tie)
 	}
-	if p.mayEndEarly || len(p.ends) == p.query.Limit-2 {
-		p.last.set(rec.CreatedAt, tie)
+	if p.forGo || p.lean() {
+		p.last.set(at, tie)
+		p.lastHint = p.hint
 	}
-	p.buf = rec.AppendJSON(p.buf, p.view)
-	p.ends = append(p.ends, len(p.buf))
 	return true
 }
 
-// run returns the JSON of the i'th run.
+// run returns the JSON of the i'th run, with its comma. That of a large run is
+// empty until the page is finished.
 func (p *page) run(i int) []byte {
 	if i == 0 {
 		return p.buf[len(bodyPrefix):p.ends[0]]
 	}
-	return p.buf[p.ends[i-1]+len(",") : p.ends[i]]
+	return p.buf[p.ends[i-1]:p.ends[i]]
 }
 
-// reverse turns the runs around.
-func (p *page) reverse() {
-	reversed := append(slices.Grow(p.scratch[:0], len(p.buf)+1), bodyPrefix...)
-	for i := len(p.ends) - 1; i >= 0; i-- {
-		run := p.run(i)
-		p.ends[i] = len(reversed) + len(run) // no earlier run needs the old value
-		reversed = append(append(reversed, run...), ',')
+// finish puts all the runs into buf, in the order in which they are shown.
+func (p *page) finish(reverse bool) {
+	if reverse || p.large != nil {
+		p.cut()
+		buf := append(slices.Grow(p.spare[:0], len(p.buf)+p.size+2*token.MaxLen), bodyPrefix...)
+		ends := make([]int, len(p.ends))
+		for n := range ends {
+			i := n
+			if reverse {
+				i = len(ends) - 1 - n
+			}
+			buf = p.appendLarge(append(buf, p.run(i)...), i)
+			ends[n] = len(buf)
+		}
+		if p.spare = p.buf; cap(p.spare) > freeBytes {
+			p.spare = nil
+		}
+		p.buf, p.ends, p.large, p.size = buf, ends, nil, 0
+		if reverse && p.ties != nil {
+			p.ties = append(p.ties, make([]string, len(ends)-len(p.ties))...)
+			slices.Reverse(p.ties)
+		}
 	}
-	slices.Reverse(p.ends)
-	p.buf, p.scratch = reversed[:len(p.buf)], p.buf
+	jsonscan.MendPairs(p.buf) // runs in format 1 may have halves
+	p.share.keep(len(p.buf))
 }

@@ -1,124 +1,98 @@
 package runlist
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/storage"
 )
 
-const (
-	paramLimit    = "limit"
-	paramCursor   = "cursor"
-	paramWorkflow = "workflowId"
-	paramStatus   = "status"
-	paramSince    = "since"
-	paramUntil    = "until"
-	paramOrder    = "order"
-	paramFields   = "fields"
-	paramCount    = "count"
-)
-
-var browseParams = []string{
-	paramLimit, paramCursor, paramWorkflow, paramStatus, paramSince, paramUntil, paramOrder, paramFields, paramCount,
-}
-
-// parseList reads the query of GET /runs, which must ignore what the host does
-// not advertise.
-func (e *Engine) parseList(query url.Values) (req Request, err error) {
-	if e.filters&filter.ByWorkflow == 0 {
-		delete(query, paramWorkflow)
-	}
-	if e.filters&filter.ByStatus == 0 {
-		delete(query, paramStatus)
-	}
-	err = cmp.Or(
-		req.parseCommon(query),
-		single(query, paramStatus, &req.Filter.Statuses, parseOneStatus),
-	)
-	return req, err
-}
-
-// parseBrowse refuses what it does not know, so that a typo never widens a list.
-func parseBrowse(query url.Values) (req Request, err error) {
-	if err := refuseUnknown(query); err != nil {
-		return req, err
-	}
-	for _, name := range [...]string{paramStatus, paramFields} {
-		if values := query[name]; len(values) > 1 {
-			query.Set(name, strings.Join(values, ","))
+// single parses a parameter that can have only one value.
+func single[T any](parse func(string) (T, error), set func(*query, T)) func(*query, []string) error {
+	return func(q *query, values []string) error {
+		if slices.ContainsFunc(values, func(v string) bool { return v != values[0] }) {
+			return errors.New("is given twice with different values; give it once")
 		}
+		v, err := parse(values[0])
+		if err == nil {
+			set(q, v)
+		}
+		return err
 	}
-	err = cmp.Or(
-		req.parseCommon(query),
-		single(query, paramStatus, &req.Filter.Statuses, filter.ParseStatuses),
-		single(query, paramSince, &req.Created.Since, filter.ParseTime),
-		single(query, paramUntil, &req.Created.Until, filter.ParseTime),
-		single(query, paramOrder, &req.Order, parseOrder),
-		single(query, paramFields, &req.Drop, parseFields),
-		single(query, paramCount, &req.Count, parseCount),
-	)
-	return req, err
 }
 
-// refuseUnknown names the first unknown parameter in alphabetical order, so that
-// one request always gets one answer.
-func refuseUnknown(query url.Values) error {
-	var unknown []string
-	for name := range query {
-		if !slices.Contains(browseParams, name) {
-			unknown = append(unknown, name)
-		}
+// edit changes the term that is like t, or else adds t changed.
+func edit[T filter.Term](terms *filter.Terms, t T, change func(*T)) {
+	i := slices.IndexFunc(*terms, func(other filter.Term) bool { return filter.Terms{other}.Like(t) != nil })
+	if i < 0 {
+		i, *terms = len(*terms), append(*terms, t)
 	}
-	if unknown == nil {
+	t = (*terms)[i].(T)
+	change(&t)
+	(*terms)[i] = t
+}
+
+func ofType[T filter.Term](format func(T) []string) func(filter.Term) []string {
+	return func(term filter.Term) []string {
+		if t, ok := term.(T); ok {
+			return format(t)
+		}
 		return nil
 	}
-	name := slices.Min(unknown)
-	return &RequestError{
-		Field:   strings.ToValidUTF8(name, "\uFFFD"),
-		Message: fmt.Sprintf("parameter %s is not one of %s", ident.Quote(name), strings.Join(browseParams, ", ")),
-	}
 }
 
-func (req *Request) parseCommon(query url.Values) error {
-	return cmp.Or(
-		single(query, paramLimit, &req.Limit, parseLimit),
-		single(query, paramCursor, &req.Cursor, parseCursor),
-		single(query, paramWorkflow, &req.Filter.WorkflowID, parseWorkflow),
-	)
+// termParam is a parameter that sets all or part of the one term of type T.
+func termParam[T filter.Term](name string, parse func(*T, []string) error, format func(T) []string) param {
+	return param{name: name, in: inBrowse | inSummary, term: ofType(format), parse: func(q *query, values []string) (err error) {
+		var zero T
+		edit(&q.Terms, zero, func(t *T) { err = parse(t, values) })
+		return err
+	}}
 }
 
-// single parses a parameter, if it is there, that can have only one value.
-func single[T any](query url.Values, name string, dst *T, parse func(string) (T, error)) (err error) {
-	values := query[name]
-	if len(values) == 0 {
+// timeParam is a parameter that sets one bound of a range.
+func timeParam[T filter.Term](name string, bound func(*T) *time.Time) param {
+	return termParam(name, func(t *T, values []string) error {
+		return single(filter.ParseTime, func(_ *query, at time.Time) { *bound(t) = at })(nil, values)
+	}, func(t T) []string {
+		if at := *bound(&t); !at.IsZero() {
+			return []string{at.Format(time.RFC3339Nano)}
+		}
 		return nil
-	}
-	for _, v := range values[1:] {
-		if v != values[0] {
-			return &RequestError{name, name + " is given twice with different values; give it once"}
+	})
+}
+
+func splitCommas(values []string) (parts []string) {
+	for _, v := range values {
+		for part := range strings.SplitSeq(v, ",") {
+			parts = append(parts, strings.TrimSpace(part))
 		}
 	}
-	if *dst, err = parse(values[0]); err != nil {
-		return invalid(name, err)
-	}
-	return nil
+	return parts
 }
 
-// invalid makes sure that the message names the parameter.
-func invalid(name string, err error) error {
-	if strings.HasPrefix(err.Error(), name+" ") {
-		return &RequestError{name, err.Error()}
+func oneOf[T ~string](choices ...T) func(string) (T, error) {
+	return func(s string) (T, error) {
+		if slices.Contains(choices, T(s)) {
+			return T(s), nil
+		}
+		list := string(choices[0])
+		for _, c := range choices[1 : len(choices)-1] {
+			list += ", " + string(c)
+		}
+		return "", fmt.Errorf("%s is not %s or %s", ident.Quote(s), list, choices[len(choices)-1])
 	}
-	return &RequestError{name, name + " " + err.Error()}
 }
+
+func parseSort(s string) (Sort, error)     { return oneOf(ByCreation, ByFinish)(s) }
+func parseOrder(s string) (Order, error)   { return oneOf(Newest, Oldest)(s) }
+func parseBucket(s string) (Bucket, error) { return oneOf(Minute, Hour, Day)(s) }
 
 func parseLimit(s string) (int, error) {
 	// For digits beyond an int, Atoi gives the largest one, which is then clamped.
@@ -126,6 +100,22 @@ func parseLimit(s string) (int, error) {
 		return n, nil
 	}
 	return 0, fmt.Errorf("%s is not a whole number of 1 or more, in digits", ident.Quote(s))
+}
+
+var errSkip = fmt.Errorf("is not a whole number from 0 to %d; go further with the cursor", maxSkip)
+
+func parseSkip(s string) (int, error) {
+	if n, _ := strconv.Atoi(s); isDigits(s) && n <= maxSkip {
+		return n, nil
+	}
+	return 0, errSkip
+}
+
+func formatNumber(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
 }
 
 var errCursor = errors.New("cursor is not valid; send one from an earlier page of this list, unchanged, or none to start again")
@@ -139,38 +129,122 @@ func parseCursor(s string) (string, error) {
 
 func parseWorkflow(s string) (string, error) { return s, filter.ValidateWorkflowID(s) }
 
-func parseOneStatus(s string) (filter.StatusSet, error) {
-	status, err := filter.ParseStatus(s)
-	return filter.Statuses(status), err
+func parseWorkflowIDs(w *filter.Workflows, values []string) error {
+	w.IDs = splitCommas(values)
+	return w.Validate()
 }
 
-func parseOrder(s string) (Order, error) {
-	if o := Order(s); o == Newest || o == Oldest {
-		return o, nil
+func parseWorkflowNames(w *filter.Workflows, values []string) error {
+	w.Names = slices.Clone(values)
+	return w.Validate()
+}
+
+func parseStatuses(set *filter.StatusSet, values []string) (err error) {
+	*set, err = filter.ParseStatuses(strings.Join(values, ","))
+	return err
+}
+
+func formatStatuses(set filter.StatusSet) []string {
+	switch {
+	case set.Validate() != nil:
+		return []string{"unknown"} // so that it is refused
+	case set == 0:
+		return nil
 	}
-	return "", fmt.Errorf("%s is not %s or %s", ident.Quote(s), Newest, Oldest)
+	return []string{strings.ReplaceAll(set.String(), " ", "")}
 }
 
-// parseFields returns the members that s does not name.
-func parseFields(s string) (storage.Members, error) {
-	drop := storage.AllMembers
-	for name := range strings.SplitSeq(s, ",") {
-		switch name = strings.TrimSpace(name); name {
-		case "", "runId", "workflowId", "status", "owner", "eventLogSchemaVersion", "createdAt":
+func parseLabels(q *query, values []string) error {
+	for _, v := range values {
+		name, value, hasValue := strings.Cut(v, ":")
+		name, none := strings.CutPrefix(name, "!")
+		if none && hasValue {
+			return fmt.Errorf("%s is not NAME:VALUE, NAME or !NAME", ident.Quote(v))
+		}
+		edit(&q.Terms, filter.Label{Name: name}, func(l *filter.Label) {
+			if l.None, l.Any = l.None || none, l.Any || !none && !hasValue; hasValue {
+				l.Values = append(l.Values, value)
+			}
+		})
+	}
+	return q.Terms.Validate()
+}
+
+func formatLabel(l filter.Label) (values []string) {
+	for _, v := range l.Values {
+		values = append(values, l.Name+":"+v)
+	}
+	if l.Any {
+		values = append(values, l.Name)
+	}
+	if l.None {
+		values = append(values, "!"+l.Name)
+	}
+	if values == nil {
+		return []string{l.Name + ":"} // so that it is refused
+	}
+	return values
+}
+
+func parseText(s string) (filter.Text, error) {
+	return filter.Text(strings.TrimSpace(s)), filter.Text(s).Validate()
+}
+
+func (q *query) addText(t filter.Text) {
+	if t != "" {
+		q.Terms = append(q.Terms, t)
+	}
+}
+
+func formatText(term filter.Term) []string {
+	if id, ok := term.(filter.ID); ok {
+		return []string{string(id)}
+	} else if t, _ := term.(filter.Text); strings.TrimSpace(string(t)) != "" {
+		return []string{string(t)}
+	}
+	return nil
+}
+
+// optional are the members that a request can drop.
+const optional = storage.AllMembers | storage.MemberLabels
+
+func parseFields(q *query, values []string) error {
+	q.Drop = optional
+	for _, name := range splitCommas(values) {
+		switch name {
+		case "", "runId", "workflowId", "status", "owner", "eventLogSchemaVersion", "createdAt", "workflowName":
 		default:
 			member, err := storage.ParseMembers(name)
 			if err != nil {
-				return 0, err
+				return err
 			}
-			drop &^= member
+			q.Drop &^= member
 		}
 	}
-	return drop, nil
+	return nil
 }
 
-func parseCount(s string) (bool, error) {
-	if s != "true" && s != "false" {
-		return false, fmt.Errorf("%s is not true or false", ident.Quote(s))
+func formatFields(q *query) string {
+	if q.Drop&optional == 0 {
+		return ""
+	} else if q.Drop&optional == optional {
+		return "runId"
 	}
-	return s == "true", nil
+	return strings.ReplaceAll((optional &^ q.Drop).String(), " ", "")
+}
+
+func parseZone(s string) (*time.Location, error) {
+	// "Local" is the server's own zone, which is no caller's business.
+	zone, err := time.LoadLocation(s)
+	if err != nil || s == "" || s == "Local" {
+		return nil, fmt.Errorf("%s is not an IANA name that this host knows, such as Europe/Berlin", ident.Quote(s))
+	}
+	return zone, nil
+}
+
+func formatZone(q *query) string {
+	if q.zone == nil {
+		return ""
+	}
+	return q.zone.String()
 }

@@ -1,30 +1,40 @@
 // Package runlist serves a tenant's runs, newest first, from any store.
 //
 // [New] returns an [Engine], which is the [net/http.Handler] for OpenWOP's
-// GET /runs (RFC 0182). [Engine.Browse] is a second handler for what that RFC
-// leaves no room for, and [Engine.List] and [Engine.All] do the same in Go.
+// GET /runs (RFC 0182). [Engine.Browse] is a second handler, with the filters and
+// sorts that this RFC leaves no room for, and [Engine.Summary] a third, for counts.
+// [Engine.List], [Engine.All], [Engine.Get] and [Engine.Summarize] do the same in Go.
 //
-// The engine trusts no store. It checks the tenant, filter, order and
-// uniqueness of every row, and sends none of a page that fails.
+// The store does what it can, and the engine does the rest. It trusts no store:
+// it checks the tenant, filter, order and uniqueness of every row, and sends none
+// of a page that fails.
 package runlist
 
 import (
 	"cmp"
 	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/gate"
 	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/storage"
 )
 
-// An Engine lists the runs of one store. It is safe for concurrent use, keeps
-// no state between requests and needs no closing.
+// An Engine lists the runs of one store. It is safe for concurrent use, caches
+// nothing and needs no closing.
 type Engine struct {
-	store    storage.Storage
-	features storage.Features
-	filters  filter.Fields // those that are offered
-	config   Config        // with its defaults filled in
+	store      storage.Storage
+	features   storage.Features
+	config     Config // with its defaults filled in
+	keys       *token.Ring
+	offer      Offer
+	advertised filter.Fields // the filters of GET /runs
+
+	calls, bytes *gate.Gate
+	warnings     throttle
 }
 
 // New returns an engine over store, or an error that names the bad setting.
@@ -34,7 +44,10 @@ func New(store storage.Storage, config Config) (*Engine, error) {
 	}
 	config.MaxPageSize = cmp.Or(config.MaxPageSize, 100)
 	config.DefaultPageSize = cmp.Or(config.DefaultPageSize, min(50, config.MaxPageSize))
-	config.Timeout = cmp.Or(config.Timeout, paging.DefaultTimeout)
+	config.Timeout = cmp.Or(config.Timeout, max(paging.DefaultTimeout, 2*config.Budget))
+	config.Budget = cmp.Or(config.Budget, min(time.Second, config.Timeout/2))
+	config.MaxCalls = cmp.Or(config.MaxCalls, paging.DefaultMaxCalls)
+	config.MaxBytes = cmp.Or(config.MaxBytes, 2*maxShare)
 	config.Version = cmp.Or(config.Version, "2.0")
 	config.Maturity.Status = cmp.Or(config.Maturity.Status, "stable")
 	config.Maturity.Since = cmp.Or(config.Maturity.Since, "2.0")
@@ -43,11 +56,17 @@ func New(store storage.Storage, config Config) (*Engine, error) {
 	}
 	features := storage.FeaturesOf(store)
 	return &Engine{
-		store:    store,
-		features: features,
-		filters:  (filter.ByWorkflow | filter.ByStatus) &^ features.MissingFilters &^ config.DisableFilters,
-		config:   config,
+		store:      store,
+		features:   features,
+		config:     config,
+		keys:       (*token.Ring)(config.Keys),
+		offer:      newOffer(features, &config),
+		advertised: (filter.ByWorkflow | filter.ByStatus) &^ features.MissingFilters &^ config.DisableFilters,
+		calls:      gate.New(config.MaxCalls, paging.Patience*config.Timeout),
+		bytes:      gate.New(config.MaxBytes, paging.Patience*config.Timeout),
 	}, nil
 }
 
-func (e *Engine) logger() *slog.Logger { return cmp.Or(e.config.Logger, slog.Default()) }
+// Logger returns Config.Logger or its default. The engine does not log the errors
+// that its Go API returns.
+func (e *Engine) Logger() *slog.Logger { return cmp.Or(e.config.Logger, slog.Default()) }

@@ -7,7 +7,7 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// A store sees a time range only as a position to start at; the page passes
+// A store that has not declared a range sees only a position to start at; the scan passes
 // over rows before the range and stops at the first one after it. So the start
 // may be early but never late, which lets it stay within these times, where
 // time.Time.UnixNano and every database's timestamps work.
@@ -51,4 +51,12 @@ func roundUp(t time.Time, unit time.Duration) time.Time {
 		t = down.Add(unit)
 	}
 	return t.UTC()
+}
+
+// rangeOf returns the range of a term of either time.
+func rangeOf(t filter.Term) filter.Range {
+	if finished, ok := t.(filter.Finished); ok {
+		return filter.Range(finished)
+	}
+	return filter.Range(t.(filter.Created))
 }

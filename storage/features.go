@@ -46,6 +46,10 @@ type Features struct {
 
 	// Tallies says that the store can count a query's runs; see [TallyOf].
 	Tallies bool
+
+	// ObeysDrop says that the store loads less when Query.Drop lets it. A search
+	// then reads only the members that it looks at, and asks again for its matches.
+	ObeysDrop bool
 }
 
 // A Describer is a [Storage] that declares its features.

@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/listruns/listruns/cursor"
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dataset"
+	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/memory"
@@ -59,32 +59,32 @@ func ways(ctx context.Context, store storage.Storage, l list) ([]timed, error) {
 	if err != nil {
 		return nil, err
 	}
-	cursors := func(kind string, state cursor.State) (all []string) {
+	cursors := func(kind string, state token.State) (all []string) {
 		for _, start := range l.starts(100) {
 			all = append(all, mint(kind, l.matches[start], state))
 		}
 		return all
 	}
-	targets := func(kind, query string, state cursor.State) []string {
+	targets := func(kind, query string, state token.State) []string {
 		all := cursors(kind, state)
 		for i := range all {
 			all[i] = "/?limit=100&cursor=" + all[i] + query
 		}
 		return all
 	}
-	browse := func(name, query string, state cursor.State) timed {
+	browse := func(name, query string, state token.State) timed {
 		return serving(ctx, name, engine.Browse(), targets("browse", query, state))
 	}
-	statuses := func(set filter.StatusSet) cursor.State { return cursor.State{Filter: filter.Filter{Statuses: set}} }
-	from := cursors("browse", cursor.State{})
+	statuses := func(set filter.StatusSet) token.State { return token.State{Terms: filter.Terms{set}} }
+	from := cursors("browse", token.State{})
 	return []timed{
-		serving(ctx, "`GET /runs`", engine, targets("list", "", cursor.State{})),
-		browse("Browse", "", cursor.State{}),
-		browse(withFields, "&fields=startedAt,inputs", cursor.State{}),
-		browse("Browse, previous page", "", cursor.State{Backward: true}),
+		serving(ctx, "`GET /runs`", engine, targets("list", "", token.State{})),
+		browse("Browse", "", token.State{}),
+		browse(withFields, "&fields=startedAt,inputs", token.State{}),
+		browse("Browse, previous page", "", token.State{Backward: true}),
 		browse("Browse, two statuses", "", statuses(filter.Statuses(filter.Failed, filter.Running))),
 		browse("Browse, nine statuses", "", statuses(filter.AllStatuses&^filter.Statuses(filter.Paused))),
-		browse("Browse, `count=true`", "&count=true", cursor.State{}),
+		browse("Browse, `count=true`", "&count=true", token.State{}),
 		{"Go API, `All`", func(i int) error {
 			n := 0
 			for _, err := range engine.All(ctx, runlist.Request{Tenant: dataset.Big, Cursor: from[i%len(from)], Limit: 100}) {
@@ -100,10 +100,10 @@ func ways(ctx context.Context, store storage.Storage, l list) ([]timed, error) {
 func timeCursors(ctx context.Context, b *bench) error {
 	const batch = 1000
 	run := dataset.Run(0, 0)
-	scope, state := cursor.Scope{Tenant: dataset.Big, Kind: "list"}, cursor.State{After: run.Position(), Filter: filter.Filter{WorkflowID: dataset.Common}}
+	scope, state := token.Scope{Tenant: dataset.Big, Kind: "list"}, token.State{Place: token.Place{After: run.Position()}, Terms: filter.Filter{WorkflowID: dataset.Common}.Terms()}
 	t, err := race(ctx, 11, timed{"cursor", func(int) error {
 		for range batch {
-			if _, err := keys.Verify(scope, keys.Mint(scope, state), 0); err != nil {
+			if _, err := (*token.Ring)(keys).Verify(scope, (*token.Ring)(keys).Mint(scope, state), 0); err != nil {
 				return err
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/listruns/listruns/cursor"
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dataset"
+	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
@@ -36,10 +37,10 @@ func newEngine(store storage.Storage) (*runlist.Engine, error) {
 }
 
 // mint returns the cursor that a list of this kind would give after run i.
-func mint(kind string, i int, state cursor.State) string {
+func mint(kind string, i int, state token.State) string {
 	run := dataset.Run(i, 0)
 	state.After = run.Position()
-	return keys.Mint(cursor.Scope{Tenant: dataset.Big, Kind: kind}, state)
+	return (*token.Ring)(keys).Mint(token.Scope{Tenant: dataset.Big, Kind: kind}, state)
 }
 
 func ours(store storage.Storage) (contender, error) {
@@ -48,7 +49,7 @@ func ours(store storage.Storage) (contender, error) {
 }
 
 func listCursor(i int, f filter.Filter) (string, error) {
-	return mint("list", i, cursor.State{Filter: f}), nil
+	return mint("list", i, token.State{Terms: f.Terms()}), nil
 }
 
 // existing is listruns over the peers' table of typed columns.

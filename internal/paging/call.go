@@ -9,8 +9,17 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// DefaultTimeout is how long a store may take unless the host says otherwise.
-const DefaultTimeout = 5 * time.Second
+const (
+	// DefaultTimeout is how long a store may take unless the host says otherwise.
+	DefaultTimeout = 5 * time.Second
+
+	// DefaultMaxCalls is how many requests may use a store at once. It leaves a host
+	// most of the 100 connections that PostgreSQL allows by default.
+	DefaultMaxCalls = 32
+
+	// Patience is how many timeouts a request may wait for its turn.
+	Patience = 4
+)
 
 // Call runs a store's code under a deadline, and turns its panic into a
 // [*storage.Breach].

@@ -31,13 +31,18 @@ type Sequence struct {
 
 // Reset starts a page of at most rows rows beyond after, which may be nil.
 func (s *Sequence) Reset(after *storage.Position, ascending bool, rows int) {
-	s.ascending, s.started = ascending, after != nil
-	if after != nil {
-		s.created, s.tie = after.CreatedAt, append(s.tie[:0], after.TieKey...)
-	}
+	s.Seek(after, ascending)
 	size := 8 << bits.Len(uint(rows)) // sparse, since a collision is a mispredicted branch
 	s.seed, s.seen = maphash.MakeSeed(), slices.Grow(s.seen[:0], size)[:size]
 	clear(s.seen)
+}
+
+// Seek moves to any position within the same page.
+func (s *Sequence) Seek(after *storage.Position, ascending bool) {
+	s.ascending, s.started, s.created, s.tie = ascending, after != nil, time.Time{}, s.tie[:0]
+	if after != nil {
+		s.created, s.tie = after.CreatedAt, append(s.tie, after.TieKey...)
+	}
 }
 
 // Advance moves to a row's position. It fails, with the rule
@@ -72,7 +77,7 @@ func (s *Sequence) Claim(id []byte) error {
 	}
 }
 
-// Position returns the position that Advance last moved to.
+// Position returns the position that was last moved to, or the zero one.
 func (s *Sequence) Position() storage.Position {
 	return storage.Position{CreatedAt: s.created, TieKey: string(s.tie)}
 }

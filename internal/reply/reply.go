@@ -6,22 +6,36 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 )
 
-// MaxQuery is the length of the longest query string.
-const MaxQuery = 8 << 10
+const (
+	maxQuery = 8 << 10
+
+	// A client that takes less than a chunk of a body in this time is dropped.
+	chunk    = 64 << 10
+	patience = 5 * time.Second
+)
+
+var errLongQuery = errors.New("the query string is longer than 8 KiB")
 
 // Query parses the query string of r. Unlike r.URL.Query, it does not pass
-// over the parts that it cannot read, which could widen a list.
-func Query(r *http.Request) (url.Values, error) {
-	if len(r.URL.RawQuery) > MaxQuery {
-		return nil, errors.New("the query string is longer than 8 KiB")
+// over the parts that it cannot read, which could widen a list. A cursor of up to
+// maxCursor bytes does not count towards the limit, so that one can be added to
+// any query that was accepted.
+func Query(r *http.Request, maxCursor int) (url.Values, error) {
+	size := len(r.URL.RawQuery)
+	if size > maxQuery+len("&cursor=")+maxCursor {
+		return nil, errLongQuery
 	}
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return nil, fmt.Errorf("the query string does not parse: %w", err)
+	}
+	if size > maxQuery && (!query.Has("cursor") || size > maxQuery+len("&cursor=")+len(query.Get("cursor"))) {
+		return nil, errLongQuery
 	}
 	return query, nil
 }
@@ -39,8 +53,32 @@ func Write(w http.ResponseWriter, r *http.Request, status int, contentType strin
 		h[key] = values[i : i+1 : i+1]
 	}
 	w.WriteHeader(status)
-	if r.Method != http.MethodHead {
+	switch {
+	case r.Method == http.MethodHead:
+	case len(body) <= 4*chunk:
 		_, _ = w.Write(body) // a client that has gone cannot be told
+	default:
+		writeLarge(w, r, body)
+	}
+}
+
+// writeLarge drops a client that stops reading, which would keep body in memory.
+// The server clears the deadline after each request.
+func writeLarge(w http.ResponseWriter, r *http.Request, body []byte) {
+	control, start := http.NewResponseController(w), time.Now()
+	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
+	for part := range slices.Chunk(body, chunk) {
+		wait := patience
+		if server != nil && server.WriteTimeout > 0 {
+			wait = min(wait, server.WriteTimeout-time.Since(start))
+		}
+		if control.SetWriteDeadline(time.Now().Add(wait)) != nil {
+			part = body // this writer has no deadlines
+		}
+		if _, err := w.Write(part); err != nil || len(part) == len(body) {
+			return
+		}
+		body = body[len(part):]
 	}
 }
 

@@ -29,7 +29,7 @@ func parseRoute(r *http.Request) (storage.Target, url.Values, *Error) {
 	if err := target.Validate(); err != nil {
 		return target, nil, invalidPath.because(err)
 	}
-	query, err := reply.Query(r)
+	query, err := reply.Query(r, 0)
 	if err != nil {
 		return target, nil, invalidRouteQuery.because(err)
 	}

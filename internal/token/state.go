@@ -1,0 +1,172 @@
+package token
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/storage"
+)
+
+// State is how far a walk has come and what it lists. The page size is no part
+// of it.
+type State struct {
+	Place
+	Terms       filter.Terms
+	ByFinish    bool
+	OldestFirst bool // the order in which the list is shown
+	Backward    bool // the page lies before After in that order
+	Skip        int  // what was left of a skip when its time ran out
+}
+
+// A Place is where a page begins.
+type Place struct {
+	// After is the position that the page lies beyond. If it is zero, the page
+	// begins at the end of the list from which it travels.
+	After storage.Position
+
+	// Hidden says that the caller must not learn the time of After. Shown is then
+	// the last time that it may know, if there is one.
+	Hidden bool
+	Shown  time.Time
+
+	Hint string // the store's own
+}
+
+// The sealed form is a head, any number of tagged values, and zeros up to a
+// multiple of padding.
+//
+// The head, in little-endian order: the flags (1 byte), the statuses (2), the
+// lengths of the one workflow and the tie key (2 each), the times of minting and
+// of the position, Since and Until if flagged, the workflow, the tie key. A time is
+// Unix seconds (8) and nanoseconds (4). A tagged value is its tag (1), its length
+// (2) and its bytes.
+//
+// A state with tagged values has its own version, so that a replica which would
+// overlook them refuses it.
+const (
+	versionPlain  = 1
+	versionTagged = 2
+
+	padding = 32 // blurs the lengths of the filter and the tie key
+)
+
+const (
+	flagOldestFirst = 1 << iota
+	flagBackward
+	flagRange
+)
+
+// A tag never changes, and a new one takes the next number.
+const (
+	tagEnd = iota
+	tagByFinish
+	tagSkip
+	tagHidden
+	tagHint
+	tagWorkflowID
+	tagWorkflowName
+	tagLabel // the name; the three that follow belong to the last of these
+	tagLabelValue
+	tagLabelAny
+	tagLabelNone
+	tagText
+	tagID
+	tagFinished
+)
+
+var le = binary.LittleEndian
+
+// MaxFilter is the most bytes that the tagged terms of a filter may take.
+const MaxFilter = 1280
+
+// Fits reports whether a cursor has room for terms.
+func Fits(terms filter.Terms) bool {
+	return terms.Fields()&^inHead == 0 || len(appendTerms(nil, terms)) <= MaxFilter
+}
+
+const inHead = filter.ByWorkflow | filter.ByStatus | filter.ByCreated
+
+func (s *State) appendTo(b []byte, minted time.Time) (_ []byte, version byte) {
+	statuses, _ := filter.Find[filter.StatusSet](s.Terms)
+	created, ranged := filter.Find[filter.Created](s.Terms)
+	var workflow string
+	if w, _ := filter.Find[filter.Workflows](s.Terms); w.Fields() == filter.ByWorkflow {
+		workflow = w.IDs[0]
+	}
+	var flags byte
+	for i, set := range [...]bool{s.OldestFirst, s.Backward, ranged} {
+		if set {
+			flags |= 1 << i
+		}
+	}
+	b = le.AppendUint16(append(b, flags), uint16(statuses))
+	b = le.AppendUint16(b, uint16(len(workflow)))
+	b = le.AppendUint16(b, uint16(len(s.After.TieKey)))
+	b = appendTimes(b, minted, s.After.CreatedAt)
+	if ranged {
+		b = appendTimes(b, created.Since, created.Until)
+	}
+	b = append(append(b, workflow...), s.After.TieKey...)
+
+	head := len(b)
+	b = appendTerms(b, s.Terms)
+	if s.ByFinish {
+		b = appendTagged(b, tagByFinish, "")
+	}
+	if s.Skip > 0 {
+		b = appendTagged(b, tagSkip, string(le.AppendUint32(nil, uint32(s.Skip))))
+	}
+	if s.Hidden {
+		b = appendTagged(b, tagHidden, string(appendTimes(nil, s.Shown)))
+	}
+	if s.Hint != "" {
+		b = appendTagged(b, tagHint, s.Hint)
+	}
+	if version = versionPlain; len(b) > head {
+		version = versionTagged
+	}
+	return append(b, make([]byte, -len(b)&(padding-1))...), version
+}
+
+func appendTerms(b []byte, terms filter.Terms) []byte {
+	for _, t := range terms {
+		if t.Fields()&inHead != 0 {
+			continue
+		}
+		switch t := t.(type) {
+		case filter.Workflows:
+			b = appendTagged(appendTagged(b, tagWorkflowID, t.IDs...), tagWorkflowName, t.Names...)
+		case filter.Label:
+			b = appendTagged(appendTagged(b, tagLabel, t.Name), tagLabelValue, t.Values...)
+			if t.Any {
+				b = appendTagged(b, tagLabelAny, "")
+			} else if t.None {
+				b = appendTagged(b, tagLabelNone, "")
+			}
+		case filter.Text:
+			b = appendTagged(b, tagText, string(t))
+		case filter.ID:
+			b = appendTagged(b, tagID, string(t))
+		case filter.Finished:
+			b = appendTagged(b, tagFinished, string(appendTimes(nil, t.Since, t.Until)))
+		default:
+			panic("token: a term has no tag") // leaving it out would widen the walk
+		}
+	}
+	return b
+}
+
+func appendTagged(b []byte, tag byte, values ...string) []byte {
+	for _, v := range values {
+		b = append(le.AppendUint16(append(b, tag), uint16(len(v))), v...)
+	}
+	return b
+}
+
+func appendTimes(b []byte, times ...time.Time) []byte {
+	for _, t := range times {
+		b = le.AppendUint32(le.AppendUint64(b, uint64(t.Unix())), uint32(t.Nanosecond()))
+	}
+	return b
+}

@@ -1,0 +1,93 @@
+package runlist
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/token"
+	"github.com/listruns/listruns/storage"
+)
+
+// An Offer is what browse, the summary and the Go API accept, given the store and
+// the configuration. A page for people shows no control for anything else.
+type Offer struct {
+	Terms    filter.Fields   // the kinds of term
+	Labels   []string        // the store's own label names, or nil if it may have any
+	Oldest   bool            // the order Oldest, and previous pages
+	ByFinish bool            // that sort
+	Lookup   bool            // Engine.Get needs no walk
+	Drop     storage.Members // Config.Drop
+	Disabled bool            // Config.Disabled
+}
+
+// Offer returns what e accepts.
+func (e *Engine) Offer() Offer {
+	o := e.offer
+	o.Labels = slices.Clone(o.Labels)
+	return o
+}
+
+func newOffer(f storage.Features, c *Config) Offer {
+	o := Offer{
+		Terms: ^c.DisableFilters | filter.ByID, Labels: f.Labels, Oldest: f.Ascending, ByFinish: f.ByFinish,
+		Lookup: f.Terms&filter.ByID != 0, Drop: c.Drop & optional, Disabled: c.Disabled,
+	}
+	if c.DisableFilters&filter.ByWorkflow != 0 {
+		o.Terms &^= filter.ByWorkflows
+	}
+	if c.Drop&storage.MemberCompletedAt != 0 {
+		o.Terms, o.ByFinish = o.Terms&^filter.ByFinished, false
+	}
+	if c.Drop&storage.MemberLabels != 0 {
+		o.Labels = []string{}
+	}
+	return o
+}
+
+// HasLabel reports whether runs can be filtered and counted by a label.
+func (o Offer) HasLabel(name string) bool {
+	_, derived := record.Derived[name]
+	return o.Terms&filter.ByLabel != 0 && record.LabelMember(name)&uint32(o.Drop) == 0 &&
+		(derived || o.Labels == nil || slices.Contains(o.Labels, name))
+}
+
+func (o Offer) checkLabel(field, name string) error {
+	if o.HasLabel(name) {
+		return nil
+	}
+	names := slices.AppendSeq(slices.Clone(o.Labels), maps.Keys(record.Derived))
+	names = slices.DeleteFunc(names, func(name string) bool { return !o.HasLabel(name) })
+	if o.Labels == nil || len(names) == 0 {
+		return &RequestError{field, fmt.Sprintf("this list does not support the label %q", name)}
+	}
+	slices.Sort(names)
+	return &RequestError{field, fmt.Sprintf("this list does not support the label %q; it has %s", name, strings.Join(slices.Compact(names), ", "))}
+}
+
+// supports refuses a walk that asks for more than e offers to its kind of list.
+func (e *Engine) supports(s *token.State, kind string) error {
+	offered := e.offer.Terms
+	if kind == opList {
+		offered = e.advertised
+	}
+	for _, t := range s.Terms {
+		if t.Fields()&offered == 0 {
+			return &RequestError{paramOf(t), "this list does not support filtering by " + paramOf(t)}
+		} else if l, ok := t.(filter.Label); ok {
+			if err := e.offer.checkLabel("label", l.Name); err != nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case s.ByFinish && !e.offer.ByFinish:
+		return &RequestError{paramSort, "this list does not support the sort finished"}
+	case (s.OldestFirst || s.Backward) && !e.offer.Oldest:
+		return &RequestError{paramOrder, "this list does not support the order oldest"}
+	}
+	return nil
+}
