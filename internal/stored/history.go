@@ -3,7 +3,6 @@ package stored
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/listruns/listruns/storage"
@@ -15,38 +14,37 @@ type Admission struct {
 	Index int // in its batch
 }
 
-// Admissions is [Rows] for the history: the result is valid, sorted by project
-// and run id, and holds only the last admission of each run.
-func Admissions(batch []storage.Admission) ([]Admission, error) {
-	rows := make([]Admission, len(batch))
-	for i := range batch {
-		if err := batch[i].Validate(); err != nil {
-			return nil, &storage.BatchError{Index: i, Err: err}
+// An AdmissionBatch is one write to a history. Of a stored admission, Check
+// reads the target, AdmittedAtMs and Version.
+type AdmissionBatch = Batch[Admission, *Admission]
+
+// History validates admissions. An error is a [*storage.BatchError].
+func History(admissions []storage.Admission) (AdmissionBatch, error) {
+	all := make([]Admission, len(admissions))
+	for i := range admissions {
+		if err := admissions[i].Validate(); err != nil {
+			return AdmissionBatch{}, &storage.BatchError{Index: i, Err: err}
 		}
-		rows[i] = Admission{&batch[i], i}
+		all[i] = Admission{&admissions[i], i}
 	}
-	byRun := func(a, b Admission) int {
-		return cmp.Or(strings.Compare(a.ProjectID, b.ProjectID), strings.Compare(a.RunID, b.RunID))
-	}
-	slices.SortFunc(rows, func(a, b Admission) int { return cmp.Or(byRun(a, b), a.Index-b.Index) })
-	distinct := rows[:0]
-	for _, row := range rows {
-		if last := len(distinct) - 1; last >= 0 && byRun(distinct[last], row) == 0 {
-			if err := row.Replaces(distinct[last].AdmittedAtMs); err != nil {
-				return nil, err
-			}
-			distinct = distinct[:last]
-		}
-		distinct = append(distinct, row)
-	}
-	return distinct, nil
+	return newBatch(all), nil
 }
 
-// Replaces returns an error unless a may replace a run admitted at that time.
-func (a Admission) Replaces(admittedAtMs int64) error {
-	if admittedAtMs == a.AdmittedAtMs {
-		return nil
+func (a *Admission) index() int { return a.Index }
+
+func (a *Admission) compare(other *Admission) int {
+	return cmp.Or(strings.Compare(a.ProjectID, other.ProjectID), strings.Compare(a.RunID, other.RunID))
+}
+
+func (a *Admission) follows(old *Admission) error {
+	switch {
+	case a.AdmittedAtMs != old.AdmittedAtMs:
+		return fmt.Errorf("run %q: admittedAtMs is %d, not %d: %w", a.RunID, old.AdmittedAtMs, a.AdmittedAtMs, storage.ErrAdmittedAtChanged)
+	case a.PackageName != old.PackageName || a.WorkflowID != old.WorkflowID:
+		return fmt.Errorf("run %q is of %s/%s, not %s/%s: %w",
+			a.RunID, old.PackageName, old.WorkflowID, a.PackageName, a.WorkflowID, storage.ErrTargetChanged)
+	case a.Version < old.Version:
+		return fmt.Errorf("run %q has version %d, and cannot go back to %d: %w", a.RunID, old.Version, a.Version, storage.ErrStale)
 	}
-	return &storage.BatchError{Index: a.Index, Err: fmt.Errorf("run %q: admittedAtMs is %d, not %d: %w",
-		a.RunID, admittedAtMs, a.AdmittedAtMs, storage.ErrAdmittedAtChanged)}
+	return nil
 }

@@ -1,4 +1,5 @@
-// Package stored holds what the bundled stores do alike with a write.
+// Package stored holds what the bundled stores do alike: what a write may
+// change, which indexes hold a run, and which of them can serve a query.
 package stored
 
 import (
@@ -6,90 +7,119 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
 
-// Features are those of every bundled store.
-var Features = storage.Features{SeveralStatuses: true, Ascending: true, Precision: time.Nanosecond}
+// Abilities returns the features of a bundled store.
+func Abilities() storage.Features {
+	return storage.Features{
+		SeveralStatuses: true, Ascending: true, ByFinish: true, Tallies: true, Precision: time.Nanosecond,
+		Terms: filter.ByWorkflows | filter.ByLabel | filter.ByText | filter.ByID | filter.ByCreated | filter.ByFinished,
+	}
+}
 
 // A Row is a run that is ready to be stored.
 type Row struct {
-	ID       tenant.RunID
-	Created  int64 // Unix nanoseconds
-	Workflow string
-	Status   filter.Status
-	Encoded  []byte
-	Index    int // of the run in its batch
+	Encoded []byte
+	Text    []byte // what a search looks in
+	ID      tenant.RunID
+	Created int64 // CreatedAt in Unix nanoseconds
+
+	filter.Facts // without the message, which is in Text
+	Workflow     string
+
+	Index   int  // of the run in its batch
+	Reopens bool // it may replace a finished run even if it is unfinished
 }
 
-// Rows encodes a batch. The result is sorted by id, so that concurrent batches
-// take their locks in one order, and holds only the last run of each id. An
-// error is a [*storage.BatchError].
-func Rows(runs []storage.Run) ([]Row, error) {
-	rows := make([]Row, len(runs))
+// RowOf returns the row of a parsed run, which shares its bytes.
+func RowOf(rec *record.Record) Row {
+	r := Row{Encoded: rec.Bytes(), Created: Nanos(rec.CreatedAt)}
+	rec.Facts(&r.Facts, ^filter.Fields(0), 0)
+	r.ID = tenant.RunID{Tenant: tenant.ID(rec.Tenant), Opaque: r.Facts.ID}
+	r.Text, r.Message, r.Workflow = r.AppendText(make([]byte, 0, 64+len(r.Message))), "", r.WorkflowID
+	return r
+}
+
+// A RunBatch is one write of runs. Of a stored row, Check reads Created and Status.
+type RunBatch = Batch[Row, *Row]
+
+// Runs encodes runs. An error is a [*storage.BatchError].
+func Runs(runs []storage.Run) (RunBatch, error) {
+	all := make([]Row, len(runs))
 	for i := range runs {
-		r := &runs[i]
-		encoded, err := storage.Encode(r)
-		if err == nil {
-			err = checkKeys(r)
-		}
+		rec, err := encode(&runs[i])
 		if err != nil {
-			return nil, &storage.BatchError{Index: i, Err: err}
+			return RunBatch{}, &storage.BatchError{Index: i, Err: err}
 		}
-		rows[i] = Row{r.ID, r.CreatedAt.UnixNano(), r.WorkflowID, r.Status, encoded, i}
+		all[i] = RowOf(&rec)
+		all[i].Index = i
 	}
-	slices.SortFunc(rows, func(a, b Row) int {
-		return cmp.Or(cmp.Compare(a.ID.Tenant, b.ID.Tenant), strings.Compare(a.ID.Opaque, b.ID.Opaque), a.Index-b.Index)
-	})
-	distinct := rows[:0]
-	for _, row := range rows {
-		if last := len(distinct) - 1; last >= 0 && distinct[last].ID == row.ID {
-			if err := row.Replaces(distinct[last].Created); err != nil {
-				return nil, err
-			}
-			distinct = distinct[:last]
-		}
-		distinct = append(distinct, row)
-	}
-	return distinct, nil
+	return newBatch(all), nil
 }
 
-// Changed returns the one row that run becomes under change.
-func Changed(run storage.Run, change func(*storage.Run) error) ([]Row, error) {
-	id := run.ID
-	if err := change(&run); err != nil {
-		return nil, err
+func encode(r *storage.Run) (rec record.Record, err error) {
+	if r.WorkflowName != "" {
+		r = new(*r)
+		r.WorkflowName = ""
 	}
-	if run.ID != id {
-		return nil, fmt.Errorf("run %q: an update cannot change the id", id)
+	encoded, err := storage.Encode(r)
+	if err != nil {
+		return rec, err
 	}
-	return Rows([]storage.Run{run})
-}
-
-func checkKeys(r *storage.Run) error {
 	if n := Nanos(r.CreatedAt); n == math.MinInt64 || n == math.MaxInt64 {
-		return &storage.InvalidMemberError{Run: r.ID, Member: "createdAt",
+		return rec, &storage.InvalidMemberError{Run: r.ID, Member: "createdAt",
 			Err: errors.New("lies outside 1677-09-22 to 2262-04-11, the times that this store keeps")}
 	}
-	if r.TieKey != "" && r.TieKey != r.ID.Opaque {
-		return &storage.InvalidMemberError{Run: r.ID, Member: "tie key", Err: errors.New("must be empty: this store orders ties by id")}
+	err = rec.ParseBuilt(encoded)
+	return rec, err
+}
+
+// Change returns the write of what run becomes under change, which may reopen it.
+func Change(run storage.Run, change func(*storage.Run) error) (RunBatch, error) {
+	id := run.ID
+	if err := change(&run); err != nil {
+		return RunBatch{}, err
+	}
+	if run.ID != id {
+		return RunBatch{}, fmt.Errorf("run %q: an update cannot change the id", id)
+	}
+	b, err := Runs([]storage.Run{run})
+	if err == nil {
+		b.Rows[0].Reopens = true
+	}
+	return b, err
+}
+
+func (r *Row) index() int { return r.Index }
+
+func (r *Row) compare(other *Row) int {
+	if c := cmp.Compare(r.ID.Tenant, other.ID.Tenant); c != 0 {
+		return c
+	}
+	return strings.Compare(r.ID.Opaque, other.ID.Opaque)
+}
+
+func (r *Row) follows(old *Row) error {
+	switch {
+	case r.Created != old.Created:
+		return fmt.Errorf("run %q: createdAt is %s, not %s: %w", r.ID, format(old.Created), format(r.Created), storage.ErrCreatedAtChanged)
+	case old.Status.Finished() && !r.Status.Finished() && !r.Reopens:
+		return fmt.Errorf("run %q is %s, and only Update makes it %s again: %w", r.ID, old.Status, r.Status, storage.ErrStale)
 	}
 	return nil
 }
 
-// Replaces returns an error unless r may replace a run created at that time.
-func (r *Row) Replaces(created int64) error {
-	if created == r.Created {
-		return nil
-	}
-	return &storage.BatchError{Index: r.Index, Err: fmt.Errorf("run %q: createdAt is %s, not %s: %w",
-		r.ID, format(created), format(r.Created), storage.ErrCreatedAtChanged)}
+// Expired reports whether the run was over at a time: it is finished, was
+// created before that time, and did not finish after it.
+func (r *Row) Expired(at time.Time) bool {
+	return r.Status.Finished() && r.CreatedAt.Before(at) && !r.CompletedAt.After(at)
 }
 
 func format(nanos int64) string { return time.Unix(0, nanos).UTC().Format(time.RFC3339Nano) }

@@ -45,29 +45,31 @@ func NewHistory(authority func(context.Context, storage.Fence) (storage.Authorit
 }
 
 // Put adds admissions, or replaces those with the same project and run id: all
-// of them or none. Each must be valid and keep its admission time; if one does
-// not, the error is a [*storage.BatchError].
+// of them or none. Each must be valid, keep its admission time and its target,
+// and not lower its version ([storage.ErrStale]). If one is refused, the error is a
+// [*storage.BatchError].
 func (h *History) Put(_ context.Context, admissions ...storage.Admission) error {
-	rows, err := stored.Admissions(admissions)
+	batch, err := stored.History(admissions)
 	if err != nil {
 		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, row := range rows {
-		if old := h.admissions[admissionID{row.ProjectID, row.RunID}]; old != nil {
-			if err := row.Replaces(old.AdmittedAtMs); err != nil {
-				return err
-			}
+	err = batch.Check(func(i int) *stored.Admission {
+		if old := h.admissions[admissionID{batch.Rows[i].ProjectID, batch.Rows[i].RunID}]; old != nil {
+			return &stored.Admission{Admission: old}
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	for _, row := range rows {
+	for _, row := range batch.Rows {
 		a, id := *row.Admission, admissionID{row.ProjectID, row.RunID}
 		a.QueuedAtMs, a.StartedAtMs = clone(a.QueuedAtMs), clone(a.StartedAtMs)
 		a.FinishedAtMs, a.CancelRequestedAtMs = clone(a.FinishedAtMs), clone(a.CancelRequestedAtMs)
-		h.remove(id)
 		h.admissions[id] = &a
-		h.lists.set(a.Target, key{a.AdmittedAtMs, a.RunID}, &a)
+		h.lists.set(a.Target, key{time: a.AdmittedAtMs, id: a.RunID}, &a)
 	}
 	return nil
 }
@@ -76,15 +78,12 @@ func (h *History) Put(_ context.Context, admissions ...storage.Admission) error 
 func (h *History) Delete(_ context.Context, projectID, runID string) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.remove(admissionID{projectID, runID})
-	return nil
-}
-
-func (h *History) remove(id admissionID) {
+	id := admissionID{projectID, runID}
 	if a := h.admissions[id]; a != nil {
 		delete(h.admissions, id)
-		h.lists.delete(a.Target, key{a.AdmittedAtMs, a.RunID})
+		h.lists.delete(a.Target, key{time: a.AdmittedAtMs, id: a.RunID})
 	}
+	return nil
 }
 
 // ListHistory implements [storage.History]. It allows replays.
@@ -98,11 +97,10 @@ func (h *History) ListHistory(ctx context.Context, q storage.HistoryQuery, page 
 	if err := q.Fence.Check(authority, time.Now()); err != nil {
 		return err
 	}
-	var after *key
+	w := h.lists[q.Target].all(false)
 	if q.After != nil {
-		after = &key{q.After.AdmittedAtMs, q.After.RunID}
+		w.beyond(key{time: q.After.AdmittedAtMs, id: q.After.RunID})
 	}
-	w := h.lists[q.Target].walk(after, false)
 	for n := 0; n < q.Limit && w.item() != nil; n++ {
 		if err := page.Add(w.item().value); err != nil {
 			return err

@@ -8,16 +8,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The index is held against a sorted slice, at a size with many chunks.
+// The index is held against a sorted slice, at a size with three levels.
 func TestIndexAgainstModel(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	randomKey := func() key { return key{random.Int64N(1000), string(rune('a' + random.IntN(4)))} }
+	randomKey := func() key { return key{random.Int64N(3000), random.Int32N(3), string(rune('a' + random.IntN(4)))} }
 	var x index[int]
 	var model []key
-	for step := range 30000 {
+	for step := range 150000 {
 		k := randomKey()
 		i, found := slices.BinarySearchFunc(model, k, key.compare)
-		switch growing := step < 10000; {
+		switch growing := step < 30000; {
 		case growing && !found:
 			model = slices.Insert(model, i, k)
 			x.set(k, step)
@@ -27,7 +27,7 @@ func TestIndexAgainstModel(t *testing.T) {
 			model = slices.Delete(model, i, i+1)
 			x.delete(k)
 		}
-		if step%200 != 0 {
+		if step%3000 != 0 {
 			continue
 		}
 		after := randomKey()
@@ -40,7 +40,12 @@ func TestIndexAgainstModel(t *testing.T) {
 					slices.Reverse(want)
 				}
 				var got []key
-				for w := x.walk(after, ascending); w.item() != nil; w.next() {
+				w := x.all(ascending)
+				if after != nil {
+					w.beyond(*after)
+				}
+				require.Equal(t, len(want), w.len())
+				for ; w.item() != nil; w.next() {
 					got = append(got, w.item().key)
 				}
 				require.True(t, slices.Equal(want, got), "step %d", step)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/stored"
@@ -11,93 +12,209 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-// Features implements [storage.Describer]: the store supports all of browse.
-func (*Store) Features() storage.Features { return stored.Features }
+// Features implements [storage.Describer]: the store does all of browse and the
+// summary by itself.
+func (*Store) Features() storage.Features { return stored.Abilities() }
 
 // ListRuns implements [storage.Storage].
 func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
-	if err := ctx.Err(); err != nil {
-		return err
+	w := s.newWalk(&q)
+	defer w.release()
+	if tally := storage.TallyOf(page); tally != nil {
+		return w.tally(ctx, tally, q.Deadline)
 	}
-	var after *key
-	if q.After != nil {
-		after = &key{stored.Nanos(q.After.CreatedAt), q.After.TieKey}
-	}
-	// Stored bytes never change, so the page can take them after the lock is released.
-	runs := batches.Get().(*[][]byte)
-	defer func() {
-		clear(*runs)
-		*runs = (*runs)[:0]
-		batches.Put(runs)
-	}()
-	s.scan(q.Tenant, q.Filter, after, q.Ascending, q.Limit, func(it *item[[]byte]) bool {
-		*runs = append(*runs, it.value)
-		return true
-	})
-	for few := range slices.Chunk(*runs, 32) {
-		prefetch(few)
-		for _, run := range few {
-			if !page.AddEncoded(run, "") {
-				return nil
+	for left := q.Limit; ctx.Err() == nil; {
+		more := w.step(left)
+		for rows := range slices.Chunk(w.rows, 32) {
+			prefetch(rows)
+			for _, row := range rows {
+				if !page.AddEncoded(row.Encoded, "") {
+					return nil
+				}
 			}
 		}
+		if left -= len(w.rows); left == 0 || !more {
+			return nil
+		}
+		reached := storage.Position{CreatedAt: time.Unix(w.after.time, int64(w.after.nanos)).UTC(), TieKey: w.after.id}
+		if !storage.Reach(page, reached, false) {
+			return nil
+		}
 	}
-	return nil
+	return ctx.Err()
 }
-
-var batches = sync.Pool{New: func() any { return new([][]byte) }}
 
 // prefetch reads a byte of each cache line at the start of some runs. In a large
 // store they are cold, and this way the misses overlap instead of queueing.
 //
 //go:noinline
-func prefetch(runs [][]byte) (sum byte) {
-	for _, run := range runs {
-		for i := 0; i < min(len(run), 1024); i += 64 {
-			sum += run[i]
+func prefetch(rows []*stored.Row) (sum byte) {
+	for _, row := range rows {
+		for i := 0; i < min(len(row.Encoded), 1024); i += 64 {
+			sum += row.Encoded[i]
 		}
 	}
 	return sum
 }
 
-// CountRuns implements [storage.Counter].
-func (s *Store) CountRuns(ctx context.Context, q storage.CountQuery) (int, error) {
-	var after *key
-	if !q.Created.Until.IsZero() {
-		after = &key{time: stored.Nanos(q.Created.Until)}
-	}
-	n, since := 0, stored.Nanos(q.Created.Since)
-	s.scan(q.Tenant, q.Filter, after, false, q.Limit, func(it *item[[]byte]) bool {
-		if it.time >= since {
-			n++
-		}
-		return it.time >= since
-	})
-	return n, ctx.Err()
+// A walk finds the runs of a query in steps, and holds the lock only during each.
+type walk struct {
+	store               *Store
+	tenant              tenant.ID
+	selection           stored.Selection
+	byFinish, ascending bool
+
+	started bool
+	after   key           // how far it has looked, once it has started
+	rows    []*stored.Row // what the last step found
+	spans   []span[*stored.Row]
 }
 
-// scan visits up to limit runs in order, merging one index for each status.
-func (s *Store) scan(t tenant.ID, f filter.Filter, after *key, ascending bool, limit int, visit func(*item[[]byte]) bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	walkers := make([]walker[[]byte], 0, 10)
-	if f.Statuses == 0 {
-		walkers = append(walkers, s.lists[list{t, f.WorkflowID, ""}].walk(after, ascending))
+var walks = sync.Pool{New: func() any { return new(walk) }}
+
+func (s *Store) newWalk(q *storage.Query) *walk {
+	w := walks.Get().(*walk)
+	w.store, w.tenant, w.selection, w.byFinish, w.ascending = s, q.Tenant, stored.Select(q), q.ByFinish, q.Ascending
+	if w.started = q.After != nil; w.started {
+		w.after = keyAt(q.After.CreatedAt, q.After.TieKey)
 	}
-	for status := range f.Statuses.All() {
-		walkers = append(walkers, s.lists[list{t, f.WorkflowID, status}].walk(after, ascending))
+	return w
+}
+
+func (w *walk) release() {
+	clear(w.rows)
+	clear(w.spans[:cap(w.spans)])
+	*w = walk{rows: w.rows[:0], spans: w.spans[:0]}
+	walks.Put(w)
+}
+
+// A step looks at no more than so many runs, and so much of their text.
+const stepRuns, stepText = 4096, 4 << 20
+
+// step finds up to limit further runs, and reports whether there may be more.
+func (w *walk) step(limit int) (more bool) {
+	clear(w.rows)
+	w.rows = w.rows[:0]
+	w.store.mu.RLock()
+	defer w.store.mu.RUnlock()
+	if id := w.selection.ID; id != "" {
+		w.collect(w.store.runs[tenant.RunID{Tenant: w.tenant, Opaque: id}])
+		return false
 	}
-	for range limit {
-		var first *item[[]byte]
-		var from int
-		for i := range walkers {
-			if it := walkers[i].item(); it != nil && (first == nil || (it.compare(first.key) < 0) == ascending) {
-				first, from = it, i
-			}
+	paths := w.selection.Paths(w.byFinish)
+	path := w.narrowest(paths, limit)
+	if w.open(path); path.ByFinish() != w.byFinish {
+		return w.sort(limit)
+	}
+	rest := w.selection.Rest(path)
+	sifts := rest.Fields() != 0
+	for runs, text := 0, 0; len(w.rows) < limit && runs < stepRuns && text < stepText; runs++ {
+		it := w.next()
+		if it == nil {
+			return false
 		}
-		if first == nil || !visit(first) {
-			return
+		if w.started, w.after = true, it.key; !sifts || rest.Match(it.value) {
+			w.rows = append(w.rows, it.value)
 		}
-		walkers[from].next()
+		if rest.Text != nil {
+			text += len(it.value.Text)
+		}
 	}
+	return true
+}
+
+// narrowest returns the path on which limit runs are found soonest.
+func (w *walk) narrowest(paths []stored.Path, limit int) *stored.Path {
+	if len(paths) == 1 {
+		return &paths[0]
+	}
+	var ordered, other *stored.Path
+	var orderedSize, otherSize int
+	for i := range paths {
+		switch p, size := &paths[i], w.open(&paths[i]); {
+		case p.ByFinish() == w.byFinish && (ordered == nil || size < orderedSize):
+			ordered, orderedSize = p, size
+		case p.ByFinish() != w.byFinish && (other == nil || size < otherSize):
+			other, otherSize = p, size
+		}
+	}
+	// A path in the other order is read whole. The ordered one has a match at every
+	// orderedSize/otherSize runs at best.
+	if other != nil && otherSize < orderedSize && otherSize*otherSize < limit*orderedSize {
+		return other
+	}
+	return ordered
+}
+
+// open sets w.spans to what is left of a path, and returns their size.
+func (w *walk) open(p *stored.Path) (size int) {
+	w.spans = w.spans[:0]
+	index := w.store.indexes[indexID{w.tenant, p.Keys}]
+	for _, l := range p.Lists {
+		s := within(index[l], p.Range, w.ascending)
+		if w.started && p.ByFinish() == w.byFinish {
+			s.beyond(w.after)
+		}
+		if s.len() > 0 {
+			w.spans, size = append(w.spans, s), size+s.len()
+		}
+	}
+	return size
+}
+
+// within returns the part of a list that lies in a range.
+func within(list *index[*stored.Row], r filter.Range, ascending bool) span[*stored.Row] {
+	s := list.all(ascending)
+	if !r.Since.IsZero() {
+		s.from, _ = list.rank(keyAt(r.Since, ""))
+	}
+	if !r.Until.IsZero() {
+		s.to, _ = list.rank(keyAt(r.Until, ""))
+	}
+	return s
+}
+
+// next merges w.spans. It returns each run once, and nil after the last.
+func (w *walk) next() (first *item[*stored.Row]) {
+	for i := range w.spans {
+		if it := w.spans[i].item(); it != nil && (first == nil || w.precedes(it.key, first.key)) {
+			first = it
+		}
+	}
+	for i := range w.spans {
+		if it := w.spans[i].item(); it != nil && it.value == first.value {
+			w.spans[i].next()
+		}
+	}
+	return first
+}
+
+func (w *walk) precedes(a, b key) bool { return w.compare(a, b) < 0 }
+
+func (w *walk) compare(a, b key) int {
+	if w.ascending {
+		return a.compare(b)
+	}
+	return b.compare(a)
+}
+
+// collect keeps a run that comes out of order, if it is one of the rest of the walk.
+func (w *walk) collect(r *stored.Row) {
+	if r != nil && w.selection.Match(r) && (!w.started || w.precedes(w.after, keyOf(r, w.byFinish))) {
+		w.rows = append(w.rows, r)
+	}
+}
+
+// sort is step for spans that are in the other order.
+func (w *walk) sort(limit int) (more bool) {
+	for it := w.next(); it != nil; it = w.next() {
+		w.collect(it.value)
+	}
+	slices.SortFunc(w.rows, func(a, b *stored.Row) int { return w.compare(keyOf(a, w.byFinish), keyOf(b, w.byFinish)) })
+	if len(w.rows) <= limit {
+		return false
+	}
+	w.rows = slices.Delete(w.rows, limit, len(w.rows))
+	w.started, w.after = true, keyOf(w.rows[limit-1], w.byFinish)
+	return true
 }

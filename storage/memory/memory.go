@@ -1,13 +1,13 @@
 // Package memory is a store that keeps its runs in the process: for tests, and
 // for hosts whose runs need not outlive it.
 //
-// Like the SQL store, it reads limit+1 runs for a page at any depth and under
-// any filter.
+// It has the indexes of the SQL store, and behaves as that does.
 package memory
 
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,44 +19,50 @@ import (
 
 // A Store holds runs. It is safe for concurrent use.
 type Store struct {
-	mu    sync.RWMutex
-	runs  map[tenant.RunID]*stored.Row
-	lists indexes[list, []byte]
+	mu      sync.RWMutex
+	runs    map[tenant.RunID]*stored.Row // a row never changes, so it can be read without the lock
+	indexes map[indexID]lists
 }
 
-// A list is a filter with at most one status. Each run is in four.
-type list struct {
-	tenant   tenant.ID
-	workflow string
-	status   filter.Status
+// An indexID names a tenant's part of one of [stored.Indexes].
+type indexID struct {
+	tenant tenant.ID
+	keys   filter.Fields
 }
 
-func listsOf(r *stored.Row) [4]list {
-	t := r.ID.Tenant
-	return [...]list{{t, "", ""}, {t, r.Workflow, ""}, {t, "", r.Status}, {t, r.Workflow, r.Status}}
+type lists = indexes[stored.List, *stored.Row]
+
+// keyOf returns a run's position in an index.
+func keyOf(r *stored.Row, byFinish bool) key {
+	if byFinish {
+		return keyAt(r.CompletedAt, r.ID.Opaque)
+	}
+	return keyAt(r.CreatedAt, r.ID.Opaque)
 }
 
 // New returns an empty store.
 func New() *Store {
-	return &Store{runs: map[tenant.RunID]*stored.Row{}, lists: indexes[list, []byte]{}}
+	return &Store{runs: map[tenant.RunID]*stored.Row{}, indexes: map[indexID]lists{}}
 }
 
 // Put adds runs, or replaces those with the same ids: all of them or none. A
-// run must satisfy [storage.Encode] and keep its creation time; if one does
-// not, the error is a [*storage.BatchError].
+// run must satisfy [storage.Encode], keep its creation time, and not make a
+// finished run unfinished ([storage.ErrStale]). If one is refused, the error is a
+// [*storage.BatchError].
 func (s *Store) Put(_ context.Context, runs ...storage.Run) error {
-	rows, err := stored.Rows(runs)
+	batch, err := stored.Runs(runs)
 	if err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.put(rows)
+	return s.put(batch)
 }
 
 // Update reads a run, calls change with it and writes it back, with no other
-// write in between. If change returns an error, or the run is not there
-// ([storage.ErrNotFound]), nothing is written. change must not call the store.
+// write in between. Unlike Put, it can reopen a finished run. If change returns an
+// error, or the run is not there ([storage.ErrNotFound]), nothing is written.
+// change must not call the store.
 func (s *Store) Update(_ context.Context, id tenant.RunID, change func(*storage.Run) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -64,26 +70,28 @@ func (s *Store) Update(_ context.Context, id tenant.RunID, change func(*storage.
 	if err != nil {
 		return err
 	}
-	rows, err := stored.Changed(run, change)
+	batch, err := stored.Change(run, change)
 	if err != nil {
 		return err
 	}
-	return s.put(rows)
+	return s.put(batch)
 }
 
-func (s *Store) put(rows []stored.Row) error {
-	for i := range rows {
-		if old := s.runs[rows[i].ID]; old != nil {
-			if err := rows[i].Replaces(old.Created); err != nil {
-				return err
-			}
-		}
+func (s *Store) put(batch stored.RunBatch) error {
+	if err := batch.Check(func(i int) *stored.Row { return s.runs[batch.Rows[i].ID] }); err != nil {
+		return err
 	}
-	for _, row := range rows {
+	for _, row := range batch.Rows {
 		s.remove(row.ID)
 		s.runs[row.ID] = &row
-		for _, l := range listsOf(&row) {
-			s.lists.set(l, key{row.Created, row.ID.Opaque}, row.Encoded)
+		for _, keys := range stored.Indexes {
+			id := indexID{row.ID.Tenant, keys}
+			for l := range row.Lists(keys) {
+				if s.indexes[id] == nil {
+					s.indexes[id] = lists{}
+				}
+				s.indexes[id].set(l, keyOf(&row, keys&filter.ByFinished != 0), &row)
+			}
 		}
 	}
 	return nil
@@ -97,7 +105,6 @@ func (s *Store) Get(_ context.Context, id tenant.RunID) (storage.Run, error) {
 	return decode(id, row)
 }
 
-// decode needs no lock, since a row never changes.
 func decode(id tenant.RunID, row *stored.Row) (storage.Run, error) {
 	if row == nil {
 		return storage.Run{}, fmt.Errorf("%w: %q", storage.ErrNotFound, id)
@@ -113,35 +120,53 @@ func (s *Store) Delete(_ context.Context, id tenant.RunID) error {
 	return nil
 }
 
-// Prune deletes t's runs that were created before a time, whatever their
-// status, and returns how many. It lets other callers in between runs.
-func (s *Store) Prune(ctx context.Context, t tenant.ID, before time.Time) (int, error) {
-	n := 0
-	for ; ctx.Err() == nil; n++ {
-		if !s.removeOldest(t, stored.Nanos(before)) {
-			return n, nil
-		}
-	}
-	return n, ctx.Err()
-}
-
-func (s *Store) removeOldest(t tenant.ID, before int64) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	w := s.lists[list{tenant: t}].walk(nil, true)
-	oldest := w.item()
-	if oldest == nil || oldest.time >= before {
-		return false
-	}
-	s.remove(tenant.RunID{Tenant: t, Opaque: oldest.id})
-	return true
-}
-
 func (s *Store) remove(id tenant.RunID) {
-	if row := s.runs[id]; row != nil {
-		delete(s.runs, id)
-		for _, l := range listsOf(row) {
-			s.lists.delete(l, key{row.Created, id.Opaque})
+	row := s.runs[id]
+	if row == nil {
+		return
+	}
+	delete(s.runs, id)
+	for _, keys := range stored.Indexes {
+		index := indexID{id.Tenant, keys}
+		for l := range row.Lists(keys) {
+			s.indexes[index].delete(l, keyOf(row, keys&filter.ByFinished != 0))
+		}
+		if len(s.indexes[index]) == 0 {
+			delete(s.indexes, index)
 		}
 	}
+}
+
+// Prune deletes t's runs that are completed, failed or cancelled, were created
+// before a time, and did not finish after it. It returns how many, and lets
+// other callers in as it goes.
+func (s *Store) Prune(ctx context.Context, t tenant.ID, before time.Time) (int, error) {
+	return s.prune(ctx, t, before, func(r *stored.Row) bool { return r.Expired(before) })
+}
+
+// PruneAll is [Store.Prune] for all the runs that were created before the time,
+// finished or not.
+func (s *Store) PruneAll(ctx context.Context, t tenant.ID, before time.Time) (int, error) {
+	return s.prune(ctx, t, before, func(*stored.Row) bool { return true })
+}
+
+func (s *Store) prune(ctx context.Context, t tenant.ID, before time.Time, goes func(*stored.Row) bool) (deleted int, err error) {
+	var rows []*stored.Row
+	for after := keyAt(before, ""); ctx.Err() == nil; {
+		s.mu.Lock()
+		old := s.indexes[indexID{tenant: t}][stored.List{}].all(false)
+		old.beyond(after)
+		for rows = rows[:0]; len(rows) < 256 && old.item() != nil; old.next() {
+			after, rows = old.item().key, append(rows, old.item().value)
+		}
+		for _, row := range slices.DeleteFunc(rows, func(r *stored.Row) bool { return !goes(r) }) {
+			s.remove(row.ID)
+			deleted++
+		}
+		s.mu.Unlock()
+		if old.len() == 0 {
+			return deleted, nil
+		}
+	}
+	return deleted, ctx.Err()
 }

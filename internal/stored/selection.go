@@ -1,0 +1,159 @@
+package stored
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/storage"
+)
+
+// A Selection is the whole filter of a query, sorted by kind.
+type Selection struct {
+	Statuses          filter.StatusSet
+	Workflows         []string // sorted; nil for any
+	Labels            []filter.Label
+	Text              []byte
+	ID                string
+	Created, Finished filter.Range
+	HasFinished       bool // only runs with a finish time
+}
+
+// Select returns what q selects.
+func Select(q *storage.Query) Selection {
+	s := Selection{Statuses: q.Filter.Statuses, HasFinished: q.ByFinish}
+	if q.Filter.WorkflowID != "" {
+		s.Workflows = []string{q.Filter.WorkflowID}
+	}
+	for _, term := range q.Terms {
+		switch t := term.(type) {
+		case filter.Workflows:
+			// A workflow's name is its id here, so a name that is no id selects nothing.
+			ids := slices.DeleteFunc(slices.Concat([]string{""}, t.IDs, t.Names), func(id string) bool {
+				return filter.ValidateWorkflowID(id) != nil || q.Filter.WorkflowID != "" && id != q.Filter.WorkflowID
+			})
+			slices.Sort(ids)
+			s.Workflows = slices.Compact(ids)
+		case filter.Label:
+			s.Labels = append(s.Labels, t)
+		case filter.Text:
+			s.Text = []byte(t)
+		case filter.ID:
+			s.ID = string(t)
+		case filter.Created:
+			s.Created = filter.Range(t)
+		case filter.Finished:
+			s.Finished, s.HasFinished = filter.Range(t), true
+		}
+	}
+	return s
+}
+
+// Fields returns what s selects by. Any workflows are [filter.ByWorkflow].
+func (s *Selection) Fields() (fields filter.Fields) {
+	for _, kind := range [...]struct {
+		field filter.Fields
+		has   bool
+	}{
+		{filter.ByStatus, s.Statuses != 0}, {filter.ByWorkflow, s.Workflows != nil}, {filter.ByLabel, s.Labels != nil},
+		{filter.ByText, s.Text != nil}, {filter.ByID, s.ID != ""}, {filter.ByCreated, s.Created != filter.Range{}},
+		{filter.ByFinished, s.HasFinished},
+	} {
+		if kind.has {
+			fields |= kind.field
+		}
+	}
+	return fields
+}
+
+// Countable reports whether s selects by nothing but status, workflow and
+// creation time, so that its runs can be counted without reading them.
+func (s *Selection) Countable() bool {
+	return s.Fields()&^(filter.ByStatus|filter.ByWorkflow|filter.ByCreated) == 0
+}
+
+// Match reports whether s selects a run.
+func (s *Selection) Match(r *Row) bool {
+	for i := range s.Labels {
+		if !s.Labels[i].Match(&r.Facts) {
+			return false
+		}
+	}
+	return s.Statuses.Match(&r.Facts) && s.HasWorkflow(r.WorkflowID) && (s.ID == "" || s.ID == r.ID.Opaque) &&
+		bytes.Contains(r.Text, s.Text) && s.Created.Contains(r.CreatedAt) &&
+		(!s.HasFinished || !r.CompletedAt.IsZero() && s.Finished.Contains(r.CompletedAt))
+}
+
+// HasWorkflow reports whether s admits the runs of a workflow.
+func (s *Selection) HasWorkflow(id string) bool {
+	return s.Workflows == nil || slices.Contains(s.Workflows, id)
+}
+
+// Rest returns what is left to test of each run on a path.
+func (s Selection) Rest(p *Path) Selection {
+	if p.Keys&filter.ByWorkflow != 0 {
+		s.Workflows = nil
+	}
+	if p.Keys&filter.ByStatus != 0 {
+		s.Statuses = 0
+	}
+	if p.Keys&filter.ByLabel != 0 {
+		s.Labels = slices.DeleteFunc(slices.Clone(s.Labels), func(l filter.Label) bool { return l.Name == p.Lists[0].Label.Name })
+		if len(s.Labels) == 0 {
+			s.Labels = nil
+		}
+	}
+	if p.ByFinish() {
+		s.Finished, s.HasFinished = filter.Range{}, false
+	} else {
+		s.Created = filter.Range{}
+	}
+	return s
+}
+
+// maxLists is the most lists by workflow and status that are worth merging.
+const maxLists = 32
+
+// Paths returns the ways to the runs of s that are worth comparing. One at least
+// is in the order that is asked for.
+func (s *Selection) Paths(byFinish bool) []Path {
+	paths := make([]Path, 0, 1)
+	for _, l := range s.Labels {
+		if !l.Any && !l.None {
+			p := Path{Keys: filter.ByLabel, Range: s.Created}
+			for _, value := range l.Values {
+				p.Lists = append(p.Lists, List{Label: filter.Pair{Name: l.Name, Value: value}})
+			}
+			paths = append(paths, p)
+		}
+	}
+	keys := s.Fields() & (filter.ByWorkflow | filter.ByStatus)
+	switch {
+	case len(s.Workflows)*s.Statuses.Len() > maxLists:
+		paths = append(paths, s.Path(filter.ByWorkflow), s.Path(filter.ByStatus))
+	case keys != 0, len(paths) == 0 && (!byFinish || s.Created != filter.Range{}):
+		paths = append(paths, s.Path(keys))
+	}
+	if s.HasFinished {
+		paths = append(paths, Path{Keys: filter.ByFinished, Lists: []List{{}}, Range: s.Finished})
+	}
+	return paths
+}
+
+// Path returns the path through the index by workflow, status, both or neither.
+func (s *Selection) Path(keys filter.Fields) Path {
+	p, workflows := Path{Keys: keys, Range: s.Created}, []string{""}
+	if keys&filter.ByWorkflow != 0 {
+		workflows = s.Workflows
+	}
+	for _, workflow := range workflows {
+		if keys&filter.ByStatus == 0 {
+			p.Lists = append(p.Lists, List{Workflow: workflow})
+			continue
+		}
+		for status := range s.Statuses.All() {
+			p.Lists = append(p.Lists, List{Workflow: workflow, Status: status})
+		}
+	}
+	return p
+}
