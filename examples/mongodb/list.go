@@ -3,7 +3,6 @@ package mongodb
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -17,37 +16,57 @@ import (
 
 // Features implements [storage.Describer].
 func (*Store) Features() storage.Features {
-	return storage.Features{SeveralStatuses: true, Ascending: true, Precision: time.Nanosecond}
+	return storage.Features{
+		SeveralStatuses: true, Ascending: true, Precision: time.Nanosecond, ByFinish: true, Tallies: true,
+		Terms: filter.ByLabel | filter.ByID | filter.ByCreated | filter.ByFinished,
+	}
 }
+
+// searchStep is how many runs a reply covers while a search goes on.
+const searchStep = 2000
 
 // ListRuns implements [storage.Storage].
 func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
-	beyond, direction := "$lt", -1
+	if t := storage.TallyOf(page); t != nil {
+		return s.tally(ctx, q, t)
+	}
+	p, direction := newPlan(q), -1
 	if q.Ascending {
-		beyond, direction = "$gt", 1
+		direction = 1
 	}
-	where := match(q.Tenant, q.Filter)
-	if q.After != nil {
-		where["position"] = bson.M{beyond: position(q.After.CreatedAt, q.After.TieKey)}
+	find := options.Find().SetHint(p.index).SetSort(bson.M{p.order: direction}).
+		SetBatchSize(int32(q.Limit) + 1) // a full batch would cost a second round trip
+	if len(p.rest) == 0 {
+		find.SetLimit(int64(q.Limit)).SetProjection(bson.M{"_id": 0, "run": 1})
+	} else {
+		// The next match may be far off. So a run that does not match comes as its
+		// position alone, and the page can end there when the time is up.
+		matches := bson.M{"$and": p.rest}
+		find.SetProjection(bson.M{"_id": 0,
+			"run":    bson.M{"$cond": bson.A{matches, "$run", "$$REMOVE"}},
+			"passed": bson.M{"$cond": bson.A{matches, "$$REMOVE", "$" + p.order}},
+		})
 	}
-	runs, err := s.reader(ctx, q.Tenant, q.Filter)
+	runs, err := s.reader(ctx, q.Tenant, p.moving)
 	if err != nil {
 		return err
 	}
-	cursor, err := runs.Find(ctx, where, options.Find().
-		SetHint(index(q.Filter.Fields())).
-		SetSort(bson.M{"position": direction}).
-		SetLimit(int64(q.Limit)).
-		SetBatchSize(int32(q.Limit)+1). // a full batch would cost a second round trip
-		SetProjection(bson.M{"_id": 0, "run": 1}))
+	cursor, err := runs.Find(ctx, p.scanned(), find)
 	if err != nil {
 		return err
 	}
 	defer release(ctx, cursor)
-	for cursor.Next(ctx) {
-		// If the field is missing, the page refuses the empty bytes.
+	for added := 0; added < q.Limit && cursor.Next(ctx); {
+		if passed, ok := cursor.Current.Lookup("passed").StringValueOK(); ok {
+			cursor.SetBatchSize(searchStep)
+			if at, err := parsePosition(passed); err != nil || !storage.Reach(page, at, false) {
+				return err
+			}
+			continue
+		}
+		// If the field is missing, the page skips the empty bytes.
 		_, encoded, _ := cursor.Current.Lookup("run").BinaryOK()
-		if !page.AddEncoded(encoded, "") {
+		if added++; !page.AddEncoded(encoded, "") {
 			return nil
 		}
 	}
@@ -61,42 +80,10 @@ func release(ctx context.Context, cursor *mongo.Cursor) {
 	_ = cursor.Close(ctx) // the page is right either way
 }
 
-// CountRuns implements [storage.Counter].
-func (s *Store) CountRuns(ctx context.Context, q storage.CountQuery) (int, error) {
-	within := bson.M{"$gte": ""}
-	if since := q.Created.Since; !since.IsZero() {
-		within["$gte"] = position(since, "")
-	}
-	if until := q.Created.Until; !until.IsZero() {
-		within["$lt"] = position(until, "")
-	}
-	where := match(q.Tenant, q.Filter)
-	where["position"] = within
-	runs, err := s.reader(ctx, q.Tenant, q.Filter)
-	if err != nil {
-		return 0, err
-	}
-	n, err := runs.CountDocuments(ctx, where, options.Count().SetHint(index(q.Filter.Fields())).SetLimit(int64(q.Limit)))
-	return int(n), err
-}
-
-func match(t tenant.ID, f filter.Filter) bson.M {
-	where := bson.M{"tenant": t}
-	if f.WorkflowID != "" {
-		where["workflow"] = f.WorkflowID
-	}
-	if f.Statuses != 0 {
-		where["status"] = bson.M{"$in": slices.Collect(f.Statuses.All())}
-	}
-	return where
-}
-
-// reader returns the collection from which to read the runs that match f.
-//
-// A plain read sees writes that are made while it runs, so it could miss a run
-// that moves between two of the statuses. Those need a snapshot.
-func (s *Store) reader(ctx context.Context, t tenant.ID, f filter.Filter) (*mongo.Collection, error) {
-	if f.Statuses.Len() < 2 {
+// reader returns the collection from which to read a tenant's runs, at one
+// instant if need be.
+func (s *Store) reader(ctx context.Context, t tenant.ID, snapshot bool) (*mongo.Collection, error) {
+	if !snapshot {
 		return s.runs, nil
 	}
 	// A router takes the snapshot at the last time that it has heard of, which

@@ -12,9 +12,12 @@
 // by length first; strings sort bytewise. With one field, "beyond the cursor" is
 // one index range, however many runs share an instant.
 //
-// Each shape of filter has an index that ends in the position. Queries name it
-// as a hint, so a missing index is an error and never a scan. MongoDB merges one
-// range for each status, without sorting.
+// A workflow, statuses, both together, a label and the order by finish time each
+// have an index that ends in the order. Queries name it as a hint, so a missing
+// index is an error and never a scan. MongoDB merges one range for each status or
+// label value, without sorting. It tests any further terms as it reads the range,
+// and it counts for the summary. Text search and several workflows are not
+// declared, so the engine applies them.
 //
 // The shard key is the hash of the tenant, and every query names the tenant, so
 // a page comes from one shard. The price is that a tenant must fit on one shard.
@@ -27,6 +30,7 @@ package mongodb
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -61,9 +65,11 @@ func New(db *mongo.Database, collection string) *Store {
 	return &Store{runs, runs.Clone(options.Collection().SetReadConcern(readconcern.Snapshot()))}
 }
 
-// Setup shards the collection and builds its indexes, through mongos. It can be
-// repeated. It refuses a collection that has a default collation, under which
-// two tenants could compare equal.
+// Setup shards the collection, builds its indexes and upgrades its documents,
+// through mongos. It can be repeated.
+//
+// It refuses a collection that has a default collation, under which two tenants
+// could compare equal.
 func (s *Store) Setup(ctx context.Context) error {
 	db := s.runs.Database()
 	if err := db.Client().Database("admin").RunCommand(ctx, bson.D{
@@ -77,9 +83,53 @@ func (s *Store) Setup(ctx context.Context) error {
 		{Keys: index(filter.ByWorkflow)},
 		{Keys: index(filter.ByStatus)},
 		{Keys: index(filter.ByWorkflow | filter.ByStatus)},
+		{Keys: labelIndex},
+		{Keys: finishIndex},
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	// A process that knows nothing of labels must not write runs that they miss.
+	if err := db.RunCommand(ctx, bson.D{
+		{Key: "collMod", Value: s.runs.Name()},
+		{Key: "validator", Value: bson.M{"labels": bson.M{"$exists": true}}},
+	}).Err(); err != nil {
+		return err
+	}
+	return s.addLabels(ctx)
 }
+
+// addLabels completes the documents that have no labels and no finish time yet.
+func (s *Store) addLabels(ctx context.Context) error {
+	unlabelled := bson.M{"$exists": false}
+	cursor, err := s.runs.Find(ctx, bson.M{"labels": unlabelled})
+	if err != nil {
+		return err
+	}
+	defer release(ctx, cursor)
+	for cursor.Next(ctx) {
+		var doc document
+		if err := cursor.Decode(&doc); err != nil {
+			return err
+		}
+		doc.Labels = []string{} // all that a damaged run gets
+		if run, err := storage.Decode(doc.Run); err == nil {
+			if doc, err = newDocument(&run); err != nil {
+				return err
+			}
+		}
+		// A run that has been updated meanwhile has its labels, and stays as it is.
+		if _, err := s.runs.ReplaceOne(ctx, bson.M{"tenant": doc.Tenant, "_id": doc.ID, "labels": unlabelled}, doc); err != nil {
+			return err
+		}
+	}
+	return cursor.Err()
+}
+
+var (
+	labelIndex  = bson.D{{Key: "tenant", Value: 1}, {Key: "labels", Value: 1}, {Key: "position", Value: 1}}
+	finishIndex = bson.D{{Key: "tenant", Value: 1}, {Key: "finished", Value: 1}}
+)
 
 // index returns the keys of the index for a filter on these fields.
 func index(fields filter.Fields) bson.D {
@@ -97,4 +147,16 @@ func index(fields filter.Fields) bson.D {
 // year. Flipping the sign bit puts the times before 1970 first.
 func position(t time.Time, tieKey string) string {
 	return fmt.Sprintf("%016x.%09d.%s", uint64(t.Unix())^1<<63, t.Nanosecond(), tieKey)
+}
+
+func parsePosition(s string) (storage.Position, error) {
+	const seconds, nanos = 16, 16 + len(".123456789")
+	if len(s) > nanos {
+		sec, secErr := strconv.ParseUint(s[:seconds], 16, 64)
+		nsec, nsecErr := strconv.ParseInt(s[seconds+1:nanos], 10, 64)
+		if secErr == nil && nsecErr == nil {
+			return storage.Position{CreatedAt: time.Unix(int64(sec^1<<63), nsec).UTC(), TieKey: s[nanos+1:]}, nil
+		}
+	}
+	return storage.Position{}, fmt.Errorf("%q is no position", s)
 }

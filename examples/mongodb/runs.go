@@ -3,6 +3,7 @@ package mongodb
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -19,14 +20,36 @@ type document struct {
 	Tenant   tenant.ID     `bson:"tenant"`
 	Workflow string        `bson:"workflow"`
 	Status   filter.Status `bson:"status"`
+	Name     string        `bson:"name,omitempty"` // of the workflow
 	Position string        `bson:"position"`
+	Finished string        `bson:"finished,omitempty"` // the position by finish time
+	Labels   []string      `bson:"labels"`             // each name, and the labelKey of each value
 	Run      []byte        `bson:"run"`
 }
 
 func newDocument(r *storage.Run) (document, error) {
 	encoded, err := storage.Encode(r)
-	return document{r.ID.String(), r.ID.Tenant, r.WorkflowID, r.Status, position(r.CreatedAt, r.ID.Opaque), encoded}, err
+	if err != nil {
+		return document{}, err
+	}
+	facts := r.Facts()
+	doc := document{
+		ID: r.ID.String(), Tenant: r.ID.Tenant, Workflow: r.WorkflowID, Name: facts.WorkflowName, Status: r.Status,
+		Position: position(r.CreatedAt, r.ID.Opaque), Run: encoded,
+	}
+	if !r.CompletedAt.IsZero() {
+		doc.Finished = position(r.CompletedAt, r.ID.Opaque)
+	}
+	for _, label := range facts.Labels {
+		doc.Labels = append(doc.Labels, label.Name, labelKey(label.Name, label.Value))
+	}
+	slices.Sort(doc.Labels)
+	doc.Labels = slices.Compact(doc.Labels)
+	return doc, nil
 }
+
+// labelKey is unambiguous, since a label's name has no colon.
+func labelKey(name, value string) string { return name + ":" + value }
 
 // byID names the tenant too, or the router would ask every shard.
 func byID(id tenant.RunID) bson.M { return bson.M{"tenant": id.Tenant, "_id": id.String()} }
