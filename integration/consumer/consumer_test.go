@@ -25,7 +25,8 @@ const (
 	version = "v0.1.0"
 )
 
-// The outside module is examples/minimal with this test.
+// The outside module is the program of the README, today's or the first
+// release's, with this test.
 const servesAPage = `package main
 
 import (
@@ -74,7 +75,7 @@ func write(t *testing.T, path, text string) {
 // consume builds and runs the outside module. It has a module cache of its own,
 // so that no other build ever sees this version, and gets the library's
 // dependencies from the machine's cache, so that it needs no network.
-func consume(t *testing.T, proxy string, env ...string) {
+func consume(t *testing.T, program, proxy string, env ...string) {
 	run(t, root, []string{"GOWORK=off"}, "go", "mod", "download")
 	proxy += "file://" + filepath.ToSlash(run(t, root, nil, "go", "env", "GOMODCACHE")) + "/cache/download"
 	env = append(env, "GOWORK=off", "GOFLAGS=-mod=mod -modcacherw -trimpath", "GOSUMDB=off", "CGO_ENABLED=0", "GOPROXY="+proxy, "GOMODCACHE="+t.TempDir())
@@ -82,7 +83,7 @@ func consume(t *testing.T, proxy string, env ...string) {
 	port, err := server.FreePort()
 	require.NoError(t, err)
 	addr, dir := fmt.Sprint("127.0.0.1:", port), t.TempDir()
-	main, err := os.ReadFile(root + "/examples/minimal/main.go")
+	main, err := os.ReadFile(program)
 	require.NoError(t, err)
 	write(t, dir+"/main.go", strings.Replace(string(main), "127.0.0.1:8080", addr, 1))
 	write(t, dir+"/main_test.go", strings.Replace(servesAPage, "ADDR", addr, 1))
@@ -112,7 +113,7 @@ func TestFromGit(t *testing.T) {
 	for _, args := range [][]string{{"init"}, {"add", "."}, {"commit", "-m", "test"}, {"tag", version}} {
 		run(t, repository, env, append([]string{"git"}, args...)...)
 	}
-	consume(t, "", env...)
+	consume(t, root+"/examples/minimal/main.go", "", env...)
 }
 
 func TestFromAModuleZip(t *testing.T) {
@@ -125,7 +126,7 @@ func TestFromAModuleZip(t *testing.T) {
 	write(t, base+".zip", archive.String())
 	write(t, base+".mod", string(goMod))
 	write(t, base+".info", `{"Version":"`+version+`"}`)
-	consume(t, "file://"+filepath.ToSlash(proxy)+",")
+	consume(t, "testdata/first_readme.go", "file://"+filepath.ToSlash(proxy)+",")
 }
 
 func TestTheREADMEShowsTheMinimalExample(t *testing.T) {
