@@ -5,46 +5,65 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
+	"net/url"
 	"os"
 
-	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
 )
 
+// exportFlags are the parameters of browse that choose and order runs.
+var exportFlags = []struct{ name, param, usage string }{
+	{"workflow", "workflowId", "only the workflows with these `ids`, separated by commas; may be repeated"},
+	{"workflowId", "workflowId", "the same as --workflow `ids`, as browse spells it"},
+	{"workflowName", "workflowName", "only the workflow with this `name`; may be repeated"},
+	{"status", "status", "only these `statuses`, separated by commas; may be repeated"},
+	{"label", "label", "only the runs with this `label`: NAME:VALUE, NAME for any value or !NAME for none; may be repeated"},
+	{"q", "q", "only the runs with this `text` in their id, workflow, labels or error"},
+	{"since", "since", "only the runs created at or after this RFC 3339 `time` or date"},
+	{"until", "until", "only the runs created before this `time`"},
+	{"finishedSince", "finishedSince", "only the runs that finished at or after this `time`"},
+	{"finishedUntil", "finishedUntil", "only the runs that finished before this `time`"},
+	{"sort", "sort", "the `time` to sort by: created (the default), or finished, which leaves out the runs without one"},
+	{"order", "order", "the `order`: newest (the default) or oldest"},
+}
+
 func exportCommand(fs *flag.FlagSet) action {
-	var req runlist.Request
-	t := tenantFlag(fs)
-	setWorkflow := func(s string) error {
-		req.Filter.WorkflowID = s
-		return filter.ValidateWorkflowID(s)
+	t, query := tenantFlag(fs), url.Values{}
+	for _, f := range exportFlags {
+		fs.Func(f.name, f.usage, func(s string) error { query.Add(f.param, s); return nil })
 	}
-	fs.Func("workflow", "only the runs of this workflow `id`", setWorkflow)
-	fs.Func("workflowId", "the same as --workflow `id`, as browse spells it", setWorkflow)
-	fs.Func("status", "only these `statuses`, separated by commas; may be repeated", func(s string) error {
-		statuses, err := filter.ParseStatuses(s)
-		req.Filter.Statuses |= statuses
-		return err
-	})
-	timeFlag(fs, &req.Created.Since, "since", "only the runs created at or after this RFC 3339 `time` or date")
-	timeFlag(fs, &req.Created.Until, "until", "only the runs created before this RFC 3339 `time` or date")
-	fs.StringVar((*string)(&req.Order), "order", "newest", "the `order`: newest or oldest")
-	return withHost(fs, func(ctx context.Context, h *host, _ []string) error {
-		req.Tenant = *t
+	var req runlist.Request
+	export := withHost(fs, func(ctx context.Context, h *host, _ []string) error {
 		out := bufio.NewWriterSize(os.Stdout, 64<<10)
 		return errors.Join(h.export(ctx, req, out), out.Flush())
 	})
+	return func(ctx context.Context, operands []string) (err error) {
+		if req, err = runlist.ParseRequest(query); err == nil {
+			req.Tenant = *t
+			err = export(ctx, operands)
+		}
+		if mistake, ok := errors.AsType[*runlist.RequestError](err); ok {
+			return usageError(mistake.Message)
+		}
+		return err
+	}
 }
 
 func (h *host) export(ctx context.Context, req runlist.Request, out *bufio.Writer) error {
 	progress := newProgress("exported")
-	defer progress.done()
 	if isTerminal(os.Stdout) {
 		progress.quiet = true // it would land among the runs
 	}
+	damaged := 0
+	defer func() {
+		progress.done()
+		if skipped := h.skipped.Load(); damaged > 0 || skipped > 0 {
+			fmt.Fprintf(os.Stderr, "host: warning: the store has damaged rows: %d written with only their keys and a mark, %d left out\n", damaged, skipped)
+		}
+	}()
 	for run, err := range h.list.All(ctx, req) {
-		if mistake, ok := errors.AsType[*runlist.RequestError](err); ok {
-			return usageError(mistake.Message)
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		line, err := run.AppendItem(out.AvailableBuffer())
@@ -54,7 +73,9 @@ func (h *host) export(ctx context.Context, req runlist.Request, out *bufio.Write
 		if _, err := out.Write(append(line, '\n')); err != nil {
 			return err
 		}
-		progress.add(1)
+		if progress.add(1); run.Damaged {
+			damaged++
+		}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	"github.com/listruns/listruns/cursor"
 	"github.com/listruns/listruns/runlist"
@@ -18,6 +19,8 @@ type host struct {
 	database
 	reader, writer *sqlstore.Store // the same runs, through each pool
 	list           *runlist.Engine
+	skipped        atomic.Int64  // rows that its pages could not list
+	largeRuns      chan struct{} // a token for each that GET /runs/{runId} is sending
 
 	admissions *sqlstore.History
 	history    *history.Engine
@@ -36,7 +39,7 @@ func withHost(fs *flag.FlagSet, fn func(ctx context.Context, h *host, operands [
 }
 
 func openHost(ctx context.Context, store string) (*host, error) {
-	h := new(host)
+	h := &host{largeRuns: make(chan struct{}, 8)}
 	var err error
 	if h.database, err = openDatabase(store, false); err == nil {
 		if err = h.open(ctx); err != nil {
@@ -63,7 +66,10 @@ func (h *host) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	h.list, err = runlist.New(h.reader, runlist.Config{Keys: keys, Authenticate: h.authenticate})
+	h.list, err = runlist.New(h.reader, runlist.Config{
+		Keys: keys, Authenticate: h.authenticate, MaxCalls: h.maxLists,
+		Observe: func(_ context.Context, ev runlist.Event) { h.skipped.Add(int64(ev.Skipped)) },
+	})
 	return err
 }
 

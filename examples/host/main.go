@@ -14,6 +14,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	_ "time/tzdata" // the summary's zones, on a machine that has none
 )
 
 // A command declares its flags on fs and returns what to do once they are parsed.

@@ -20,6 +20,7 @@ func (h *host) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/runs", h.list)
 	mux.Handle("/host/example/runs", h.list.Browse())
+	mux.Handle("/host/example/runs/summary", h.list.Summary())
 	mux.Handle(history.Pattern, h.history)
 	mux.HandleFunc("POST /runs", h.createRun)
 	mux.HandleFunc("GET /runs/{runId}", h.getRun)

@@ -88,9 +88,7 @@ func (h *host) getRun(w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusBadRequest, "validation_error", err.Error())
 		return
 	}
-	ctx, cancel := context.WithTimeout(caller.Context, queryTimeout)
-	defer cancel()
-	run, err := h.reader.Get(ctx, id)
+	run, err := h.list.Get(caller.Context, id)
 	var snapshot []byte
 	if err == nil {
 		snapshot, err = run.MarshalJSON()
@@ -100,7 +98,16 @@ func (h *host) getRun(w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusNotFound, "not_found", "no such run")
 	case err != nil:
 		unavailable(w, r, err)
-	default:
+	case len(snapshot) < 256<<10:
 		writeBody(w, http.StatusOK, snapshot)
+	default:
+		// A client that does not read holds its answer in memory until it is dropped.
+		select {
+		case h.largeRuns <- struct{}{}:
+			defer func() { <-h.largeRuns }()
+			writeBody(w, http.StatusOK, snapshot)
+		default:
+			unavailable(w, r, errors.New("too many large runs are being sent at once"))
+		}
 	}
 }
