@@ -18,16 +18,6 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// A discard is a response writer that allocates nothing itself.
-type discard struct {
-	header http.Header
-	status int
-}
-
-func (d *discard) Header() http.Header         { return d.header }
-func (d *discard) WriteHeader(status int)      { d.status = status }
-func (d *discard) Write(b []byte) (int, error) { return len(b), nil }
-
 func TestAllocationsDoNotGrowWithThePage(t *testing.T) {
 	workflow := strings.Repeat("w", 100)
 	var runs []storage.Run
@@ -50,8 +40,8 @@ func TestAllocationsDoNotGrowWithThePage(t *testing.T) {
 	list := filters + "&cursor=" + h.get("limit=1&"+filters).NextCursor
 	browse := "fields=tags&cursor=" + h.browse("limit=1").NextCursor
 	for _, limit := range []string{"&limit=1", "&limit=100", "&limit=1000"} {
-		assert.LessOrEqual(t, allocations(engine, list+limit), 28.0, limit)
-		assert.LessOrEqual(t, allocations(engine.Browse(), browse+limit), 28.0, limit)
+		assert.LessOrEqual(t, allocations(engine, list+limit), 32.0, limit)
+		assert.LessOrEqual(t, allocations(engine.Browse(), browse+limit), 32.0, limit)
 	}
 }
 

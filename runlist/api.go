@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
@@ -100,17 +101,8 @@ func (e *Engine) list(ctx context.Context, req *Request, maxLimit int) (result R
 		return Result{}, 0, err
 	}
 	defer p.release()
-	ev.Bytes = len(p.buf) - len(bodyPrefix)
-	result = p.result
-	result.Runs = make([]storage.Run, len(p.ends))
-	for i := range result.Runs {
-		run, item := &result.Runs[i], p.run(i)
-		if err := run.UnmarshalJSON(item[:len(item)-len(",")]); err != nil {
-			return Result{}, 0, fmt.Errorf("runlist: %w", &storage.Breach{Rule: storage.RuleValid, Err: err})
-		}
-		if run.Dropped = storage.Members(p.view.Drop); i < len(p.ties) {
-			run.TieKey = p.ties[i]
-		}
+	if ev.Bytes = p.size - len(p.ends)*record.Slack; p.result.Runs == nil {
+		p.result.Runs = []storage.Run{}
 	}
-	return result, ev.Bytes, nil
+	return p.result, p.size, nil
 }

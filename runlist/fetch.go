@@ -64,11 +64,7 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 
 // call runs the store's code when it is the tenant's turn.
 func (e *Engine) call(ctx context.Context, t tenant.ID, call func(context.Context) error) error {
-	if err := e.calls.Take(ctx, string(t), 1); err != nil {
-		return err
-	}
-	defer e.calls.Give(string(t), 1)
-	return paging.Call(ctx, e.config.Timeout, call)
+	return paging.CallInTurn(ctx, e.calls, string(t), e.config.Timeout, call)
 }
 
 // fill reads the page and its total. It returns the state with what is left of
@@ -145,8 +141,8 @@ func (e *Engine) mintCursors(p *page, scope token.Scope, state token.State, wayB
 // has met only hidden rows, that is where it began.
 func (s *scan) searchedTo() time.Time {
 	switch {
-	case !s.shown.IsZero():
-		return s.shown
+	case !s.known().IsZero():
+		return s.known()
 	case s.query.Ascending:
 		return s.span.Since
 	}

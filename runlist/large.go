@@ -16,10 +16,7 @@ type largeRun struct {
 }
 
 // hold puts a large run on the page.
-func (p *page) hold(rec *record.Record, size int) bool {
-	if !p.reserve(size) {
-		return false
-	}
+func (p *page) hold(rec *record.Record, size int) {
 	p.large, p.size = append(p.large, largeRun{Record: *rec, index: len(p.ends)}), p.size+size
 	p.cut()
 	for i := range p.large {
@@ -28,7 +25,6 @@ func (p *page) hold(rec *record.Record, size int) bool {
 			r.omit = 0
 		}
 	}
-	return true
 }
 
 // cut leaves out the largest members until the page fits. Of equal ones, those

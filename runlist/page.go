@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/internal/jsonscan"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/storage"
@@ -21,17 +22,16 @@ type page struct {
 	scan
 	limit int
 	view  record.View
-	forGo bool // it ends at maxPageBytes, where a handler's cuts runs down
+	forGo bool // it decodes its runs, and ends at maxPageBytes where a handler's cuts them down
 	share share
 
 	buffers
 	large    []largeRun
-	ties     []string // for Go: the store's own tie keys, if it has given any
-	size     int      // of the large runs
-	more     bool     // a row lies beyond the page
-	matched  bool     // some row did, even one that was passed over
+	size     int  // of the runs that are not in buf
+	more     bool // a row lies beyond the page
+	matched  bool // some row did, even one that was passed over
 	lastHint string
-	result   Result // without Runs
+	result   Result
 }
 
 // buffers is the part of a page whose memory is reused.
@@ -59,7 +59,7 @@ var pages = sync.Pool{New: func() any { return new(page) }}
 // clear empties the page.
 func (p *page) clear() {
 	p.buf, p.ends = append(p.buf[:0], bodyPrefix...), p.ends[:0]
-	p.large, p.ties, p.size, p.more, p.matched, p.result = nil, nil, 0, false, false, Result{}
+	p.large, p.size, p.more, p.matched, p.result = nil, 0, false, false, Result{}
 	p.skipped, p.warnings = 0, nil
 	p.sequence.Reset(nil, false, p.limit+1)
 }
@@ -85,25 +85,29 @@ func (p *page) take(rec *record.Record, at time.Time, tie []byte) bool {
 	}
 	p.matched = true
 	size := rec.Size(p.view.Drop) + record.Slack
-	if p.more = p.lean() || p.forGo && len(p.buf)+size > maxPageBytes; p.more {
+	if p.more = p.lean() || p.forGo && p.size+size > maxPageBytes; p.more {
 		return false
 	}
-	if p.forGo || size*p.limit <= maxPageBytes/2 {
-		if len(p.buf)+size > p.share.room() || len(p.buf)+size > cap(p.buf) {
-			if !p.reserve(size) {
-				return false
-			}
-			// Doubling copies far less of a large page than append's own growth.
-			if len(p.buf)+size > cap(p.buf) {
-				p.buf = slices.Grow(p.buf, max(size, min(len(p.buf), maxPageBytes-len(p.buf))))
-			}
+	switch {
+	case p.forGo:
+		if !p.reserve(size) || !p.decode(rec, tie, size) {
+			return false
 		}
+	case size*p.limit > maxPageBytes/2:
+		if !p.reserve(size) {
+			return false
+		}
+		p.hold(rec, size)
+	case len(p.buf)+size > min(cap(p.buf), p.share.room()):
+		if !p.reserve(size) {
+			return false
+		} else if len(p.buf)+size > cap(p.buf) {
+			// Doubling copies far less of a large page than append's own growth.
+			p.buf = slices.Grow(p.buf, max(size, len(p.buf)))
+		}
+		fallthrough
+	default:
 		p.buf = append(rec.AppendJSON(p.buf, p.view), ',')
-	} else if !p.hold(rec, size) {
-		return false
-	}
-	if p.forGo && string(tie) != string(rec.Opaque) {
-		p.ties = append(append(p.ties, make([]string, len(p.ends)-len(p.ties))...), string(tie))
 	}
 	if p.ends = append(p.ends, len(p.buf)); len(p.ends) == 1 {
 		p.first.set(at, tie)
@@ -114,6 +118,27 @@ func (p *page) take(rec *record.Record, at time.Time, tie []byte) bool {
 	}
 	return true
 }
+
+// decode puts a run on a page of the Go API.
+func (p *page) decode(rec *record.Record, tie []byte, size int) bool {
+	n := len(p.result.Runs)
+	runs := slices.Grow(p.result.Runs, p.limit-n)[:n+1]
+	like := &noRun
+	if n > 0 {
+		like = &runs[n-1]
+	}
+	if err := paging.Decode(&runs[n], rec, p.view.Drop, like); err != nil {
+		p.fail(storage.RuleValid, runs[n].ID.String(), err)
+		return false
+	}
+	if runs[n].Dropped = storage.Members(p.view.Drop); string(tie) != string(rec.Opaque) {
+		runs[n].TieKey = string(tie)
+	}
+	p.result.Runs, p.size = runs, p.size+size
+	return true
+}
+
+var noRun storage.Run
 
 // run returns the JSON of the i'th run, with its comma. That of a large run is
 // empty until the page is finished.
@@ -126,7 +151,9 @@ func (p *page) run(i int) []byte {
 
 // finish puts all the runs into buf, in the order in which they are shown.
 func (p *page) finish(reverse bool) {
-	if reverse || p.large != nil {
+	if p.forGo && reverse {
+		slices.Reverse(p.result.Runs)
+	} else if reverse || p.large != nil {
 		p.cut()
 		buf := append(slices.Grow(p.spare[:0], len(p.buf)+p.size+2*token.MaxLen), bodyPrefix...)
 		ends := make([]int, len(p.ends))
@@ -142,10 +169,6 @@ func (p *page) finish(reverse bool) {
 			p.spare = nil
 		}
 		p.buf, p.ends, p.large, p.size = buf, ends, nil, 0
-		if reverse && p.ties != nil {
-			p.ties = append(p.ties, make([]string, len(ends)-len(p.ties))...)
-			slices.Reverse(p.ties)
-		}
 	}
 	jsonscan.MendPairs(p.buf) // runs in format 1 may have halves
 	p.share.keep(len(p.buf))

@@ -46,7 +46,7 @@ func New(store storage.Storage, config Config) (*Engine, error) {
 	config.DefaultPageSize = cmp.Or(config.DefaultPageSize, min(50, config.MaxPageSize))
 	config.Timeout = cmp.Or(config.Timeout, max(paging.DefaultTimeout, 2*config.Budget))
 	config.Budget = cmp.Or(config.Budget, min(time.Second, config.Timeout/2))
-	config.MaxCalls = cmp.Or(config.MaxCalls, paging.DefaultMaxCalls)
+	config.MaxCalls = cmp.Or(config.MaxCalls, 32) // a host keeps most of PostgreSQL's 100 connections
 	config.MaxBytes = cmp.Or(config.MaxBytes, 2*maxShare)
 	config.Version = cmp.Or(config.Version, "2.0")
 	config.Maturity.Status = cmp.Or(config.Maturity.Status, "stable")

@@ -32,12 +32,13 @@ type scan struct {
 	maxBytes int               // for Query.MaxBytes
 	until    *storage.Position // the last position to read, if not nil
 	tally    *storage.Tally    // what the store may count into
+	plain    bool              // each row that passes its checks is a match
 	end      end
 
 	// Where the scan stands, beside its sequence.
 	hint, nextHint string
 	hidden         bool
-	shown          time.Time // the last time that the caller may know of
+	shown          time.Time // if hidden, the last time that the caller may know of
 	moved          bool      // since the scan began
 	passed         func()    // if set, is called after each row that does not match
 
@@ -88,9 +89,6 @@ func (s *scan) begin(e *Engine, p plan, from token.Place, deadline time.Time) {
 
 func (s *scan) seek(to token.Place) {
 	s.hint, s.hidden, s.shown = to.Hint, to.Hidden, to.Shown
-	if !to.Hidden {
-		s.shown = to.After.CreatedAt
-	}
 	if to.After == (storage.Position{}) {
 		to.After = s.start
 	}
@@ -110,10 +108,20 @@ func (s *scan) place() token.Place {
 	return p
 }
 
+// known returns the last time that the scan has reached and the caller may know
+// of, or the zero time.
+func (s *scan) known() time.Time {
+	if s.hidden {
+		return s.shown
+	}
+	return s.sequence.Position().CreatedAt
+}
+
 // read goes on from where the scan stands until s.end says why not. The sink
 // wants about that many rows, without the members in drop.
 func (s *scan) read(ctx context.Context, to sink, rows int, drop uint32) error {
 	s.sink, s.drop, s.end = to, drop&^s.needs&uint32(optional), reading
+	s.plain = s.until == nil && s.residual == nil && s.span == filter.Range{}
 	r := &receiver{s}
 	defer func() { r.scan = nil }()
 	q := s.query
@@ -184,8 +192,12 @@ func (s *scan) admit(rec *record.Record, tieKey string) (at time.Time, tie []byt
 		}
 		return at, tie, false
 	}
-	s.hint, s.hidden, s.shown, s.moved, s.unplaced = s.nextHint, false, at, true, 0
-	if s.past(at, tie) {
+	if s.hidden, s.moved, s.unplaced = false, true, 0; len(s.hint)+len(s.nextHint) > 0 {
+		s.hint = s.nextHint
+	}
+	if s.plain {
+		return at, tie, true
+	} else if s.past(at, tie) {
 		return at, tie, false
 	}
 	if !s.span.Contains(at) || s.residual != nil && !s.residual.Match(&s.facts) {
@@ -224,13 +236,11 @@ func (s *scan) deliver(rec *record.Record, at time.Time, tie []byte) {
 
 // reach moves to a position that has no row, unless the scan is there already.
 func (s *scan) reach(p storage.Position, hidden bool) {
-	tie := []byte(p.TieKey)
+	tie, before := []byte(p.TieKey), s.known()
 	if len(tie) > storage.MaxTieKeyLen || p.CreatedAt.IsZero() || s.sequence.Advance(p.CreatedAt.UTC(), tie) != nil {
 		return
 	}
-	if s.hint, s.hidden, s.moved = s.nextHint, hidden, true; !hidden {
-		s.shown = p.CreatedAt.UTC()
-	}
+	s.hint, s.hidden, s.shown, s.moved = s.nextHint, hidden, before, true
 	if !s.past(p.CreatedAt, tie) && s.passed != nil {
 		s.passed()
 	}

@@ -60,6 +60,9 @@ func init() {
 	record.Salvage = func(dst []byte, run any, drop uint32) ([]byte, []error, error) {
 		return salvage(dst, run.(*Run), Members(drop))
 	}
+	record.Decode = func(dst any, rec *record.Record, drop uint32, like any) error {
+		return dst.(*Run).decode(rec, drop, like.(*Run))
+	}
 	record.Fields = func(run any) [record.NumMembers]any { return run.(*Run).fields() }
 }
 
@@ -84,7 +87,7 @@ func salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error
 		e.Omitted |= record.Damaged
 	}
 	fields := r.fields()
-	for rest := record.All &^ uint32(drop|r.Omitted); rest != 0; rest &= rest - 1 {
+	for rest := uint32(r.used() &^ (drop | r.Omitted)); rest != 0; rest &= rest - 1 {
 		id, from := bits.TrailingZeros32(rest), len(e.Buf)
 		if e.optional(r, id, fields[id]); e.err != nil {
 			unusable = append(unusable, r.invalid(record.Names[id], e.err))
@@ -98,18 +101,6 @@ func salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error
 		unusable = append(unusable, r.invalid(record.Names[e.OmitLargest()], errTooLarge))
 	}
 	return e.Finish(), unusable, nil
-}
-
-// Decode returns the run that [Encode] encoded, or an error if the bytes are
-// damaged. The run does not share their memory.
-func Decode(encoded []byte) (Run, error) {
-	item, err := appendJSON(nil, encoded, record.View{Item: true})
-	if err != nil {
-		return Run{}, err
-	}
-	var r Run
-	err = r.UnmarshalJSON(item)
-	return r, err
 }
 
 // MarshalJSON returns the snapshot that GET /runs would show, for a host's
@@ -130,12 +121,8 @@ func (r *Run) appendJSON(dst []byte, v record.View) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	}
-	return appendJSON(dst, encoded, v)
-}
-
-func appendJSON(dst, encoded []byte, v record.View) ([]byte, error) {
 	var rec record.Record
-	if err := rec.Parse(encoded); err != nil {
+	if err := rec.ParseBuilt(encoded); err != nil {
 		return dst, err
 	}
 	return rec.AppendJSON(slices.Grow(dst, len(encoded)+32), v), nil

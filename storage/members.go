@@ -40,16 +40,29 @@ const (
 	MemberLabels Members = 1 << record.Labels
 )
 
-// field returns a pointer to the field of an optional member. Encoding and
-// decoding go by its type.
-func (r *Run) field(id int) any { return r.fields()[id] }
-
+// fields returns a pointer to the field of each optional member, by id. Encoding
+// and decoding go by its type.
 func (r *Run) fields() [record.NumMembers]any {
 	return [...]any{
 		&r.CompensationStatus, &r.CurrentNodeID, &r.StartedAt, &r.CompletedAt, &r.Agent, &r.RunOrchestrator,
 		&r.NodeStates, &r.Variables, &r.Channels, &r.Error, &r.EngineVersion, &r.Tags, &r.Metadata,
 		&r.Configurable, &r.Metrics, &r.ParentRunID, &r.Inputs, &r.Extensions, &r.Labels, &r.WorkflowName,
 	}
+}
+
+// used returns the optional members that r has. Asking each of the fields by its
+// type would be a sixth of encoding a run.
+func (r *Run) used() (m Members) {
+	for id, used := range [record.NumMembers]bool{
+		r.CompensationStatus != "", r.CurrentNodeID != "", !r.StartedAt.IsZero(), !r.CompletedAt.IsZero(), r.Agent != nil, r.RunOrchestrator != nil,
+		len(r.NodeStates) > 0, len(r.Variables) > 0, len(r.Channels) > 0, r.Error != nil, r.EngineVersion != nil, r.Tags != nil, len(r.Metadata) > 0,
+		len(r.Configurable) > 0, r.Metrics != nil, !r.ParentRunID.IsZero(), len(r.Inputs) > 0, len(r.Extensions) > 0, len(r.Labels) > 0, r.WorkflowName != "",
+	} {
+		if used {
+			m |= 1 << id
+		}
+	}
+	return m
 }
 
 // ParseMembers returns the optional members that have these names in JSON.

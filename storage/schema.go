@@ -141,43 +141,25 @@ func hasSpace(s string) bool {
 func (e *encoder) optional(r *Run, id int, field any) {
 	switch name := record.Names[id]; field := field.(type) {
 	case *string:
-		if *field != "" {
-			e.optionalText(r, id, *field)
-		}
+		e.optionalText(r, id, *field)
 	case *time.Time:
-		if !field.IsZero() {
-			e.time(name, *field)
-		}
+		e.time(name, *field)
 	case **Agent:
-		if *field != nil {
-			e.agent(name, *field)
-		}
+		e.agent(name, *field)
 	case **RunError:
-		if *field != nil {
-			e.runError(name, *field)
-		}
+		e.runError(name, *field)
 	case **int64:
 		e.count(name, *field)
 	case *[]string:
-		if *field != nil {
-			e.tags(name, *field)
-		}
+		e.tags(name, *field)
 	case **Metrics:
-		if *field != nil {
-			e.metrics(name, *field)
-		}
+		e.metrics(name, *field)
 	case *tenant.RunID:
-		if !field.IsZero() {
-			e.parent(name, r)
-		}
+		e.parent(name, r)
 	case *filter.Labels:
-		if len(*field) > 0 {
-			e.labels(name, *field)
-		}
+		e.labels(name, *field)
 	case *json.RawMessage:
-		if len(*field) == 0 {
-			return
-		} else if object := e.object(name, *field); id == record.Extensions {
+		if object := e.object(name, *field); id == record.Extensions {
 			e.extensions(name, object)
 		}
 	}

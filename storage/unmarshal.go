@@ -69,11 +69,11 @@ func (r *Run) decodeMember(key []byte, v value) error {
 	if i < 0 {
 		return errUnknown
 	}
-	return r.decodeOptional(i, v)
+	return r.decodeOptional(i, r.fields()[i], v)
 }
 
-func (r *Run) decodeOptional(id int, v value) error {
-	switch field := r.field(id).(type) {
+func (r *Run) decodeOptional(id int, field any, v value) error {
+	switch field := field.(type) {
 	case *string:
 		return v.word(field)
 	case *time.Time:

@@ -32,6 +32,9 @@ var errUnknown = errors.New("unknown member")
 
 // expect returns an error unless v is of the kind named.
 func (v value) expect(want string) error {
+	if len(v.json) == 0 {
+		return errors.New("is missing")
+	}
 	kind := "a number"
 	switch v.json[0] {
 	case '{':
@@ -59,7 +62,7 @@ func (v value) members(decode func(key []byte, v value) error) error {
 	if err := v.expect("an object"); err != nil {
 		return err
 	}
-	seen := make([][]byte, 0, 32)
+	seen := make([][]byte, 0, 12)
 	for quoted, text := range jsonscan.Members(v.json) {
 		key, member := jsonscan.Unquote(quoted), value{text, v.lenient}
 		if slices.ContainsFunc(seen, func(k []byte) bool { return bytes.Equal(k, key) }) {
@@ -89,7 +92,7 @@ func (v value) text(dst *string) error {
 	if err := v.expect("a string"); err != nil {
 		return err
 	}
-	*dst = string(jsonscan.Unquote(v.json))
+	*dst = share(*dst, jsonscan.Unquote(v.json))
 	return nil
 }
 
@@ -105,7 +108,7 @@ func (v value) texts(dst *[]string) error {
 	if err := v.expect("an array"); err != nil {
 		return err
 	}
-	*dst = []string{}
+	*dst = make([]string, 0, min(bytes.Count(v.json, []byte(`","`))+1, 100))
 	for element := range jsonscan.Elements(v.json) {
 		var s string
 		if err := (value{json: element}).text(&s); err != nil {

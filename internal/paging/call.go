@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/listruns/listruns/internal/gate"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -13,13 +14,18 @@ const (
 	// DefaultTimeout is how long a store may take unless the host says otherwise.
 	DefaultTimeout = 5 * time.Second
 
-	// DefaultMaxCalls is how many requests may use a store at once. It leaves a host
-	// most of the 100 connections that PostgreSQL allows by default.
-	DefaultMaxCalls = 32
-
 	// Patience is how many timeouts a request may wait for its turn.
 	Patience = 4
 )
+
+// CallInTurn is [Call] once the gate lets the tenant through.
+func CallInTurn(ctx context.Context, calls *gate.Gate, tenant string, timeout time.Duration, call func(context.Context) error) error {
+	if err := calls.Take(ctx, tenant, 1); err != nil {
+		return err
+	}
+	defer calls.Give(tenant, 1)
+	return Call(ctx, timeout, call)
+}
 
 // Call runs a store's code under a deadline, and turns its panic into a
 // [*storage.Breach].

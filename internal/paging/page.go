@@ -35,3 +35,9 @@ func Salvage(dst []byte, r *storage.Run, drop storage.Members) (encoded []byte, 
 // Fields returns a pointer to the field of each optional member of r, by its id
 // in package record.
 func Fields(r *storage.Run) [record.NumMembers]any { return record.Fields(r) }
+
+// Decode sets dst to a record without the members in drop. Like is a neighbour,
+// which may be empty, and whose strings are shared where they are equal.
+func Decode(dst *storage.Run, rec *record.Record, drop uint32, like *storage.Run) error {
+	return record.Decode(dst, rec, drop, like)
+}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/jsonscan"
-	"github.com/listruns/listruns/internal/rfc3339"
 )
 
 // Derived holds the member that each derived label comes from. The owner is required.
@@ -48,7 +47,7 @@ func (r *Record) Facts(f *filter.Facts, kinds filter.Fields, drop uint32) {
 	f.CreatedAt = r.CreatedAt
 	// Neighbours often have the same, which then needs no new string.
 	if string(f.Status) != string(r.Status) {
-		f.Status = status(r.Status)
+		f.Status = r.KnownStatus()
 	}
 	if f.WorkflowID != string(r.Workflow) {
 		f.WorkflowID = string(r.Workflow)
@@ -70,8 +69,9 @@ func (r *Record) Facts(f *filter.Facts, kinds filter.Fields, drop uint32) {
 	}
 }
 
-func status(name []byte) filter.Status {
-	for s := range filter.Statuses(filter.Status(name)).All() {
+// KnownStatus returns the status, or "" if it is none.
+func (r *Record) KnownStatus() filter.Status {
+	for s := range filter.Statuses(filter.Status(r.Status)).All() {
 		return s
 	}
 	return ""
@@ -79,8 +79,8 @@ func status(name []byte) filter.Status {
 
 // CompletedAt returns the finish time, or the zero time.
 func (r *Record) CompletedAt() (t time.Time) {
-	if text := jsonscan.Unquote(r.Member(CompletedAt)); text != nil {
-		t, _, _ = rfc3339.Parse(string(text)) // the encoder wrote it
+	if json := r.Member(CompletedAt); len(json) > 0 {
+		_ = t.UnmarshalJSON(json) // the encoder wrote it
 	}
 	return t
 }
@@ -102,8 +102,7 @@ func (r *Record) labels(f *filter.Facts, withMessage bool, drop uint32) {
 		return r.Member(id)
 	}
 	if r.omitted&Damaged == 0 { // or else its owner is made up
-		const beforeObject = len(beforeTenant+"/"+beforeWorkflow+beforeStatus+beforeOwner) - len(`{"tenant":"`)
-		owner := r.json[beforeObject+len(r.Tenant)+len(r.Opaque)+len(r.Workflow)+len(r.Status) : r.end(0)]
+		owner, _ := r.Required()
 		for key, value := range jsonscan.Members(owner) {
 			if string(key) == `"subject"` {
 				add(filter.LabelSubject, lookUp(value, `"subjectId"`))

@@ -158,6 +158,13 @@ func (r *Record) Member(id int) []byte {
 	return s[min(len(s), len(`,"":`)+len(Names[id])):]
 }
 
+// Required returns the JSON values of the required members that are no keys.
+func (r *Record) Required() (owner, eventLogSchemaVersion []byte) {
+	const beforeObject = len(beforeTenant+"/"+beforeWorkflow+beforeStatus+beforeOwner) - len(`{"tenant":"`)
+	rest := r.json[beforeObject+len(r.Tenant)+len(r.Opaque)+len(r.Workflow)+len(r.Status) : r.end(0)]
+	return rest[:bytes.LastIndexByte(rest, '}')+1], rest[bytes.LastIndexByte(rest, ':')+1:]
+}
+
 // GuessID returns the run id that a damaged encoded run seems to hold, or "".
 func GuessID(b []byte) string {
 	_, rest, _ := bytes.Cut(b[:min(len(b), 512)], []byte(beforeTenant))

@@ -18,6 +18,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/listruns/listruns/internal/gate"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
@@ -42,6 +43,11 @@ type Config struct {
 	// Timeout is how long Authorize, and each call of the store, may take. The
 	// default is 5 s.
 	Timeout time.Duration
+
+	// MaxCalls is the most calls of Authorize and the store at once. One subject gets
+	// at most half. Further requests wait their turn, and get 503 after four times
+	// Timeout. The default is 64, since readers that overlap can share a commit.
+	MaxCalls int
 
 	// Observe, if set, is called once for each request, after its answer and on
 	// its goroutine. The event's Operation is [Operation], its Outcome is "ok",
@@ -77,10 +83,11 @@ type Grant struct {
 }
 
 // An Engine serves the history of one store. It is safe for concurrent use,
-// keeps no state between requests and needs no closing.
+// caches nothing and needs no closing.
 type Engine struct {
 	store  storage.History
 	config Config // with its defaults filled in
+	calls  *gate.Gate
 }
 
 // New returns an engine over store, or an error that names the bad setting.
@@ -94,7 +101,9 @@ func New(store storage.History, config Config) (*Engine, error) {
 		return nil, errors.New("history: Config.Authorize is required")
 	case config.Timeout < 0:
 		return nil, errors.New("history: Config.Timeout is negative")
+	case config.MaxCalls < 0:
+		return nil, errors.New("history: Config.MaxCalls is negative")
 	}
 	config.Timeout = cmp.Or(config.Timeout, paging.DefaultTimeout)
-	return &Engine{store, config}, nil
+	return &Engine{store, config, gate.New(cmp.Or(config.MaxCalls, 64), paging.Patience*config.Timeout)}, nil
 }

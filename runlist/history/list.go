@@ -76,7 +76,7 @@ func (c *call) authorize(ctx context.Context, pagingValid bool) *Error {
 	}
 	project := c.req.Target.ProjectID
 	var grant Grant
-	err := paging.Call(ctx, c.config.Timeout, func(ctx context.Context) (err error) {
+	err := c.inTurn(ctx, func(ctx context.Context) (err error) {
 		if grant, err = c.config.Authorize(ctx, c.caller, project); err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func (c *call) read(ctx context.Context) (Page, *Error) {
 		Fence: c.fence, Audit: c.record(storage.Allowed, c.req.EventID),
 	}
 	r := newReceiver(&q)
-	err := paging.Call(ctx, c.config.Timeout, func(ctx context.Context) error { return c.store.ListHistory(ctx, q, r) })
+	err := c.inTurn(ctx, func(ctx context.Context) error { return c.store.ListHistory(ctx, q, r) })
 	switch {
 	case r.breach != nil:
 		return Page{}, listUnavailable.because(r.breach)
@@ -125,7 +125,7 @@ func (c *call) deny(ctx context.Context, refusal *Error) *Error {
 	a := c.record(storage.Denied, c.req.DenialEventID)
 	a.Reasons = []string{refusal.Code}
 	// Hanging up must not keep a caller out of the log.
-	err := paging.Call(context.WithoutCancel(ctx), c.config.Timeout, func(ctx context.Context) error {
+	err := c.inTurn(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		return c.store.RecordDenial(ctx, a)
 	})
 	if err != nil {
@@ -141,4 +141,9 @@ func (c *call) record(outcome storage.Outcome, eventID string) storage.Audit {
 	a := c.audit
 	a.EventID, a.Outcome, a.OccurredAtMs = eventID, outcome, time.Now().UnixMilli()
 	return a
+}
+
+// inTurn goes by the subject, since anyone can name a project.
+func (c *call) inTurn(ctx context.Context, call func(context.Context) error) error {
+	return paging.CallInTurn(ctx, c.calls, c.caller.Subject.ID, c.config.Timeout, call)
 }

@@ -1,0 +1,62 @@
+package runlist_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+)
+
+// A discard is a response writer that allocates nothing itself.
+type discard struct {
+	header http.Header
+	status int
+}
+
+func (d *discard) Header() http.Header         { return d.header }
+func (d *discard) WriteHeader(status int)      { d.status = status }
+func (d *discard) Write(b []byte) (int, error) { return len(b), nil }
+
+// BenchmarkPage times the engine's own part of a page of 100 runs of about 600 bytes.
+func BenchmarkPage(b *testing.B) {
+	var runs []storage.Run
+	for i := range 101 {
+		runs = append(runs, with(run(fmt.Sprint(i), -1.001*float64(i)), func(r *storage.Run) {
+			r.StartedAt, r.CompletedAt, r.Tags = r.CreatedAt, r.CreatedAt, []string{"nightly", "eu"}
+			r.Inputs = []byte(`{"region":"eu","retries":3,"note":"` + strings.Repeat("x", 170) + `"}`)
+		}))
+	}
+	engine := func(store storage.Storage) *runlist.Engine {
+		e, err := runlist.New(store, runlist.Config{Keys: keys, Authenticate: byToken})
+		require.NoError(b, err)
+		return e
+	}
+	bundled := engine(stored(b, runs...))
+	for _, c := range []struct {
+		name, query string
+		handler     http.Handler
+	}{
+		{"list", "limit=100", bundled}, {"one", "limit=1", bundled}, {"browse", "limit=100", bundled.Browse()},
+		{"typed", "limit=100", engine(typed(runs...))},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			w, r := &discard{header: http.Header{}}, request(c.query)
+			for b.Loop() {
+				c.handler.ServeHTTP(w, r)
+			}
+			require.Equal(b, http.StatusOK, w.status)
+		})
+	}
+	b.Run("go", func(b *testing.B) {
+		for b.Loop() {
+			if _, err := bundled.List(b.Context(), runlist.Request{Tenant: "acme", Limit: 100}); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
