@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: listruns
   version: "1"
-  description: The three lists. A host may mount each under a path of its own.
+  description: The run list, browse, the summary and the history. A host may mount each under a path of its own.
 security:
   - bearer: []
 
@@ -16,19 +16,20 @@ paths:
         - $ref: "#/components/parameters/version"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
-        - $ref: "#/components/parameters/workflowId"
+        - { name: workflowId, in: query, schema: { $ref: "#/components/schemas/Name" } }
         - { name: status, in: query, schema: { $ref: "#/components/schemas/Status" } }
       responses:
         "200":
           description: A page.
           headers:
             OpenWOP-Version: { $ref: "#/components/headers/version" }
+            Listruns-Skipped: { $ref: "#/components/headers/skipped" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/RunPage" }
         "400": { $ref: "#/components/responses/Invalid" }
         "401": { $ref: "#/components/responses/Unauthenticated" }
-        "403": { $ref: "#/components/responses/Refused" }
+        "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/Refused" }
         "406": { $ref: "#/components/responses/Refused" }
         "429": { $ref: "#/components/responses/Later" }
@@ -39,28 +40,32 @@ paths:
     get:
       operationId: browseRuns
       summary: The caller's runs, for a UI
-      description: Needs the scope runs:read. An unknown parameter, or one that the store does not support, gives 400.
+      description: Needs the scope runs:read. An unknown parameter, a sort that the store lacks, or more than 32 filter values give 400.
       parameters:
         - $ref: "#/components/parameters/version"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
-        - $ref: "#/components/parameters/workflowId"
-        - name: status
+        - $ref: "#/components/parameters/workflowIds"
+        - $ref: "#/components/parameters/workflowName"
+        - $ref: "#/components/parameters/statuses"
+        - $ref: "#/components/parameters/label"
+        - $ref: "#/components/parameters/q"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/finishedSince"
+        - $ref: "#/components/parameters/finishedUntil"
+        - name: sort
           in: query
-          explode: false
-          schema: { type: array, minItems: 1, items: { $ref: "#/components/schemas/Status" } }
-        - name: since
-          in: query
-          description: Created at or after this time.
-          schema: { $ref: "#/components/schemas/Bound" }
-        - name: until
-          in: query
-          description: Created before this time.
-          schema: { $ref: "#/components/schemas/Bound" }
+          description: With finished, the order is by completedAt, and runs without one are left out.
+          schema: { type: string, enum: [created, finished], default: created }
         - { name: order, in: query, schema: { type: string, enum: [newest, oldest], default: newest } }
+        - name: skip
+          in: query
+          description: Passes over this many runs first, for page numbers. The cursor does not carry it.
+          schema: { type: integer, minimum: 0, maximum: 10000, default: 0 }
         - name: fields
           in: query
-          description: The optional members to keep.
+          description: The optional members to keep, labels among them. The cursor does not carry it.
           explode: false
           schema: { type: array, items: { type: string } }
         - { name: count, in: query, description: Adds total and totalCapped., schema: { type: boolean, default: false } }
@@ -69,12 +74,59 @@ paths:
           description: A page.
           headers:
             OpenWOP-Version: { $ref: "#/components/headers/version" }
+            Listruns-Skipped: { $ref: "#/components/headers/skipped" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/BrowsePage" }
         "400": { $ref: "#/components/responses/Invalid" }
         "401": { $ref: "#/components/responses/Unauthenticated" }
-        "403": { $ref: "#/components/responses/Refused" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/Refused" }
+        "406": { $ref: "#/components/responses/Refused" }
+        "429": { $ref: "#/components/responses/Later" }
+        "500": { $ref: "#/components/responses/Broken" }
+        "503": { $ref: "#/components/responses/Later" }
+
+  /host/example/runs/summary:
+    get:
+      operationId: summarizeRuns
+      summary: Counts of the caller's runs, by group and over time
+      description: Needs the scope runs:read. It takes the filters of browse, and every count is under all of them.
+      parameters:
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/workflowIds"
+        - $ref: "#/components/parameters/workflowName"
+        - $ref: "#/components/parameters/statuses"
+        - $ref: "#/components/parameters/label"
+        - $ref: "#/components/parameters/q"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/finishedSince"
+        - $ref: "#/components/parameters/finishedUntil"
+        - name: by
+          in: query
+          description: The groups to count by.
+          explode: false
+          schema: { type: array, maxItems: 8, items: { $ref: "#/components/schemas/Group" } }
+        - name: bucket
+          in: query
+          description: Counts over creation time, in at most 1,500 steps. It needs since; until defaults to now.
+          schema: { type: string, enum: [minute, hour, day] }
+        - name: zone
+          in: query
+          description: The IANA time zone whose clock sets the edges of the buckets.
+          schema: { type: string, default: UTC, examples: [Asia/Kolkata] }
+      responses:
+        "200":
+          description: The counts.
+          headers:
+            OpenWOP-Version: { $ref: "#/components/headers/version" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Summary" }
+        "400": { $ref: "#/components/responses/Invalid" }
+        "401": { $ref: "#/components/responses/Unauthenticated" }
+        "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/Refused" }
         "406": { $ref: "#/components/responses/Refused" }
         "429": { $ref: "#/components/responses/Later" }
@@ -106,12 +158,12 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/HistoryPage" }
         "400": { $ref: "#/components/responses/HistoryError" }
-        "401": { $ref: "#/components/responses/HistoryError" }
+        "401": { $ref: "#/components/responses/HistoryUnauthenticated" }
         "403": { $ref: "#/components/responses/HistoryError" }
         "404": { $ref: "#/components/responses/HistoryError" }
         "409": { $ref: "#/components/responses/HistoryError" }
-        "429": { $ref: "#/components/responses/HistoryError" }
-        "503": { $ref: "#/components/responses/HistoryError" }
+        "429": { $ref: "#/components/responses/HistoryLater" }
+        "503": { $ref: "#/components/responses/HistoryLater" }
 
 components:
   securitySchemes:
@@ -120,11 +172,51 @@ components:
   parameters:
     version: { name: OpenWOP-Version, in: header, schema: { type: string, examples: ["2", "2.0"] } }
     limit: { name: limit, in: query, description: Clamped to the host's maximum., schema: { type: integer, minimum: 1 } }
-    cursor: { name: cursor, in: query, description: It remembers the filters., schema: { $ref: "#/components/schemas/Cursor" } }
-    workflowId: { name: workflowId, in: query, schema: { $ref: "#/components/schemas/Name" } }
+    cursor: { name: cursor, in: query, description: It remembers the filters and the sort., schema: { $ref: "#/components/schemas/Cursor" } }
+    workflowIds:
+      name: workflowId
+      in: query
+      description: Any of these workflows. With workflowName, either may match.
+      explode: false
+      schema: { type: array, minItems: 1, items: { $ref: "#/components/schemas/Name" } }
+    workflowName:
+      name: workflowName
+      in: query
+      description: Any of these workflows, by the name that people know. Where a store has no names, the id is the name.
+      schema: { type: array, minItems: 1, items: { type: string, minLength: 1, maxLength: 1024, examples: [Weekly sales/EU] } }
+    statuses:
+      name: status
+      in: query
+      description: Any of these statuses.
+      explode: false
+      schema: { type: array, minItems: 1, items: { $ref: "#/components/schemas/Status" } }
+    label:
+      name: label
+      in: query
+      description: >-
+        NAME:VALUE, NAME for any value, or !NAME for none. Terms of one name are alternatives, and different names must all hold.
+        The names tag, parent, subject, workspace and error come from the snapshot.
+      schema:
+        type: array
+        minItems: 1
+        items: { type: string, pattern: "^!?[A-Za-z0-9][A-Za-z0-9._/-]{0,62}(:|$)", examples: ["branch:main", "!parent"] }
+    q:
+      name: q
+      in: query
+      description: Text in the run's id, its workflow, a label's value or its error message, in any letter case. A whole run id lists that run alone.
+      schema: { type: string, maxLength: 256 }
+    since: { name: since, in: query, description: Created at or after this time., schema: { $ref: "#/components/schemas/Bound" } }
+    until: { name: until, in: query, description: Created before this time., schema: { $ref: "#/components/schemas/Bound" } }
+    finishedSince: { name: finishedSince, in: query, description: Finished at or after this time., schema: { $ref: "#/components/schemas/Bound" } }
+    finishedUntil: { name: finishedUntil, in: query, description: Finished before this time., schema: { $ref: "#/components/schemas/Bound" } }
 
   headers:
     version: { required: true, description: The host's own version., schema: { type: string } }
+    skipped:
+      description: How many rows could not be listed, for lack of a usable id or time. It is absent if there were none.
+      schema: { type: integer, minimum: 1 }
+    challenge: { required: true, description: A Bearer challenge (RFC 6750)., schema: { type: string } }
+    retryAfter: { required: true, description: Seconds to wait., schema: { type: integer, minimum: 1 } }
     requestId: { required: true, schema: { $ref: "#/components/schemas/Identifier" } }
 
   responses:
@@ -139,22 +231,30 @@ components:
       description: No valid credential.
       headers:
         OpenWOP-Version: { $ref: "#/components/headers/version" }
-        WWW-Authenticate: { required: true, schema: { type: string } }
+        WWW-Authenticate: { $ref: "#/components/headers/challenge" }
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    Forbidden:
+      description: The caller is known, but lacks the right.
+      headers:
+        OpenWOP-Version: { $ref: "#/components/headers/version" }
+        WWW-Authenticate: { description: 'With error="insufficient_scope", if it is the scope that is missing.', schema: { type: string } }
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Error" }
     Refused:
-      description: The caller lacks the right (403), the list is off (404), or the major version is not 2 (406).
+      description: The list is off or the method is wrong (404), or the major version is not 2 (406).
       headers:
         OpenWOP-Version: { $ref: "#/components/headers/version" }
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Error" }
     Later:
-      description: The caller is too fast (429), or the store or the authenticator is down (503).
+      description: The caller is too fast (429), or the store or the authenticator is down or too busy (503).
       headers:
         OpenWOP-Version: { $ref: "#/components/headers/version" }
-        Retry-After: { required: true, schema: { type: integer } }
+        Retry-After: { $ref: "#/components/headers/retryAfter" }
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Error" }
@@ -171,27 +271,23 @@ components:
         X-Request-Id: { $ref: "#/components/headers/requestId" }
       content:
         application/json:
-          schema:
-            type: object
-            required: [code]
-            additionalProperties: false
-            properties:
-              code:
-                type: string
-                enum:
-                  - route_not_found
-                  - invalid_route_path
-                  - invalid_route_query
-                  - authentication_required
-                  - authentication_rate_limited
-                  - authentication_unavailable
-                  - forbidden
-                  - authorization_unavailable
-                  - invalid_request_body
-                  - invalid_workflow_run_query
-                  - authorization_fence_changed
-                  - workflow_run_list_unavailable
-                  - security_audit_unavailable
+          schema: { $ref: "#/components/schemas/HistoryError" }
+    HistoryUnauthenticated:
+      description: No valid credential.
+      headers:
+        X-Request-Id: { $ref: "#/components/headers/requestId" }
+        WWW-Authenticate: { $ref: "#/components/headers/challenge" }
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/HistoryError" }
+    HistoryLater:
+      description: The caller is too fast (429), or something that the page needs is down (503).
+      headers:
+        X-Request-Id: { $ref: "#/components/headers/requestId" }
+        Retry-After: { $ref: "#/components/headers/retryAfter" }
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/HistoryError" }
 
   schemas:
     RunPage:
@@ -218,10 +314,56 @@ components:
             unevaluatedProperties: false
             properties:
               createdAt: { type: string, format: date-time }
+              workflowName: { type: string, description: "The store's name for the workflow, if that is not its id." }
+              labels:
+                description: The run's own labels, without those that come from the snapshot.
+                type: object
+                minProperties: 1
+                propertyNames: { pattern: "^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$" }
+                additionalProperties: { type: array, minItems: 1, uniqueItems: true, items: { type: string, minLength: 1, maxLength: 256 } }
         nextCursor: { $ref: "#/components/schemas/Cursor" }
         prevCursor: { $ref: "#/components/schemas/Cursor" }
         total: { type: integer, minimum: 0, maximum: 1000 }
-        totalCapped: { type: boolean }
+        totalCapped: { type: boolean, description: Whether there may be more than total. }
+        searchedTo:
+          description: The time for a search ended before the page was full. This is the sort time reached, and the cursor goes on from there.
+          type: string
+          format: date-time
+
+    Summary:
+      type: object
+      required: [total, exact]
+      additionalProperties: false
+      properties:
+        total: { type: integer, minimum: 0 }
+        exact: { type: boolean, description: "False if the time ended first, so that every count is a lower bound." }
+        by:
+          description: Each group that was asked for, the largest count first.
+          type: object
+          propertyNames: { $ref: "#/components/schemas/Group" }
+          additionalProperties: { type: array, maxItems: 200, items: { $ref: "#/components/schemas/Count" } }
+        more: { description: The groups that have further values., type: array, items: { $ref: "#/components/schemas/Group" } }
+        buckets: { description: "Oldest first, empty ones included.", type: array, maxItems: 1500, items: { $ref: "#/components/schemas/Bucket" } }
+
+    Count:
+      type: object
+      required: [value, count]
+      additionalProperties: false
+      properties:
+        value: { type: string }
+        name: { type: string, description: "A workflow's name, if that is not its id." }
+        count: { type: integer, minimum: 1 }
+
+    Bucket:
+      type: object
+      required: [start, counts]
+      additionalProperties: false
+      properties:
+        start: { type: string, format: date-time }
+        counts:
+          type: object
+          propertyNames: { $ref: "#/components/schemas/Status" }
+          additionalProperties: { type: integer, minimum: 1 }
 
     Snapshot:
       description: An OpenWOP RunSnapshot. The protocol's own schema has the finer rules.
@@ -263,11 +405,13 @@ components:
           type: object
           properties:
             listruns.omitted:
-              description: The members left out because they were unusable or over a limit.
+              description: Marks a run that is not shown whole.
               type: object
-              required: [members]
+              minProperties: 1
+              additionalProperties: false
               properties:
-                members: { type: array, minItems: 1, items: { type: string } }
+                members: { description: Those left out as unusable or over a limit., type: array, items: { type: string } }
+                damaged: { description: "The stored run cannot be read, and is listed from its keys.", const: true }
 
     Subject:
       type: object
@@ -301,6 +445,28 @@ components:
           properties:
             field: { type: string }
             protocolVersions: { type: array, items: { type: string } }
+
+    HistoryError:
+      type: object
+      required: [code]
+      additionalProperties: false
+      properties:
+        code:
+          type: string
+          enum:
+            - route_not_found
+            - invalid_route_path
+            - invalid_route_query
+            - authentication_required
+            - authentication_rate_limited
+            - authentication_unavailable
+            - forbidden
+            - authorization_unavailable
+            - invalid_request_body
+            - invalid_workflow_run_query
+            - authorization_fence_changed
+            - workflow_run_list_unavailable
+            - security_audit_unavailable
 
     HistoryPage:
       type: object
@@ -346,6 +512,7 @@ components:
     Status:
       type: string
       enum: [pending, running, paused, waiting-approval, waiting-input, waiting-external, completed, failed, cancelling, cancelled]
+    Group: { type: string, pattern: "^(status|workflow|label:.+)$", examples: [status, workflow, "label:tag"] }
     Bound:
       description: An RFC 3339 time, or a date for midnight UTC.
       type: string

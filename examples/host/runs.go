@@ -88,26 +88,45 @@ func (h *host) getRun(w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusBadRequest, "validation_error", err.Error())
 		return
 	}
-	run, err := h.list.Get(caller.Context, id)
-	var snapshot []byte
-	if err == nil {
-		snapshot, err = run.MarshalJSON()
-	}
+	snapshot, release, err := h.snapshot(caller.Context, id)
 	switch {
 	case errors.Is(err, storage.ErrNotFound):
 		writeError(w, http.StatusNotFound, "not_found", "no such run")
 	case err != nil:
 		unavailable(w, r, err)
-	case len(snapshot) < 256<<10:
-		writeBody(w, http.StatusOK, snapshot)
 	default:
-		// A client that does not read holds its answer in memory until it is dropped.
-		select {
-		case h.largeRuns <- struct{}{}:
-			defer func() { <-h.largeRuns }()
-			writeBody(w, http.StatusOK, snapshot)
-		default:
-			unavailable(w, r, errors.New("too many large runs are being sent at once"))
-		}
+		defer release()
+		writeBody(w, http.StatusOK, snapshot)
 	}
+}
+
+// snapshot returns a run's JSON, and a function to call when that has been sent.
+// A client that does not read keeps it in memory, so large ones take turns, and
+// wait for their turn empty-handed.
+func (h *host) snapshot(ctx context.Context, id tenant.RunID) (snapshot []byte, release func(), err error) {
+	load := func() ([]byte, error) {
+		run, err := h.list.Get(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		return run.MarshalJSON()
+	}
+	if snapshot, err = load(); err != nil || len(snapshot) < 256<<10 {
+		return snapshot, func() {}, err
+	}
+	release = func() { <-h.largeRuns }
+	select {
+	case h.largeRuns <- struct{}{}:
+		return snapshot, release, nil
+	default:
+	}
+	select {
+	case h.largeRuns <- struct{}{}:
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	}
+	if snapshot, err = load(); err != nil {
+		release()
+	}
+	return snapshot, release, err
 }

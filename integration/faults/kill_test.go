@@ -72,14 +72,19 @@ func TestKilledMigration(t *testing.T) {
 	whole := inspect(store)
 	require.Positive(t, whole.host)
 
-	seen := map[state]int{}
 	random := rand.New(rand.NewPCG(9, 2))
-	for range dbtest.Size(15, 100) {
+	// Only a kill that finds the migration begun and not yet ended tests anything.
+	for round, inLibrary, inHost := 0, 0, 0; inLibrary < dbtest.Size(3, 30) || inHost < dbtest.Size(0, 3); round++ {
+		require.Less(t, round, 500, "too few kills landed in a migration: %d in the library's, %d in the host's", inLibrary, inHost)
 		store := hosttest.SQLite(t)
 		migrate(store, time.Duration(random.Int64N(int64(span))))
 		left := inspect(store)
-		seen[left]++
 		assert.Contains(t, []state{{}, {wal: true}, {library: whole.library, wal: true}, whole}, left)
+		if left.wal && left.library == 0 {
+			inLibrary++
+		} else if left.wal && left != whole {
+			inHost++
+		}
 		if left != whole {
 			assert.Contains(t, store.Try(t, nil, "key", "--tenant", "acme").Stderr, `run "host migrate"`)
 		}
@@ -87,7 +92,6 @@ func TestKilledMigration(t *testing.T) {
 		require.Equal(t, whole, inspect(store))
 		store.Key(t, "acme")
 	}
-	t.Logf("states left: %+v", seen)
 }
 
 func TestKilledImport(t *testing.T) {

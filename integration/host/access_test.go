@@ -21,7 +21,7 @@ func TestEveryListNeedsTheReadScope(t *testing.T) {
 		host := store.Serve(t)
 		for scopes, want := range map[string]int{"runs:read": 200, "runs:create": 403, "RUNS:READ,runs:reader": 403} {
 			token := store.Key(t, "acme", "--scopes", scopes)
-			for _, path := range []string{"/runs", "/host/example/runs", historyPath} {
+			for _, path := range []string{"/runs", "/host/example/runs", "/host/example/runs/summary", historyPath} {
 				assert.Equal(t, want, host.Get(t, path, token).Status, "%s with %s", path, scopes)
 			}
 		}
@@ -51,7 +51,7 @@ func TestReadsDoNotWaitForTheWriteLock(t *testing.T) {
 	}
 	for range 10 {
 		time.Sleep(20 * time.Millisecond)
-		for _, path := range []string{"/runs", "/host/example/runs?count=true", "/runs/acme~2Frun-000000000001"} {
+		for _, path := range []string{"/runs", "/host/example/runs?count=true", "/host/example/runs/summary?by=status", "/runs/acme~2Frun-000000000001"} {
 			assert.Equal(t, http.StatusOK, host.Get(t, path, token).Status, path)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -59,14 +60,10 @@ func (d description) at(keys ...string) (node object, pointer string) {
 func (d description) check(path string, answers []*httptest.ResponseRecorder) {
 	compiler := newCompiler()
 	require.NoError(d, compiler.AddResource("openapi.json", d.root))
-	seen := map[string]bool{}
+	seen, members := map[string]bool{}, map[string]bool{}
 	for _, a := range answers {
 		status := fmt.Sprint(a.Code)
 		seen[status] = true
-		headers, _ := d.at("paths", path, "get", "responses", status, "headers")
-		for name := range headers {
-			assert.NotEmpty(d, a.Header().Get(name), "%s of a %s", name, status)
-		}
 		mediaType, _, _ := strings.Cut(a.Header().Get("Content-Type"), ";")
 		_, pointer := d.at("paths", path, "get", "responses", status, "content", mediaType, "schema")
 		schema, err := compiler.Compile("openapi.json" + pointer)
@@ -77,11 +74,46 @@ func (d description) check(path string, answers []*httptest.ResponseRecorder) {
 		if runs, _ := body["runs"].([]any); len(runs) > 0 {
 			innermost = runs[0].(object)
 		}
+		for member := range body {
+			members[member] = true
+		}
 		innermost["unheardOf"] = true
 		assert.Error(d, schema.Validate(body), "the description is closed")
 	}
 	responses, _ := d.at("paths", path, "get", "responses")
 	assert.Equal(d, slices.Sorted(maps.Keys(responses)), slices.Sorted(maps.Keys(seen)))
+	described, _ := d.at("paths", path, "get", "responses", "200", "content", "application/json", "schema", "properties")
+	assert.Subset(d, slices.Collect(maps.Keys(members)), slices.Collect(maps.Keys(described)), "each member is in some answer")
+	for status := range responses {
+		d.checkHeaders(path, status, answers)
+	}
+}
+
+// checkHeaders requires that the answers of one status have the headers that are
+// described, and no others but those of every answer.
+func (d description) checkHeaders(path, status string, answers []*httptest.ResponseRecorder) {
+	sent, total := map[string]int{}, 0
+	for _, a := range answers {
+		if fmt.Sprint(a.Code) == status {
+			total++
+			for name := range a.Header() {
+				sent[name]++
+			}
+		}
+	}
+	for _, name := range []string{"Content-Type", "Content-Length", "Cache-Control", "X-Content-Type-Options"} {
+		assert.Equal(d, total, sent[name], "%s of a %s", name, status)
+		delete(sent, name)
+	}
+	headers, _ := d.at("paths", path, "get", "responses", status, "headers")
+	for name := range headers {
+		header, _ := d.at("paths", path, "get", "responses", status, "headers", name)
+		name = http.CanonicalHeaderKey(name)
+		assert.Positive(d, sent[name], "%s of a %s", name, status)
+		assert.Equal(d, header["required"] == true, sent[name] == total, "whether every %s has %s", status, name)
+		delete(sent, name)
+	}
+	assert.Empty(d, sent, "headers of a %s that are not described", status)
 }
 
 // queryParameters returns the names of an operation's.
@@ -111,9 +143,49 @@ func TestOpenAPIDescribesTheRunList(t *testing.T) {
 func TestOpenAPIDescribesBrowse(t *testing.T) {
 	const path = "/host/example/runs"
 	d := describe(t)
-	d.check(path, everyAnswer(t, (*runlist.Engine).Browse, "count=true&fields=tags&status=failed,completed", "typo=1"))
-	refusal := apitest.Get(t, apitest.Engine(t, memory.New(), runlist.Config{}).Browse(), "acme", "typo=1")
-	assert.Contains(t, refusal.Body.String(), "is not one of "+strings.Join(d.queryParameters(path), ", ")+`"`)
+	answers := everyAnswer(t, (*runlist.Engine).Browse, "count=true&fields=tags,labels&status=failed,completed",
+		"label=branch:main&label=!parent", "sort=finished&skip=1", "typo=1")
+	hurried := apitest.Engine(t, endless{}, runlist.Config{Budget: time.Millisecond})
+	d.check(path, append(answers, apitest.Get(t, hurried.Browse(), "acme", "q=nothing")))
+	d.checkParameters(path, hurried.Browse())
+}
+
+func TestOpenAPIDescribesTheSummary(t *testing.T) {
+	const path = "/host/example/runs/summary"
+	d := describe(t)
+	answers := everyAnswer(t, (*runlist.Engine).Summary, "by=status,workflow,label:branch,label:none",
+		"bucket=day&since=2025-12-30&until=2026-01-04&zone=Asia/Kolkata", "bucket=day")
+	hurried := apitest.Engine(t, endless{}, runlist.Config{Budget: time.Millisecond})
+	d.check(path, append(answers, apitest.Get(t, hurried.Summary(), "acme", "by=label:tag")))
+	d.checkParameters(path, hurried.Summary())
+}
+
+// checkParameters compares the description with what a handler says that it takes.
+func (d description) checkParameters(path string, h http.Handler) {
+	refusal := apitest.Get(d, h, "acme", "typo=1")
+	assert.Contains(d, refusal.Body.String(), "is not one of "+strings.Join(d.queryParameters(path), ", ")+`"`)
+}
+
+// endless is a store whose runs never end, and each have a hundred new tags.
+type endless struct{}
+
+func (endless) ListRuns(_ context.Context, q storage.Query, page storage.Page) error {
+	at := time.Now()
+	if q.After != nil {
+		at = q.After.CreatedAt
+	}
+	for range q.Limit {
+		at = at.Add(-time.Second)
+		run := storage.Run{CreatedAt: at, WorkflowID: "w", Status: "failed"}
+		run.ID, _ = q.Tenant.NewRun()
+		for i := range 100 {
+			run.Tags = append(run.Tags, fmt.Sprint(at.Unix(), i))
+		}
+		if !page.Add(&run) {
+			break
+		}
+	}
+	return nil
 }
 
 func TestOpenAPIDescribesTheHistory(t *testing.T) {

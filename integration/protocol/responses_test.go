@@ -21,7 +21,9 @@ import (
 )
 
 // moody is a store that does what the tenant's name says.
-type moody struct{ *memory.Store }
+type moody struct{ storage.Storage }
+
+func (moody) Features() storage.Features { return storage.Features{Ascending: true, ByFinish: true} }
 
 func (m moody) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
 	run := storage.Run{ID: dataset.Run(0, 0).ID, CreatedAt: dataset.Epoch, WorkflowID: "w", Status: filter.Failed}
@@ -31,10 +33,14 @@ func (m moody) ListRuns(ctx context.Context, q storage.Query, page storage.Page)
 	case "spoiled":
 		run.ID.Tenant, run.Inputs = q.Tenant, []byte("{")
 		page.Add(&run)
+	case "damaged":
+		page.Warn(storage.ErrSkipped)
+		run.ID.Tenant, run.Damaged = q.Tenant, true
+		page.Add(&run)
 	case "leaky":
 		page.Add(&run)
 	}
-	return m.Store.ListRuns(ctx, q, page)
+	return m.Storage.ListRuns(ctx, q, page)
 }
 
 func authenticateByName(r *http.Request) (runlist.Caller, error) {
@@ -46,7 +52,7 @@ func authenticateByName(r *http.Request) (runlist.Caller, error) {
 		return caller, &runlist.RateLimit{}
 	case "unscoped":
 		return runlist.Caller{Tenant: "acme"}, nil
-	case "acme", "empty", "down", "spoiled", "leaky":
+	case "acme", "empty", "down", "spoiled", "damaged", "leaky":
 		return caller, caller.Tenant.UnmarshalText([]byte(name))
 	default:
 		return caller, runlist.Refusal(name)
@@ -58,13 +64,13 @@ func everyAnswer(t *testing.T, handler func(*runlist.Engine) http.Handler, queri
 	var full storage.Run
 	require.NoError(t, full.UnmarshalJSON(fullItem(t)))
 	plain := dataset.Run(0, 600)
-	plain.ID.Tenant = "acme"
+	plain.ID.Tenant, plain.WorkflowName, plain.Labels = "acme", "Ночная сборка", filter.Labels{"branch": {"main"}}
 	store := memory.New()
 	require.NoError(t, store.Put(t.Context(), full, plain))
 	h := handler(apitest.Engine(t, moody{store}, runlist.Config{Authenticate: authenticateByName}))
 
 	for _, name := range []string{
-		"acme", "empty", "down", "spoiled", "leaky", "", "hasty", "unscoped", "forbidden", "audience_mismatch",
+		"acme", "empty", "down", "spoiled", "damaged", "leaky", "", "hasty", "unscoped", "forbidden", "audience_mismatch",
 		"credential_lifetime_exceeded", "credential_revoked", "delegation_expired", "identity_unresolvable",
 		"identity_unverified", "key_revoked", "sender_constraint_missing", "made_up",
 	} {
@@ -72,7 +78,7 @@ func everyAnswer(t *testing.T, handler func(*runlist.Engine) http.Handler, queri
 	}
 	first := apitest.Get(t, h, "acme", "limit=1")
 	answers = append(answers, first)
-	next := parse(t, first.Body.Bytes()).(object)["nextCursor"].(string)
+	next, _ := parse(t, first.Body.Bytes()).(object)["nextCursor"].(string) // the summary has none
 	for _, query := range append(queries, "cursor="+next, "limit=0", "cursor=x", "status=%ff", "workflowId=", "%zz") {
 		answers = append(answers, apitest.Get(t, h, "acme", query))
 	}
