@@ -121,6 +121,7 @@ paths:
           description: The counts.
           headers:
             OpenWOP-Version: { $ref: "#/components/headers/version" }
+            Listruns-Skipped: { $ref: "#/components/headers/skipped" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Summary" }
@@ -213,7 +214,7 @@ components:
   headers:
     version: { required: true, description: The host's own version., schema: { type: string } }
     skipped:
-      description: How many rows could not be listed, for lack of a usable id or time. It is absent if there were none.
+      description: How many rows could not be listed or counted, for lack of a usable id or time. It is absent if there were none.
       schema: { type: integer, minimum: 1 }
     challenge: { required: true, description: A Bearer challenge (RFC 6750)., schema: { type: string } }
     retryAfter: { required: true, description: Seconds to wait., schema: { type: integer, minimum: 1 } }
