@@ -99,14 +99,10 @@ func (e *encoder) subject(s *Subject, t tenant.ID, actors int) {
 	e.enum("keyClass", s.KeyClass, "opaque-idp", "configured-immutable")
 	switch {
 	case e.err != nil:
-	case !utf8.ValidString(s.Issuer):
-		e.failf("issuer", "is not UTF-8")
-	case !utf8.ValidString(s.ID):
-		e.failf("subjectId", "is not UTF-8")
-	case hasSpace(s.Issuer):
-		e.failf("issuer", "holds a space")
-	case hasSpace(s.ID) || strings.Contains(s.ID, "/"):
-		e.failf("subjectId", "holds a space or a slash")
+	case !isWord(s.Issuer):
+		e.failf("issuer", "holds a space, or is not UTF-8")
+	case !isWord(s.ID) || strings.Contains(s.ID, "/"):
+		e.failf("subjectId", "holds a space or a slash, or is not UTF-8")
 	case (s.Kind == KindAnonymous) != (s.Lane == LaneAnonymous):
 		e.failf("kind", "must be anonymous exactly when the lane is")
 	case (s.KeyClass != "") != (s.Lane == LaneSAML || s.Lane == LaneSCIM):
@@ -127,17 +123,17 @@ func (e *encoder) subject(s *Subject, t tenant.ID, actors int) {
 	}
 }
 
-// hasSpace covers \s of the schema's ECMAScript patterns.
-func hasSpace(s string) bool {
-	for _, r := range s {
-		if (r <= ' ' || r > '~') && (unicode.IsSpace(r) || r == '\uFEFF') {
-			return true
+// isWord reports whether s is UTF-8 without \s of the schema's ECMAScript patterns.
+func isWord(s string) bool {
+	for i := range len(s) {
+		if s[i]-'!' > '~'-'!' {
+			return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
 		}
 	}
-	return false
+	return true
 }
 
-// optional writes one of r's fields, unless that is zero.
+// optional writes one of the fields that r uses.
 func (e *encoder) optional(r *Run, id int, field any) {
 	switch name := record.Names[id]; field := field.(type) {
 	case *string:
