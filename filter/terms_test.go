@@ -37,7 +37,7 @@ func TestTermsMatch(t *testing.T) {
 	}
 }
 
-func TestNormalForm(t *testing.T) {
+func TestNormalFormOfTerms(t *testing.T) {
 	given := filter.Terms{
 		filter.Text(" Oops "), filter.Label{Name: "b", Values: []string{"y", "x", "y"}}, filter.AllStatuses, filter.Created{},
 		filter.Label{Name: "a", Values: []string{"x"}, Any: true}, filter.Label{Name: "c", Any: true, None: true},

@@ -218,9 +218,14 @@ type described struct {
 func (d described) Features() storage.Features { return d.features }
 
 // walk returns the names of all the runs that browse lists from a first query on.
-func (h *host) walk(query string) (names string) {
+func (h *host) walk(query string) string {
 	h.t.Helper()
-	for a := h.browse(query); ; a = h.browse(query + "&cursor=" + a.NextCursor) {
+	return h.walkOn(query, h.browse(query))
+}
+
+func (h *host) walkOn(query string, a answer) (names string) {
+	h.t.Helper()
+	for ; ; a = h.browse(query + "&cursor=" + a.NextCursor) {
 		require.Equal(h.t, http.StatusOK, a.Code, a.Message)
 		if names += a.names(); a.NextCursor == "" {
 			return names

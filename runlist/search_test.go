@@ -54,7 +54,7 @@ func TestFilters(t *testing.T) {
 			"finishedUntil=2027-01-01":            "ba",
 		} {
 			assert.Equal(t, want, h.walk("limit=1&"+query), query)
-			assert.Equal(t, len(want), *h.browse("count=true&"+query).Total, query)
+			assert.Equal(t, len(want), *h.browse("count=true&" + query).Total, query)
 			assert.Equal(t, len(want), h.summary(query).Total, query)
 		}
 		assert.Contains(t, h.browse("").Body.String(), `"labels":{"branch":["main"]}`)
@@ -93,7 +93,7 @@ func TestSkip(t *testing.T) {
 	h = newHost(t, described{stored(t, letters()...), storage.Features{}}, runlist.Config{Budget: 1})
 	a = h.browse("label=!tag&status=failed,paused&skip=2")
 	require.NotNil(t, a.SearchedTo)
-	assert.Equal(t, "b", h.walk("cursor="+a.NextCursor), "a skip that runs out of time goes on")
+	assert.Equal(t, "b", h.walkOn("", a), "a skip that runs out of time goes on")
 }
 
 func TestNothingTellsOfADroppedMember(t *testing.T) {
@@ -116,7 +116,7 @@ func TestNothingTellsOfADroppedMember(t *testing.T) {
 }
 
 func TestEveryFilterThatIsAcceptedGivesACursorThatIs(t *testing.T) {
-	h := newHost(t, rewritten(stored(t, letters()...), func(r *storage.Run) { r.TieKey = strings.Repeat("k", storage.MaxTieKeyLen) }), runlist.Config{})
+	h := newHost(t, rewritten(stored(t, letters()...), func(r *storage.Run) { r.TieKey = strings.Repeat("!", storage.MaxTieKeyLen) }), runlist.Config{})
 	query, accepted := "limit=1&label=!x", 0
 	for ; ; accepted++ {
 		query += fmt.Sprintf("&label=x:%d%s", accepted, url.QueryEscape(strings.Repeat("🚀", 20)))
@@ -175,7 +175,7 @@ func TestASparseSearchEndsWithinItsBudget(t *testing.T) {
 		a := h.browse("label=tag:rare&count=true")
 		assert.Equal(t, []any{"", epoch.Add(4000 * time.Second), true}, []any{a.names(), *a.SearchedTo, *a.TotalCapped})
 		assert.InDelta(t, time.Second, h.lastEvent().Duration, float64(5*time.Millisecond))
-		assert.Equal(t, "0", h.walk("cursor="+a.NextCursor))
+		assert.Equal(t, "0", h.walkOn("", a))
 
 		s := h.summary("by=workflow")
 		assert.Equal(t, []any{false, 1000, 1000}, []any{s.Exact, s.Total, s.By["workflow"][0].Count})

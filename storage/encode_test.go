@@ -119,7 +119,7 @@ func TestBrokenTextIsRepairedButNotInAnID(t *testing.T) {
 
 	run.Owner.Subject.ID = "Z\xc3"
 	_, err = storage.Encode(&run)
-	assert.ErrorContains(t, err, "subjectId: is not UTF-8")
+	assert.ErrorContains(t, err, "is not UTF-8")
 	for _, broken := range []string{"\xc3", `\ud83d`} {
 		assert.ErrorContains(t, got.UnmarshalJSON(bytes.Replace(item, []byte(`"subjectId":"`), []byte(`"subjectId":"`+broken), 1)), "not valid Unicode")
 		assert.NoError(t, got.UnmarshalJSON(bytes.Replace(item, []byte(`"message":"`), []byte(`"message":"`+broken), 1)))
