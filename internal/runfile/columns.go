@@ -49,8 +49,9 @@ func instant(t time.Time) string {
 // Duration returns how long a finished run took: from its start, or else its
 // creation, to its finish. It reports false if the run's times do not say.
 func Duration(r *storage.Run) (time.Duration, bool) {
-	d := r.CompletedAt.Sub(cmp.Or(r.StartedAt, r.CreatedAt))
-	return d, !r.CompletedAt.IsZero() && d >= 0
+	start := cmp.Or(r.StartedAt, r.CreatedAt)
+	d := r.CompletedAt.Sub(start)
+	return d, !start.IsZero() && !r.CompletedAt.IsZero() && d >= 0
 }
 
 func seconds(r *storage.Run) string {

@@ -1,0 +1,125 @@
+package ui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+)
+
+// The groups of a summary.
+const (
+	byStatus   = "status"
+	byWorkflow = "workflow"
+	byLabel    = "label:" // and its name
+)
+
+func labelOf(group string) (name string, ok bool) { return strings.CutPrefix(group, byLabel) }
+
+// counts are the part of a screen that comes from summaries.
+type counts struct {
+	Tabs   []tab
+	Chart  *chart
+	Causes []cause
+	Failed bool // there are no numbers, as the store failed
+}
+
+type tab struct {
+	link
+	Status *status // nil for all
+	Count  *count
+}
+
+// A cause is what failed runs have in common, such as a workflow.
+type cause struct {
+	Title  string
+	Values []choice
+}
+
+// counts returns the tabs and the chart from one summary, which is under every
+// filter but the status. It adds to names those of the filter's workflows.
+func (v *visit) counts(runs []storage.Run, names map[string]string) counts {
+	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, By: []string{byStatus}, Zone: v.view.clock.zone}
+	req.Terms = v.view.with(filter.StatusSet(0)).terms()
+	window, charted := v.view.window(runs)
+	if charted {
+		req.Span, req.Bucket = window.Range, window.bucket
+	}
+	if slices.ContainsFunc(term[filter.Workflows](v.view).IDs, func(id string) bool { return names[id] == "" }) {
+		req.By = append(req.By, byWorkflow)
+	}
+	summary, err := v.engine.Summarize(v.ctx, req)
+	if err != nil {
+		v.log(err) // the rows are still worth showing
+		return counts{Tabs: v.tabs(nil), Failed: true}
+	}
+	for _, c := range summary.By[byWorkflow] {
+		names[c.Value] = cmp.Or(c.Name, c.Value)
+	}
+	c := counts{Tabs: v.tabs(&summary)}
+	if charted && (summary.Total > 0 || !summary.Exact) {
+		c.Chart = v.view.chart(window, &summary)
+	}
+	if term[filter.StatusSet](v.view) == filter.Statuses(filter.Failed) && len(runs) > 0 {
+		c.Causes = v.causes()
+	}
+	return c
+}
+
+// tabs leaves out the rarer statuses if it knows that no run has them.
+func (v *visit) tabs(summary *runlist.Summary) []tab {
+	if v.offer.Terms&filter.ByStatus == 0 {
+		return nil
+	}
+	chosen := term[filter.StatusSet](v.view)
+	tabs := []tab{{link: link{"All", v.view.without(chosen).address(), chosen == 0}}}
+	counted := map[filter.Status]int{}
+	if summary != nil {
+		tabs[0].Count = &count{summary.Total, summary.Exact}
+		for _, c := range summary.By[byStatus] {
+			counted[filter.Status(c.Value)] = c.Count
+		}
+	}
+	const always = 3
+	for i := range statuses {
+		s := &statuses[i]
+		t := tab{link: link{s.Text, v.view.with(filter.Statuses(s.Value)).address(), chosen.Has(s.Value)}, Status: s}
+		switch n := counted[s.Value]; {
+		case summary != nil && summary.Exact && n == 0 && i >= always && !t.On:
+			continue
+		case summary != nil && (summary.Exact || n > 0):
+			t.Count = &count{n, summary.Exact}
+		}
+		tabs = append(tabs, t)
+	}
+	return tabs
+}
+
+// causes says where the listed runs failed, and with which errors.
+func (v *visit) causes() (causes []cause) {
+	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: v.view.terms(), Top: 5}
+	var titles []string
+	if v.offer.Terms&filter.ByWorkflow != 0 {
+		req.By, titles = append(req.By, byWorkflow), append(titles, "What failed")
+	}
+	if v.offer.HasLabel(filter.LabelError) {
+		req.By, titles = append(req.By, byLabel+filter.LabelError), append(titles, "Why")
+	}
+	if req.By == nil {
+		return nil
+	}
+	summary, err := v.engine.Summarize(v.ctx, req)
+	if err != nil {
+		v.log(err)
+		return nil
+	}
+	for i, group := range req.By {
+		if values := v.view.choices(group, summary.By[group], &summary); len(values) > 0 {
+			causes = append(causes, cause{titles[i], values})
+		}
+	}
+	return causes
+}

@@ -1,0 +1,59 @@
+package ui
+
+import (
+	"io"
+	"net/http"
+
+	"github.com/listruns/listruns/internal/runfile"
+	"github.com/listruns/listruns/storage"
+)
+
+// incomplete ends a download that failed. It is neither a row nor JSON.
+const incomplete = "\nINCOMPLETE: this download failed and runs are missing. Download it again.\n"
+
+// download streams every run of the view.
+func (v *visit) download(format string) error {
+	req := v.view.list
+	req.Terms, req.Limit = v.view.terms(), 0
+	out := &stream{w: v.w, fileName: "runs-" + v.view.clock.now.Format("2006-01-02-1504") + "." + format}
+	var file runfile.Writer
+	switch format {
+	case "csv":
+		// Without the byte order mark, Excel does not read UTF-8.
+		out.contentType, out.preamble = "text/csv; charset=utf-8", "\ufeff"
+		req.Drop, file = storage.AllMembers&^runfile.CSVMembers, runfile.NewCSV(out)
+	case "jsonl":
+		out.contentType, file = "application/jsonl", runfile.NewJSONLines(out)
+	default:
+		return mistake("download", format, "csv or jsonl")
+	}
+	if v.r.Method == http.MethodHead {
+		out.begin()
+		return nil
+	}
+	var err error
+	for run, listErr := range v.engine.All(v.ctx, req) {
+		if err = listErr; err == nil {
+			err = file.Write(&run)
+		}
+		if err != nil {
+			break
+		}
+	}
+	if err == nil {
+		_ = file.Flush() // a client that has gone cannot be told
+		out.begin()
+		return nil
+	}
+	if !out.begun {
+		return err
+	}
+	// Browsers report a broken connection as a failed download. A proxy may hide
+	// that from them, so the file says it too.
+	if file.Flush() == nil {
+		v.log(err)
+		_, _ = io.WriteString(out, incomplete)
+		_ = http.NewResponseController(v.w).Flush()
+	}
+	panic(http.ErrAbortHandler)
+}

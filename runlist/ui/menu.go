@@ -1,0 +1,142 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/runlist"
+)
+
+// A menu offers the values of a group. They are counted only once it is open.
+type menu struct {
+	Title, Group, Find string
+	Chosen             int
+	Groups             []link // to choose from, if there are several
+	Fields             []field
+	Load               string  // the address at which it is open
+	Values             *values // nil while it is closed
+}
+
+type values struct {
+	Choices []choice
+	Others  []link // filters that are no counted value
+	Note    string
+}
+
+// A choice is a value that the filter can have.
+type choice struct {
+	link
+	Count *count
+	Share string // of all the runs that were counted
+}
+
+func (v *visit) workflowMenu(a *ask) (*menu, error) {
+	w := term[filter.Workflows](v.view)
+	return v.fill(&menu{Title: "Workflow", Group: byWorkflow, Chosen: len(w.IDs) + len(w.Names)}, a)
+}
+
+func (v *visit) labelMenu(a *ask, names []string) (*menu, error) {
+	open, ok := labelOf(a.menu)
+	if !ok {
+		open = names[0]
+	}
+	m := &menu{Title: "Label", Group: byLabel + open}
+	for _, name := range names {
+		m.Groups = append(m.Groups, link{name, v.view.address("menu", byLabel+name), name == open})
+		m.Chosen += len(v.view.label(name).Values)
+	}
+	return v.fill(m, a)
+}
+
+func (v *visit) fill(m *menu, a *ask) (_ *menu, err error) {
+	m.Fields, m.Load = v.view.fields(), v.view.address("menu", m.Group)
+	if a.menu == m.Group {
+		m.Find = a.find
+		m.Values, err = v.menuValues(a.menu, a.find)
+	}
+	return m, err
+}
+
+// menuValues counts the values of a group under the rest of the filter, and
+// returns the most frequent of those that contain find.
+func (v *visit) menuValues(group, find string) (*values, error) {
+	const shown, searched = 100, 1_000_000
+	var own filter.Term = term[filter.Workflows](v.view)
+	chosen := term[filter.Workflows](v.view).IDs
+	name, isLabel := labelOf(group)
+	if isLabel {
+		own, chosen = v.view.label(name), v.view.label(name).Values
+	} else if group != byWorkflow {
+		return nil, mistake("menu", group, "workflow or label:NAME")
+	}
+	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: v.view.without(own).terms(), By: []string{group}, Top: searched}
+	summary, err := v.engine.Summarize(v.ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	find = strings.TrimSpace(find)
+	folded := filter.Fold(find)
+	var first, rest []runlist.Count
+	for _, c := range summary.By[group] {
+		if find != "" && !strings.Contains(filter.Fold(cmp.Or(c.Name, c.Value)), folded) {
+			continue
+		} else if slices.Contains(chosen, c.Value) {
+			first = append(first, c)
+		} else {
+			rest = append(rest, c)
+		}
+	}
+	found := append(first, rest...)
+	list := &values{Choices: v.view.choices(group, found[:min(len(found), shown)], &summary)}
+	switch {
+	case len(found) > shown:
+		list.Note = fmt.Sprintf("The most frequent %d of %s. Type to find another.", shown, number(len(found)))
+	case !summary.Exact:
+		list.Note = "There was no time to count every run, so values may be missing."
+	case len(found) == 0 && find != "":
+		list.Note = "Nothing by that name among the listed runs."
+	case len(found) == 0:
+		list.Note = "None among the listed runs."
+	}
+	if find != "" && len(found) == 0 {
+		list.Others = v.asTyped(group, find)
+	} else if isLabel && find == "" && len(found) > 0 {
+		list.Others = []link{v.view.toggleNone(name, "Runs with no "+name)}
+	}
+	return list, nil
+}
+
+// asTyped offers a value that was not counted. In the menu of labels, NAME:VALUE
+// reaches a label that the menu does not know of.
+func (v *visit) asTyped(group, text string) (links []link) {
+	offer := func(t filter.Term, shown string) {
+		if t.Validate() == nil {
+			links = append(links, link{Text: "Filter by " + shown, URL: v.view.with(t).address()})
+		}
+	}
+	name, isLabel := labelOf(group)
+	if !isLabel {
+		offer(filter.Workflows{Names: []string{text}}, text)
+		return links
+	}
+	offer(filter.Label{Name: name, Values: []string{text}}, name+": "+text)
+	if name, value, ok := strings.Cut(text, ":"); ok && v.offer.HasLabel(name) {
+		value = strings.TrimSpace(value)
+		offer(filter.Label{Name: name, Values: []string{value}}, name+": "+value)
+	}
+	return links
+}
+
+func (v view) choices(group string, counts []runlist.Count, of *runlist.Summary) (choices []choice) {
+	for _, c := range counts {
+		choices = append(choices, choice{
+			link:  v.toggle(group, c.Value, cmp.Or(c.Name, c.Value)),
+			Count: &count{c.Count, of.Exact},
+			Share: fmt.Sprintf("%.1f%%", 100*float64(c.Count)/float64(max(of.Total, 1))),
+		})
+	}
+	return choices
+}

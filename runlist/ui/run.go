@@ -1,0 +1,209 @@
+package ui
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/runfile"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
+)
+
+var errNoRun = errors.New("no such run")
+
+// A runScreen shows one run.
+type runScreen struct {
+	frame
+	runHeading
+	Times     []namedTime
+	Facts     []fact
+	Labels    []labelLink
+	Damaged   bool
+	Omitted   string
+	ErrorCode *fact
+	Error     []member
+	Members   []member
+	Related   []related
+	Zone      zoneNote
+}
+
+type runHeading struct {
+	ID, URL, Download string
+	Status            *status
+	Workflow          link
+}
+
+type namedTime struct {
+	Name string
+	stamp
+}
+
+type fact struct{ Name, Value, URL string }
+
+// related are other runs that help to understand one.
+type related struct {
+	Title string
+	Table table
+	Note  string
+	All   link
+}
+
+func (v *visit) showRun(a *ask) error {
+	run, err := v.findRun(a)
+	if err != nil {
+		return err
+	}
+	members, err := membersOf(&run)
+	if err != nil {
+		return err
+	}
+	home, params := v.view.cleared(), slices.Clip(v.runParams(&run))
+	address := func(more ...string) string { return home.address(append(params, more...)...) }
+	heading := runHeading{
+		ID: run.ID.String(), URL: address(), Download: address("download", "json"),
+		Status: statusOf(run.Status), Workflow: link{Text: workflowName(&run)},
+	}
+	if v.offer.Terms&filter.ByWorkflow != 0 {
+		heading.Workflow.URL = home.toggle(byWorkflow, run.WorkflowID, "").URL
+	}
+	switch {
+	case a.download != "":
+		return v.downloadRun(&run, a.download)
+	case a.member != "":
+		return v.showMember(a, heading, members, address)
+	}
+	screen := runScreen{
+		runHeading: heading, Damaged: run.Damaged, Omitted: run.Omitted.String(),
+		Related: v.relatives(&run), Zone: home.zoneNote(params...),
+	}
+	v.describeRun(&screen, &run)
+	for _, m := range members {
+		if m.preview(address); m.ofError {
+			screen.Error = append(screen.Error, m)
+		} else {
+			screen.Members = append(screen.Members, m)
+		}
+	}
+	screen.frame = v.frame(heading.Status.Text+": "+heading.Workflow.Text, !settled(&run, screen.Related))
+	return v.render(http.StatusOK, "run", screen)
+}
+
+// findRun answers alike for another tenant's run, a hidden one and none.
+func (v *visit) findRun(a *ask) (storage.Run, error) {
+	id, err := tenant.ParseRunID(a.run)
+	if errors.Is(err, tenant.ErrBare) {
+		id.Tenant, err = v.caller.Tenant, nil
+	}
+	if err != nil || id.Tenant != v.caller.Tenant {
+		return storage.Run{}, errNoRun
+	}
+	if !a.created.IsZero() {
+		terms := filter.Terms{filter.ID(id.Opaque), filter.Created{Since: a.created, Until: a.created.Add(time.Second)}}
+		for run, err := range v.engine.All(v.ctx, runlist.Request{Tenant: id.Tenant, Terms: terms, Limit: 1}) {
+			return run, err
+		}
+		return storage.Run{}, errNoRun
+	}
+	run, err := v.engine.Get(v.ctx, id)
+	if errors.Is(err, storage.ErrNotFound) {
+		err = errNoRun
+	}
+	return run, err
+}
+
+func (v *visit) describeRun(s *runScreen, run *storage.Run) {
+	home := v.view.cleared()
+	for _, t := range []struct {
+		name string
+		at   time.Time
+	}{{"Created", run.CreatedAt}, {"Started", run.StartedAt}, {"Finished", run.CompletedAt}} {
+		if !t.at.IsZero() {
+			s.Times = append(s.Times, namedTime{t.name, home.clock.stamp(t.at)})
+		}
+	}
+	labelled := func(title, name, value string) fact {
+		return fact{title, value, v.labelLink(home, filter.Pair{Name: name, Value: value}).URL}
+	}
+	s.Facts = []fact{{Name: "Duration", Value: home.clock.elapsed(run)}, {Name: "At node", Value: run.CurrentNodeID}}
+	if subject := run.Owner.Subject; subject.Issuer != storage.LegacySubject().Issuer {
+		s.Facts = append(s.Facts, labelled("Started by", filter.LabelSubject, subject.ID))
+	}
+	s.Facts = append(s.Facts, labelled("Workspace", filter.LabelWorkspace, run.Owner.Workspace),
+		fact{Name: "Compensation", Value: run.CompensationStatus})
+	if parent := run.ParentRunID; !parent.IsZero() {
+		s.Facts = append(s.Facts, fact{"Parent", parent.Opaque, home.address("run", parent.Opaque)})
+	}
+	s.Facts = slices.DeleteFunc(s.Facts, func(f fact) bool { return f.Value == "" })
+	for _, p := range runfile.Labels(run) {
+		s.Labels = append(s.Labels, v.labelLink(home, p))
+	}
+	if run.Error != nil {
+		code := labelled("", filter.LabelError, run.Error.Code)
+		code.Value = firstLine(code.Value)
+		s.ErrorCode = &code
+	}
+}
+
+// relatives returns a run's parent, its children and the runs before it.
+func (v *visit) relatives(run *storage.Run) (all []related) {
+	// A child is created after its parent, as far as their machines' clocks agree.
+	// That spares a store without an index most of its runs.
+	const skew = time.Hour
+	home := v.view.cleared()
+	add := func(title, allText string, t filter.Term, within filter.Created, limit int) {
+		req := runlist.Request{Tenant: v.caller.Tenant, Terms: filter.Terms{t, within}, Limit: limit, Drop: notInRows}
+		result, err := v.engine.List(v.ctx, req)
+		r := related{Title: title, Table: v.table(result.Runs, home)}
+		if allText != "" {
+			r.All = link{Text: allText, URL: home.with(t).address()}
+		}
+		switch {
+		case err != nil:
+			v.log(err)
+			r.Note = "These could not be loaded."
+		case result.Short:
+			r.Note = "There was no time to look at every run, so there may be more."
+		case len(result.Runs) == 0:
+			return
+		}
+		all = append(all, r)
+	}
+	if !run.ParentRunID.IsZero() {
+		add("Parent", "", filter.ID(run.ParentRunID.Opaque), filter.Created{Until: run.CreatedAt.Add(skew)}, 1)
+	}
+	if v.offer.HasLabel(filter.LabelParent) {
+		children := filter.Label{Name: filter.LabelParent, Values: []string{run.ID.String()}}
+		add("Children", "All children", children, filter.Created{Since: run.CreatedAt.Add(-skew)}, 20)
+	}
+	if run.Status == filter.Failed && v.offer.Terms&filter.ByWorkflow != 0 {
+		add("Earlier runs of this workflow", "All its runs", filter.Workflows{IDs: []string{run.WorkflowID}}, filter.Created{Until: run.CreatedAt}, 5)
+	}
+	return all
+}
+
+// settled reports whether nothing on a run's screen will change.
+func settled(run *storage.Run, relatives []related) bool {
+	for _, r := range relatives {
+		if slices.ContainsFunc(r.Table.Rows, func(r row) bool { return !r.Status.Value.Finished() }) {
+			return false
+		}
+	}
+	return run.Status.Finished()
+}
+
+func (v *visit) downloadRun(run *storage.Run, format string) error {
+	if format != "json" {
+		return mistake("download", format, "json")
+	}
+	item, err := run.AppendItem(nil)
+	if err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Disposition", `attachment; filename="`+run.ID.Opaque+`.json"`)
+	v.send(http.StatusOK, "application/json", append(item, '\n'))
+	return nil
+}

@@ -1,0 +1,103 @@
+package ui
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/listruns/listruns/internal/reply"
+	"github.com/listruns/listruns/tenant"
+)
+
+var (
+	//go:embed templates
+	templateFiles embed.FS
+
+	//go:embed assets/page.css
+	styles []byte
+	//go:embed assets/page.js
+	script []byte
+	//go:embed assets/icon.svg
+	icon []byte
+)
+
+// A site is what all handlers share.
+type site struct {
+	templates *template.Template
+	version   string // changes with the assets, so that browsers may keep them
+}
+
+var loadSite = sync.OnceValue(func() *site {
+	sum := sha256.Sum256(bytes.Join([][]byte{styles, script, icon}, nil))
+	return &site{template.Must(template.ParseFS(templateFiles, "templates/*")), fmt.Sprintf("%x", sum[:6])}
+})
+
+func (s *site) serveAsset(w http.ResponseWriter, r *http.Request, name string) {
+	var content []byte
+	var contentType string
+	switch name {
+	case "page.css":
+		content, contentType = styles, "text/css; charset=utf-8"
+	case "page.js":
+		content, contentType = script, "text/javascript; charset=utf-8"
+	case "icon.svg":
+		content, contentType = icon, "image/svg+xml"
+	default:
+		http.NotFound(w, r)
+		return
+	}
+	h := w.Header()
+	h.Set("Content-Type", contentType)
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("ETag", `"`+s.version+`"`)
+	h.Set("Cache-Control", "no-cache")
+	if r.URL.Query().Get("v") == s.version {
+		h.Set("Cache-Control", "max-age=31536000, immutable")
+	}
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+}
+
+func policy(c *Config) string {
+	const sources = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"base-uri 'none'; frame-ancestors 'self'; form-action 'self'"
+	if c.SignOutURL != "" {
+		// Browsers hold a form's redirects to the policy too, and signing out often
+		// ends at an identity provider.
+		return sources + " https:"
+	}
+	return sources
+}
+
+// A frame is what surrounds every screen.
+type frame struct {
+	*Config
+	Version string
+	Heading string    // for the browser's tab
+	Tenant  tenant.ID // empty if the viewer is unknown
+	Home    string
+	Live    bool // the script keeps the screen current
+}
+
+func (v *visit) frame(heading string, live bool) frame {
+	return frame{&v.config, v.site.version, heading, v.caller.Tenant, v.view.cleared().address(), live}
+}
+
+// render sends a template's output, whole or not at all.
+func (v *visit) render(status int, name string, data any) error {
+	body := bytes.NewBuffer(make([]byte, 0, 64<<10))
+	if err := v.site.templates.ExecuteTemplate(body, name, data); err != nil {
+		return err
+	}
+	v.send(status, "text/html; charset=utf-8", body.Bytes())
+	return nil
+}
+
+func (v *visit) send(status int, contentType string, body []byte) {
+	v.w.Header().Set("Referrer-Policy", "same-origin")
+	reply.Write(v.w, v.r, status, contentType, reply.Header{Key: "Content-Security-Policy", Value: v.policy}, body)
+}

@@ -1,0 +1,116 @@
+package ui
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/runfile"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+)
+
+// notInRows are the members that a row has no use for. They may be huge.
+const notInRows = storage.AllMembers &^ (storage.MemberStartedAt | storage.MemberCompletedAt |
+	storage.MemberError | storage.MemberTags | storage.MemberParentRunID)
+
+type table struct {
+	TimeHeading string
+	Rows        []row
+}
+
+type row struct {
+	ID, URL  string
+	Status   *status
+	Workflow string
+	Child    bool
+	Error    string
+	Damaged  bool
+	Labels   []labelLink
+	More     int // labels that are not shown
+	Time     stamp
+	Duration string
+}
+
+// A labelLink shows a label's value, and narrows the list to it.
+type labelLink struct {
+	Name, Value string // the name is empty for a tag
+	URL         string // empty if the list cannot be filtered by it
+}
+
+// table returns rows whose labels narrow from.
+func (v *visit) table(runs []storage.Run, from view) table {
+	const maxLabels = 6
+	t := table{TimeHeading: "Started", Rows: make([]row, len(runs))}
+	byFinish := from.list.Sort == runlist.ByFinish
+	if byFinish {
+		t.TimeHeading = "Finished"
+	}
+	links := map[filter.Pair]labelLink{} // most rows share theirs
+	for i := range runs {
+		run := &runs[i]
+		when := cmp.Or(run.StartedAt, run.CreatedAt)
+		if byFinish {
+			when = cmp.Or(run.CompletedAt, when)
+		}
+		r := row{
+			ID: run.ID.Opaque, URL: v.rowAddress(run), Status: statusOf(run.Status), Workflow: workflowName(run),
+			Child: !run.ParentRunID.IsZero(), Damaged: run.Damaged, Time: from.clock.stamp(when), Duration: from.clock.elapsed(run),
+		}
+		if run.Error != nil {
+			r.Error = cmp.Or(firstLine(run.Error.Message), firstLine(run.Error.Code))
+		}
+		pairs := runfile.Labels(run)
+		r.More = max(len(pairs)-maxLabels, 0)
+		for _, p := range pairs[:len(pairs)-r.More] {
+			if _, ok := links[p]; !ok {
+				links[p] = v.labelLink(from, p)
+			}
+			r.Labels = append(r.Labels, links[p])
+		}
+		t.Rows[i] = r
+	}
+	return t
+}
+
+func (v *visit) labelLink(from view, p filter.Pair) labelLink {
+	l := labelLink{Name: p.Name, Value: p.Value}
+	if p.Name == filter.LabelTag {
+		l.Name = ""
+	}
+	if only := (filter.Label{Name: p.Name, Values: []string{p.Value}}); v.offer.HasLabel(p.Name) && only.Validate() == nil {
+		l.URL = from.with(only).address()
+	}
+	return l
+}
+
+func (v *visit) rowAddress(run *storage.Run) string {
+	if v.config.RunURL != nil {
+		if address := v.config.RunURL(run); address != "" {
+			return address
+		}
+	}
+	return v.view.cleared().address(v.runParams(run)...)
+}
+
+// runParams name a run in an address. A store that cannot look an id up finds the
+// run quickly by its time.
+func (v *visit) runParams(run *storage.Run) []string {
+	if v.offer.Lookup {
+		return []string{"run", run.ID.Opaque}
+	}
+	return []string{"run", run.ID.Opaque, "created", run.CreatedAt.UTC().Format(time.RFC3339)}
+}
+
+func workflowName(run *storage.Run) string { return cmp.Or(run.WorkflowName, run.WorkflowID) }
+
+// elapsed says how long a run took, or has been going.
+func (c clock) elapsed(run *storage.Run) string {
+	if d, ok := runfile.Duration(run); ok {
+		return duration(d)
+	}
+	if run.Status.Finished() || run.Status == filter.Pending {
+		return ""
+	}
+	return duration(max(c.now.Sub(cmp.Or(run.StartedAt, run.CreatedAt)), 0))
+}

@@ -1,0 +1,149 @@
+package ui
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+)
+
+// A toolbar has the controls that the engine can serve; the others are nil.
+type toolbar struct {
+	Search            *searchBox
+	Workflows, Labels *menu
+	Range             *rangeMenu
+	Toggles           []link
+	Sort              string
+	Sorts             []link
+	CSV, JSONLines    string
+}
+
+type searchBox struct {
+	Text   string
+	Fields []field
+}
+
+type rangeMenu struct {
+	Text     string
+	On       bool
+	Presets  []link
+	From, To string
+	Fields   []field
+}
+
+func (v *visit) toolbar(a *ask, runs []storage.Run) (t toolbar, err error) {
+	if v.offer.Terms&filter.ByText != 0 {
+		text := term[filter.Text](v.view)
+		t.Search = &searchBox{string(text), v.view.without(text).fields()}
+	}
+	if v.offer.Terms&filter.ByWorkflow != 0 {
+		if t.Workflows, err = v.workflowMenu(a); err != nil {
+			return t, err
+		}
+	}
+	if names := v.labelNames(runs); len(names) > 0 {
+		if t.Labels, err = v.labelMenu(a, names); err != nil {
+			return t, err
+		}
+	}
+	if v.offer.Terms&filter.ByCreated != 0 {
+		t.Range = v.view.rangeMenu()
+	}
+	if subject := v.subject(); subject != "" && v.offer.HasLabel(filter.LabelSubject) {
+		t.Toggles = append(t.Toggles, v.view.toggle(byLabel+filter.LabelSubject, subject, "My runs"))
+	}
+	if v.offer.HasLabel(filter.LabelParent) {
+		t.Toggles = append(t.Toggles, v.view.toggleNone(filter.LabelParent, "Hide child runs"))
+	}
+	t.Sort, t.Sorts = v.sorts()
+	t.CSV, t.JSONLines = v.view.address("download", "csv"), v.view.address("download", "jsonl")
+	return t, nil
+}
+
+func (v *visit) subject() string {
+	if v.config.Subject == nil {
+		return ""
+	}
+	return v.config.Subject(v.caller)
+}
+
+// labelNames returns the labels to offer. No store can list all that are in use.
+func (v *visit) labelNames(runs []storage.Run) (names []string) {
+	seen := map[string]bool{}
+	for i := range runs {
+		for name := range runs[i].Labels {
+			seen[name] = true
+		}
+	}
+	for _, t := range v.view.list.Terms {
+		if l, ok := t.(filter.Label); ok {
+			seen[l.Name] = true
+		}
+	}
+	derived := []string{filter.LabelTag, filter.LabelError, filter.LabelSubject, filter.LabelWorkspace}
+	own := slices.DeleteFunc(slices.Sorted(maps.Keys(seen)), func(name string) bool { return slices.Contains(derived, name) })
+	for _, name := range slices.Concat(v.config.Labels, v.offer.Labels, own, derived) {
+		if name != filter.LabelParent && v.offer.HasLabel(name) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (v view) rangeMenu() *rangeMenu {
+	anyTime, r := v.without(filter.Created{}), v.created()
+	m := &rangeMenu{Text: "Any time", On: v.last != nil || r != filter.Range{}, Fields: anyTime.fields()}
+	m.Presets = []link{{m.Text, anyTime.address(), !m.On}}
+	for i := range presets {
+		other := anyTime
+		other.last = &presets[i]
+		m.Presets = append(m.Presets, link{other.last.text, other.address(), other.last == v.last})
+	}
+	if v.last != nil {
+		m.Text, r.Since = v.last.text, v.last.since(v.clock)
+	} else if m.On {
+		m.Text = "Custom range"
+	}
+	inForm := func(t time.Time) string {
+		if t.IsZero() {
+			return ""
+		}
+		return t.In(v.clock.zone).Format(formLayout)
+	}
+	m.From, m.To = inForm(r.Since), inForm(r.Until)
+	return m
+}
+
+// sorts returns the present order and all that there are, unless there is one.
+func (v *visit) sorts() (present string, links []link) {
+	for _, s := range []struct {
+		text  string
+		sort  runlist.Sort
+		order runlist.Order
+		ok    bool
+	}{
+		{"Newest first", "", "", true},
+		{"Oldest first", "", runlist.Oldest, v.offer.Oldest},
+		{"Last finished first", runlist.ByFinish, "", v.offer.ByFinish},
+		{"First finished first", runlist.ByFinish, runlist.Oldest, v.offer.ByFinish && v.offer.Oldest},
+	} {
+		if !s.ok {
+			continue
+		}
+		other, now := v.view, v.view.list
+		other.list.Sort, other.list.Order = s.sort, s.order
+		on := cmp.Or(now.Sort, runlist.ByCreation) == cmp.Or(s.sort, runlist.ByCreation) &&
+			cmp.Or(now.Order, runlist.Newest) == cmp.Or(s.order, runlist.Newest)
+		if links = append(links, link{s.text, other.address(), on}); on {
+			present = s.text
+		}
+	}
+	if len(links) == 1 {
+		return "", nil
+	}
+	return present, links
+}

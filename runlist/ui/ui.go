@@ -1,0 +1,123 @@
+// Package ui serves the runs page: a read-only web page on which people find
+// runs, see how many failed and since when, and read why.
+//
+//	mux.Handle("/runs/", ui.New(engine, ui.Config{}))
+//
+// The page shows a viewer what the engine lists for them, and offers only the
+// filters and orders that the engine's store has. It brings its own styles and
+// script, and works without the script.
+package ui
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+)
+
+// Config fits the page into a host. Every field is optional.
+type Config struct {
+	// Title heads the page. The default is "Runs".
+	Title string
+
+	// BackURL is a way back to the host's other pages, and BackText its text. The
+	// default text is "Back".
+	BackURL, BackText string
+
+	// SignInURL is where a viewer whom the engine does not know is invited to go.
+	// The page adds the parameter "next": the path and query that they asked for.
+	SignInURL string
+
+	// SignOutURL, if set, shows a button that posts an empty form there.
+	SignOutURL string
+
+	// Subject returns the id that a caller has as the subject of a run, or "".
+	// It turns on the filter "My runs".
+	Subject func(runlist.Caller) string
+
+	// RunURL returns the address of the host's own page for a run, to which rows
+	// then lead, or "" for the page that this package has. The run has only the
+	// members that a row shows.
+	RunURL func(*storage.Run) string
+
+	// Labels are names of labels that the menu offers first. It also offers those
+	// that the store declares, and those of the runs on the screen.
+	Labels []string
+}
+
+// New returns the page's handler. It asks the engine's Config.Authenticate who
+// the viewer is, on every request.
+//
+// The handler does not look at the path. Every view is a query string, so it can
+// be mounted at any address, in any router and behind any proxy.
+func New(engine *runlist.Engine, config Config) http.Handler {
+	config.Title = cmp.Or(config.Title, "Runs")
+	config.BackText = cmp.Or(config.BackText, "Back")
+	return &handler{engine: engine, offer: engine.Offer(), config: config, site: loadSite(), policy: policy(&config)}
+}
+
+type handler struct {
+	engine *runlist.Engine
+	offer  runlist.Offer
+	config Config
+	site   *site
+	policy string // Content-Security-Policy
+}
+
+// A visit is one request.
+type visit struct {
+	*handler
+	w      http.ResponseWriter
+	r      *http.Request
+	ctx    context.Context
+	caller runlist.Caller // zero until the viewer is known
+	view   view
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if h.offer.Disabled {
+		http.NotFound(w, r)
+		return
+	}
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		w.Header().Set("Allow", "GET, HEAD")
+		http.Error(w, "The runs page is read-only.", http.StatusMethodNotAllowed)
+		return
+	}
+	if name := r.URL.Query().Get("asset"); name != "" {
+		h.site.serveAsset(w, r, name)
+		return
+	}
+	v := &visit{handler: h, w: w, r: r, ctx: r.Context()}
+	if err := v.answer(); err != nil {
+		v.explain(err)
+	}
+}
+
+// answer sends what the address asks for, or sends nothing and returns the reason.
+func (v *visit) answer() error {
+	caller, err := v.engine.Authenticate(v.r)
+	if err != nil {
+		return err
+	}
+	v.caller, v.ctx = caller, caller.Context
+	var ask ask
+	if v.view, ask, err = parseAddress(v.r, caller.Tenant); err != nil {
+		return err
+	}
+	switch {
+	case ask.redirect:
+		// http.Redirect would put a path before it, which a proxy may have changed.
+		v.w.Header().Set("Location", v.view.address())
+		v.w.WriteHeader(http.StatusSeeOther)
+		return nil
+	case ask.run != "":
+		return v.showRun(&ask)
+	case ask.download != "":
+		return v.download(ask.download)
+	default:
+		return v.showList(&ask)
+	}
+}

@@ -1,0 +1,143 @@
+package ui
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/runlist"
+)
+
+// A view is a list as the viewer has set it up. Its methods return changed
+// copies, whose addresses are the page's links.
+type view struct {
+	list  runlist.Request // the tenant, filter and order
+	last  *preset         // a range that moves with the time; list then has none
+	clock clock
+}
+
+// A link leads to another view, and may stand for a choice that is on or off.
+type link struct {
+	Text, URL string
+	On        bool
+}
+
+// A field is a hidden input, which carries the view through a form.
+type field struct{ Name, Value string }
+
+func (v view) query() url.Values {
+	query := v.list.Query()
+	if v.last != nil {
+		query.Set("last", v.last.name)
+	}
+	if v.clock.pinned {
+		query.Set("zone", v.clock.zone.String())
+	}
+	return query
+}
+
+// address returns v's relative URL, with further parameters as names and values.
+func (v view) address(params ...string) string {
+	query := v.query()
+	for pair := range slices.Chunk(params, 2) {
+		query.Set(pair[0], pair[1])
+	}
+	return "?" + query.Encode()
+}
+
+func (v view) fields() (fields []field) {
+	query := v.query()
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		for _, value := range query[name] {
+			fields = append(fields, field{name, value})
+		}
+	}
+	return fields
+}
+
+// terms returns the whole filter as of now.
+func (v view) terms() filter.Terms {
+	if v.last == nil {
+		return v.list.Terms
+	}
+	return v.with(filter.Created{Since: v.last.since(v.clock)}).list.Terms
+}
+
+func (v view) filtered() bool { return len(v.list.Terms) > 0 || v.last != nil }
+
+func (v view) cleared() view { return view{clock: v.clock} }
+
+// without removes the term that is like t.
+func (v view) without(t filter.Term) view {
+	if t.Fields() == filter.ByCreated {
+		v.last = nil
+	}
+	v.list.Terms = slices.DeleteFunc(slices.Clone(v.list.Terms), func(other filter.Term) bool {
+		return filter.Terms{other}.Like(t) != nil
+	})
+	return v
+}
+
+// with puts t in the place of any term like it.
+func (v view) with(t filter.Term) view {
+	v = v.without(t)
+	switch t := t.(type) {
+	case filter.Workflows:
+		if len(t.IDs)+len(t.Names) == 0 {
+			return v
+		}
+	case filter.Label:
+		if len(t.Values) == 0 && t.Any == t.None {
+			return v
+		}
+	case filter.StatusSet:
+		if t == 0 {
+			return v
+		}
+	}
+	v.list.Terms = append(v.list.Terms, t)
+	return v
+}
+
+// term returns the view's term of type T, or the zero value.
+func term[T filter.Term](v view) T {
+	t, _ := filter.Find[T](v.list.Terms)
+	return t
+}
+
+func (v view) created() filter.Range { return filter.Range(term[filter.Created](v)) }
+
+func (v view) label(name string) filter.Label {
+	l := filter.Label{Name: name}
+	if found := v.list.Terms.Like(l); found != nil {
+		return found.(filter.Label)
+	}
+	return l
+}
+
+// toggle returns the link that adds a value of a group to the filter, or takes it
+// off. The group is "workflow" or "label:NAME", as in a summary.
+func (v view) toggle(group, value, text string) link {
+	if name, ok := labelOf(group); ok {
+		l := v.label(name)
+		values, on := toggled(l.Values, value)
+		return link{text, v.with(filter.Label{Name: name, Values: values, None: l.None}).address(), on}
+	}
+	w, on := term[filter.Workflows](v), false
+	w.IDs, on = toggled(w.IDs, value)
+	return link{text, v.with(w).address(), on}
+}
+
+func toggled(values []string, value string) (_ []string, had bool) {
+	if i := slices.Index(values, value); i >= 0 {
+		return slices.Delete(slices.Clone(values), i, i+1), true
+	}
+	return append(slices.Clip(values), value), false
+}
+
+// toggleNone returns the link to or from the runs that lack a label.
+func (v view) toggleNone(name, text string) link {
+	on := v.label(name).None
+	return link{text, v.with(filter.Label{Name: name, None: !on}).address(), on}
+}
