@@ -61,6 +61,26 @@ func Example() {
 	// 400 {"error":"validation_error","message":"limit \"0\" is not a whole number of 1 or more, in digits","details":{"field":"limit"}}
 }
 
+func ExampleEngine_Summarize() {
+	summary, err := exampleList(runlist.Config{}).Summarize(context.Background(), runlist.SummaryRequest{
+		Tenant: "acme",
+		Terms:  filter.Terms{filter.Created{Since: time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC), Until: time.Date(2026, 1, 4, 0, 0, 0, 0, time.UTC)}},
+		By:     []string{"workflow"},
+		Bucket: runlist.Day,
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(summary.Total, summary.Exact, summary.By["workflow"])
+	for _, day := range summary.Buckets {
+		fmt.Println(day.Start.Format(time.DateOnly), day.Counts)
+	}
+	// Output:
+	// 2 true [{build  2}]
+	// 2026-01-02 map[completed:1]
+	// 2026-01-03 map[running:1]
+}
+
 func ExampleEngine_Browse() {
 	browse := exampleList(runlist.Config{}).Browse()
 
