@@ -1,5 +1,6 @@
-// Chi shows the lists inside an existing host: a chi router, the host's own
-// authentication middleware, the tenant in the path, and Prometheus metrics.
+// Chi shows the lists and the runs page inside an existing host: a chi router, the
+// host's own authentication middleware, the tenant in the path, and Prometheus
+// metrics.
 //
 //	curl -H 'X-Session: demo' http://127.0.0.1:8080/orgs/acme/runs
 package main
@@ -17,6 +18,7 @@ import (
 
 	"github.com/listruns/listruns/cursor"
 	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/runlist/ui"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/memory"
 	"github.com/listruns/listruns/tenant"
@@ -46,6 +48,8 @@ func newRouter(store storage.Storage, keys *cursor.Keys, s sessions) (http.Handl
 		r.Use(s.middleware)
 		r.Handle("/runs", list)
 		r.Handle("/browse", list.Browse())
+		r.Handle("/summary", list.Summary())
+		r.Handle("/page", ui.New(list, ui.Config{}))
 	})
 	return r, nil
 }

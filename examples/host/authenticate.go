@@ -56,24 +56,34 @@ func (h *host) verify(ctx context.Context, token string) (credential, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	c, err := h.credential(ctx, id)
-	switch now := time.Now(); {
-	case err != nil && !errors.Is(err, sql.ErrNoRows):
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return credential{}, err
-	case subtle.ConstantTimeCompare([]byte(hashSecret(secret)), []byte(c.secretHash)) != 1:
-		return credential{}, runlist.ErrUnauthenticated
-	case !c.active:
-		return credential{}, runlist.ErrCredentialRevoked
-	case !c.identityActive || now.Before(c.notBefore.time()) || c.expiresAt.Valid && !now.Before(c.expiresAt.time()):
+	}
+	if subtle.ConstantTimeCompare([]byte(hashSecret(secret)), []byte(c.secretHash)) != 1 {
 		return credential{}, runlist.ErrUnauthenticated
 	}
-	return c, nil
+	return c, c.usable()
+}
+
+func (c credential) usable() error {
+	switch now := time.Now(); {
+	case !c.active:
+		return runlist.ErrCredentialRevoked
+	case !c.identityActive || now.Before(c.notBefore.time()) || c.expiresAt.Valid && !now.Before(c.expiresAt.time()):
+		return runlist.ErrUnauthenticated
+	}
+	return nil
 }
 
 // subjectKey finds the caller's storage.Subject in a context.
 type subjectKey struct{}
 
 func (h *host) authenticate(r *http.Request) (runlist.Caller, error) {
-	c, err := h.verify(r.Context(), runlist.BearerToken(r))
+	verify, secret := h.verify, runlist.BearerToken(r)
+	if session, ok := r.Context().Value(sessionKey{}).(string); ok {
+		verify, secret = h.verifySession, session
+	}
+	c, err := verify(r.Context(), secret)
 	if err != nil {
 		return runlist.Caller{}, err
 	}

@@ -204,7 +204,9 @@ func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(record
 			im.damaged.add(number)
 			return nil
 		} else if err != nil {
-			if line[0] != '{' || line[len(line)-1] != '}' {
+			if line[0] == '[' {
+				err = fmt.Errorf("%w; the input must be JSON Lines, not an array, which jq -c '.[]' converts", err)
+			} else if line[0] != '{' || line[len(line)-1] != '}' {
 				err = fmt.Errorf("%w; each line must be one whole JSON object", err)
 			}
 			// An earlier line of this batch may be at fault too.

@@ -16,7 +16,7 @@ import (
 
 const protocolVersion = "2.0"
 
-func (h *host) routes() http.Handler {
+func (h *host) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("/runs", h.list)
 	mux.Handle("/host/example/runs", h.list.Browse())
@@ -29,6 +29,7 @@ func (h *host) routes() http.Handler {
 		writeJSON(w, http.StatusOK, object{"status": "live"})
 	})
 	mux.HandleFunc("GET /readyz", h.readyz)
+	h.mountPage(mux)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		writeError(w, http.StatusNotFound, "not_found", "no such operation")
 	})

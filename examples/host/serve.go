@@ -12,13 +12,13 @@ import (
 func serveCommand(fs *flag.FlagSet) action {
 	addr := addrFlag(fs)
 	return withHost(fs, func(ctx context.Context, h *host, _ []string) error {
-		return h.serve(ctx, *addr, func(string) error { return nil })
+		return serve(ctx, *addr, h.routes(), func(string) {})
 	})
 }
 
 // serve calls listening with the server's URL, then serves until ctx ends and
 // the requests under way have been answered.
-func (h *host) serve(ctx context.Context, addr string, listening func(url string) error) error {
+func serve(ctx context.Context, addr string, routes http.Handler, listening func(url string)) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --addr", err)
@@ -26,12 +26,10 @@ func (h *host) serve(ctx context.Context, addr string, listening func(url string
 	defer listener.Close()
 	url := "http://" + listener.Addr().String()
 	fmt.Println("listening on", url)
-	if err := listening(url); err != nil {
-		return err
-	}
+	listening(url)
 	// The timeouts free what a client that stalls or vanishes would hold.
 	server := &http.Server{
-		Handler:      h.routes(),
+		Handler:      routes,
 		ReadTimeout:  10 * time.Second,
 		WriteTimeout: time.Minute,
 		IdleTimeout:  2 * time.Minute,

@@ -91,7 +91,7 @@ func TestAnInvalidLineChangesNothing(t *testing.T) {
 		change := func(i int, old, replacement string) string { return strings.Replace(line(i), old, replacement, 1) }
 		for bad, want := range map[string]string{
 			line(5000)[:100]:                                         "not JSON: it ends early",
-			"[" + line(5000):                                         "not JSON",
+			"[" + line(5000):                                         "not an array",
 			change(5000, "run-", "r\xe9n-"):                          "runId",
 			change(5000, "completed", "done"):                        `status: "done" is not one of`,
 			change(5000, "inputs", "input"):                          `unknown member "input"`,
@@ -142,8 +142,9 @@ func TestUsage(t *testing.T) {
 		"export --store sqlite:x --tenant a/b":    "malformed id",
 		"prune --store sqlite:x --before someday": "is not a time like",
 		"migrate --store sqlite://runs.db":        "plain path of a file",
-		"import --store sqlite:x":                 "takes 1 argument",
-		"migrate --store mysql://u:hunter2@h":     "sqlite:PATH or a postgres:// URL",
+		"export --store sqlite:x --tenant a --since 2026-01-02 --until 2026-01-02": "until is exclusive",
+		"import --store sqlite:x":             "takes 1 argument",
+		"migrate --store mysql://u:hunter2@h": "sqlite:PATH or a postgres:// URL",
 	} {
 		r := hosttest.Run(t, hosttest.Command(t, strings.Fields(args)...))
 		assert.Equal(t, 64, r.Exit)

@@ -38,17 +38,24 @@ func TestDemo(t *testing.T) {
 			if strings.Contains(line, "Ctrl-C") {
 				break
 			}
+			if link, ok := strings.CutPrefix(strings.TrimSpace(line), host.URL); ok {
+				v := newVisitor(t, host.URL)
+				assert.Equal(t, "/ui/", v.send(link, nil).path)
+				assert.Contains(t, v.send("/ui/?label=error:gateway_timeout", nil).body, "payment gateway did not answer")
+				pasted++
+			}
 			if !strings.HasPrefix(line, "curl ") {
 				continue
 			}
 			out, err := exec.CommandContext(t.Context(), "sh", "-c", line).Output()
 			require.NoError(t, err)
-			var page struct{ Runs []any }
+			var page struct{ Runs, Buckets []any }
 			require.NoError(t, json.Unmarshal(out, &page))
-			assert.NotEmpty(t, page.Runs, line)
+			assert.NotEmpty(t, append(page.Runs, page.Buckets...), line)
 			pasted++
 		}
-		assert.GreaterOrEqual(t, pasted, 4)
+		assert.Equal(t, 7, pasted)
+		assert.InDelta(t, 50_000, strings.Count(export(t, hosttest.Store("sqlite:"+dir+"/.demo/runs.db")), "\n"), 2_500)
 		assert.Zero(t, host.Stop(os.Interrupt))
 	}
 }
