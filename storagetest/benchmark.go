@@ -42,10 +42,14 @@ func Benchmark(b *testing.B, factory func(testing.TB) Harness, sizes ...int) {
 			ctx, cancel := context.WithTimeout(b.Context(), 24*time.Hour)
 			defer cancel()
 			var cases []benchmarkCase
-			mustPass(b, func() { cases = newFixture(ctx, h).benchmarkCases(size) })
+			var caller context.Context
+			mustPass(b, func() {
+				f := newFixture(ctx, h)
+				cases, caller = f.benchmarkCases(size), f.Context(ctx)
+			})
 			for _, c := range cases {
 				b.Run(c.name, func(b *testing.B) {
-					cost := c.measure(ctx, b, h.Store)
+					cost := c.measure(caller, b, h.Store)
 					if size == sizes[0] {
 						baseline[c.name] = cost
 					} else if base, ok := baseline[c.name]; ok {
@@ -92,7 +96,7 @@ func (f *fixture) benchmarkCases(size int) []benchmarkCase {
 	for batch := range slices.Chunk(runs, benchmarkBatch) {
 		f.write(batch)
 	}
-	f.model.add(runs)
+	f.model.add(runs...)
 
 	// The deep position is the store's own, so it has the store's tie key.
 	deep := f.query(1)

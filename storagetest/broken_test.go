@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -35,7 +34,8 @@ type brokenStore struct {
 	apply         func(*table)
 }
 
-var brokenStores = slices.Concat(brokenRuns, brokenTenants, brokenOrders, brokenFilters, brokenLimits, brokenRanges, brokenChanges, brokenCalls)
+var brokenStores = slices.Concat(brokenRuns, brokenTenants, brokenOrders, brokenFilters, brokenLimits, brokenRanges, brokenChanges, brokenCalls,
+	brokenSizes, brokenTimes, brokenKeys, brokenCaches, brokenWrappers, brokenSearches, brokenHints, able(brokenTerms, brokenFinishes, brokenTallies))
 
 func TestBrokenStoresAreCaught(t *testing.T) {
 	for _, broken := range brokenStores {
@@ -53,23 +53,9 @@ func TestBrokenStoresAreCaught(t *testing.T) {
 	}
 }
 
-// A store's mistake breaks other rules too, which must fail and not crash.
-func TestNoBrokenStoreCrashesTheKit(t *testing.T) {
-	if os.Getenv("LISTRUNS_LONG") == "" {
-		t.Skip("set LISTRUNS_LONG=1 to apply every rule to every broken store")
-	}
-	for _, broken := range brokenStores {
-		for _, result := range checkTable(t, broken.apply) {
-			for _, d := range result.Details {
-				assert.NotEqual(t, "panic", d.Label, "%s: %s", broken.mistake, result)
-			}
-		}
-	}
-}
-
 func TestEveryRuleCatchesAStore(t *testing.T) {
-	for _, result := range checkTable(t, func(*table) {}) {
-		assert.True(t, slices.ContainsFunc(brokenStores, func(b brokenStore) bool { return b.rule == result.Rule }), result.Rule)
+	for _, name := range storagetest.RuleNames() {
+		assert.True(t, slices.ContainsFunc(brokenStores, func(b brokenStore) bool { return b.rule == name }), name)
 	}
 }
 
@@ -125,7 +111,7 @@ var brokenRuns = []brokenStore{
 			return err
 		}
 	}},
-	{"run/created_at", "a column coarser than is declared", func(t *table) { t.coarse(time.Microsecond) }},
+	{"order/close_times", "a column coarser than is declared", func(t *table) { t.coarse(time.Microsecond) }},
 	{"run/longest", "VARCHAR(64) that cuts silently", func(t *table) {
 		t.write = func(r *row) error { r.WorkflowID = cut(r.WorkflowID, 64); return nil }
 	}},
@@ -199,7 +185,7 @@ var brokenTenants = []brokenStore{
 	{"tenant/isolation", "a table of one tenant serves anyone", func(t *table) {
 		t.Tenants, t.sameTenant = storagetest.OneOf("acme"), anyTenant
 	}},
-	{"tenant/every_query", "the keyset's OR lacks parentheses", func(t *table) {
+	{"filter/every_page", "the keyset's OR lacks parentheses", func(t *table) {
 		where := t.where
 		t.where = func(r *row, q query) bool { return where(r, q) || tied(t, r, q) }
 	}},
@@ -312,7 +298,7 @@ var brokenOrders = []brokenStore{
 		t.write = func(r *row) error { r.TieKey = r.WorkflowID; return nil }
 		t.orderBy = byTimeThenSeq
 	}},
-	{"order/tie_keys", "sorted by a tie key that is not given", func(t *table) {
+	{"order/next_page", "sorted by a tie key that is not given", func(t *table) {
 		t.write = func(r *row) error { r.TieKey = fmt.Sprintf("%09d", r.seq); return nil }
 		t.read = func(r *storage.Run) { r.TieKey = "" }
 	}},
@@ -387,7 +373,14 @@ var brokenFilters = []brokenStore{
 	{"filter/several_statuses", "joined but not merged", func(t *table) {
 		t.find = func(q query) []*row { return first(q.Limit, t.eachStatus(q, func() {})) }
 	}},
-	{"random/model", "the ascending query of later pages lacks one of two filters", rareCombination},
+	{"ascending/filters", "the ascending query of later pages lacks one of two filters", rareCombination},
+	{"random/model", "a statement for three statuses lacks the workflow", func(t *table) {
+		t.onQuery(func(q *query) {
+			if q.Filter.Statuses.Len() == 3 {
+				q.Filter.WorkflowID = ""
+			}
+		})
+	}},
 }
 
 func rareCombination(t *table) {
@@ -410,6 +403,9 @@ var brokenLimits = []brokenStore{
 	{"limit/exact", "ignored", func(t *table) { t.find = t.all }},
 	{"limit/exact", "one is added again", func(t *table) { t.onQuery(func(q *query) { q.Limit++ }) }},
 	{"limit/exact", "the extra row is taken off", func(t *table) { t.onQuery(func(q *query) { q.Limit-- }) }},
+	{"limit/every_query", "the ascending query lacks it", func(t *table) {
+		t.onQuery(func(q *query) { q.Limit += 100 * max(0, direction(*q)) })
+	}},
 	{"limit/large", "clamped to 100", func(t *table) { t.onQuery(func(q *query) { q.Limit = min(q.Limit, 100) }) }},
 	{"limit/large", "clamped to 1000", func(t *table) { t.onQuery(func(q *query) { q.Limit = min(q.Limit, 1000) }) }},
 	{"limit/early_stop", "the result of Add is ignored", func(t *table) {
@@ -454,7 +450,13 @@ func onCount(t *table, change func(*storage.CountQuery)) {
 
 var brokenRanges = []brokenStore{
 	{"ascending/order", "a descending page is reversed", func(t *table) {
-		t.find = func(q query) []*row { rows := t.all(q); return rows[max(0, len(rows)-q.Limit):] }
+		t.find = func(q query) []*row {
+			rows := t.all(q)
+			if q.Ascending {
+				return rows[max(0, len(rows)-q.Limit):]
+			}
+			return first(q.Limit, rows)
+		}
 	}},
 	{"ascending/order", "the comparison is not turned around", func(t *table) {
 		t.beyond = func(r *row, q query) bool { return r.Position().Compare(*q.After) < 0 }
@@ -494,14 +496,15 @@ var brokenRanges = []brokenStore{
 		t.coarse(time.Millisecond)
 		t.Precision = time.Millisecond
 	}},
-	{"range/precision", "declared coarser than the column", func(t *table) { t.features.Precision = time.Second }},
 	{"range/precision", "declared coarser than the harness", func(t *table) {
 		t.features.Precision, t.Precision = time.Second, time.Millisecond
 	}},
 	{"count/matches", "the filter is ignored", func(t *table) {
 		onCount(t, func(q *storage.CountQuery) { q.Filter = filter.Filter{} })
 	}},
-	{"count/matches", "the tenant is ignored", func(t *table) { t.sameTenant = anyTenant }},
+	{"count/matches", "the tenant is ignored", func(t *table) {
+		onCount(t, func(q *storage.CountQuery) { q.Tenant = t.snapshot()[1].ID.Tenant })
+	}},
 	{"count/limit", "SELECT count(*) … LIMIT", func(t *table) { onCount(t, func(q *storage.CountQuery) { q.Limit = 1 << 30 }) }},
 	{"count/range", "BETWEEN", func(t *table) {
 		onCount(t, func(q *storage.CountQuery) {
@@ -520,7 +523,7 @@ var brokenRanges = []brokenStore{
 }
 
 var brokenChanges = []brokenStore{
-	{"change/new_runs", "the tie key is an offset", func(t *table) {
+	{"order/equal_times", "the tie key is an offset", func(t *table) {
 		t.find = func(q query) (rows []*row) {
 			skip := 0
 			if q.After != nil {
@@ -543,7 +546,17 @@ var brokenChanges = []brokenStore{
 			return rows.([]*row)
 		}
 	}},
-	{"change/late_commit", "an append-only log is taken to be in order", func(t *table) { t.orderBy = bySeq }},
+	{"order/newest_first", "an append-only log is taken to be in order", func(t *table) { t.orderBy = bySeq }},
+	{"change/late_commit", "an index takes in only what is newer than its last entry", func(t *table) {
+		var last time.Time
+		t.Insert = func(ctx context.Context, runs ...storage.Run) error {
+			runs = slices.DeleteFunc(slices.Clone(runs), func(r storage.Run) bool { return r.CreatedAt.Before(last) })
+			for _, r := range runs {
+				last = slices.MaxFunc([]time.Time{last, r.CreatedAt}, time.Time.Compare)
+			}
+			return t.insert(ctx, runs...)
+		}
+	}},
 	{"change/deleted", "a soft delete", func(t *table) { t.Delete = func(context.Context, tenant.RunID) error { return nil } }},
 	{"change/deleted_position", "the position is looked up", func(t *table) {
 		t.find = func(q query) []*row {

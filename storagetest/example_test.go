@@ -3,6 +3,7 @@ package storagetest_test
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/listruns/listruns/storage/memory"
 	"github.com/listruns/listruns/storagetest"
@@ -16,17 +17,14 @@ func ExampleCheck() {
 	})
 	fmt.Println("failures:", results.Err())
 	for _, result := range results {
-		if result.Outcome == report.Skip {
+		if result.Outcome == report.Skip && strings.HasPrefix(result.Rule, "change/") {
 			fmt.Println(result)
 		}
 	}
 	// Output:
 	// failures: <nil>
-	// SKIP run/owner: Harness.KeepsOwner is not set
 	// SKIP change/deleted: the harness has no Delete
 	// SKIP change/deleted_position: the harness has no Delete
-	// SKIP payload/members: Harness.Members names no optional member
-	// SKIP payload/absent: Harness.Members names no optional member
-	// SKIP payload/numbers: Harness.Members names no optional member
-	// SKIP payload/large: Harness.Members names no optional member
+	// SKIP change/members: Harness.Members names no optional member
+	// SKIP change/after_delete: the harness has no Delete
 }

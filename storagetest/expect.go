@@ -2,36 +2,11 @@ package storagetest
 
 import (
 	"slices"
-	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
 )
-
-// query returns the query for the first runs of the rule's tenant.
-func (f *fixture) query(limit int) storage.Query {
-	return storage.Query{Tenant: f.tenant, Limit: limit}
-}
-
-// filtered is query with a filter.
-func (f *fixture) filtered(limit int, workflow string, statuses ...filter.Status) storage.Query {
-	q := f.query(limit)
-	q.Filter = filter.Filter{WorkflowID: workflow, Statuses: filter.Statuses(statuses...)}.Normalize()
-	return q
-}
-
-// after returns q continued beyond a run.
-func after(q storage.Query, run *storage.Run) storage.Query {
-	q.After = new(run.Position())
-	return q
-}
-
-// from returns q started at the bound of a time range.
-func from(q storage.Query, t time.Time) storage.Query {
-	q.After = &storage.Position{CreatedAt: t}
-	return q
-}
 
 // list returns the store's answer to q, which must not be an error.
 func (f *fixture) list(q storage.Query) *page {
@@ -41,6 +16,10 @@ func (f *fixture) list(q storage.Query) *page {
 }
 
 func (f *fixture) mustSucceed(q storage.Query, p *page) {
+	if p.overtaken != nil {
+		rule.FailBecause("Reach is called before the runs up to its position have been added, or with a position of another sort",
+			f.showQuery(q), rule.Line("got", "Reach%s and then %s", f.showPosition(*p.reached), f.showPlace(p.overtaken)))
+	}
 	if p.invalid != nil {
 		rule.FailBecause("a column is padded, cut or spelled otherwise than the protocol has it, or the encoded bytes were altered",
 			f.showQuery(q), rule.Line("error", "the store added an invalid run: %v", p.invalid))
@@ -52,9 +31,57 @@ func (f *fixture) mustSucceed(q storage.Query, p *page) {
 
 // expect lists q and fails unless the store answers as the model does.
 func (f *fixture) expect(q storage.Query) []*storage.Run {
-	got := f.list(q).runs
-	f.compare(q, got, f.model.list(q))
-	return got
+	return f.expectPage(q).runs
+}
+
+func (f *fixture) expectPage(q storage.Query) *page {
+	p := f.call(f.ctx, q, nil)
+	if failed := rule.Try(func() { f.judge(q, p) }); failed != nil {
+		f.explain(failed, q)
+		rule.Resume(failed)
+	}
+	return p
+}
+
+// judge fails unless p is the model's answer to q.
+func (f *fixture) judge(q storage.Query, p *page) {
+	f.mustSucceed(q, p)
+	f.compare(q, p.runs, f.model.list(q))
+	// An engine checks each run by what it shows.
+	for _, run := range p.runs {
+		if (len(q.Terms) > 0 || q.ByFinish) && !f.model.get(run.ID).shows(&q, run) {
+			rule.FailBecause("the run is listed without the member or label that it was found by, or with an old one",
+				f.showQuery(q), rule.Line("got", "%s", f.showFacts(run, &q)), rule.Line("want", "%s", f.showFacts(&f.model.get(run.ID).Run, &q)))
+		}
+	}
+}
+
+// survey expects what the store says in every way that it has: under each
+// filter and each of terms, in each order, as runs and as counts.
+func (f *fixture) survey(terms []filter.Term) {
+	queries := f.filterings(f.query(50))
+	for _, q := range f.orders(queries...) {
+		f.expect(q)
+	}
+	for _, q := range f.orders(f.query(max(2, len(f.model)/4))) {
+		f.walk(q)
+	}
+	for _, term := range terms {
+		f.expect(with(f.query(50), term))
+	}
+	for _, q := range queries {
+		if _, ok := f.Store.(storage.Counter); ok {
+			f.expectCount(storage.CountQuery{Tenant: q.Tenant, Filter: q.Filter, Limit: largestLimit})
+		}
+	}
+	if f.features.Tallies {
+		for _, term := range f.broad(terms, 1) {
+			queries = append(queries, with(f.query(50), term))
+		}
+		for _, q := range queries {
+			f.expectTallies(q)
+		}
+	}
 }
 
 // walk expects every page from q on, and the empty one after the last.
@@ -72,21 +99,28 @@ func (f *fixture) compareIDs(q storage.Query, got, want []*storage.Run) {
 	}
 	if same < max(len(got), len(want)) {
 		rule.Fail(append(f.showModel(q), f.showQuery(q),
-			rule.Line("got", "%s", f.showRuns(got, same)), rule.Line("want", "%s", f.showRuns(want, same)))...)
+			rule.Line("got", "%s", f.showRuns(got, same)), rule.Line("want", "%s", f.showRuns(want, same)),
+			rule.Line("fault", "%s", f.fault(&q, got, want, same)))...)
 	}
 }
 
 // compare is compareIDs, and also fails if a run's keys have changed. That is
 // reported first, because it would explain a wrong order.
 func (f *fixture) compare(q storage.Query, got, want []*storage.Run) {
-	if slices.EqualFunc(got, want, sameKeys) {
-		return
+	if !slices.EqualFunc(got, want, sameKeys) {
+		f.compareKeys(q, got)
+		f.compareIDs(q, got, want)
 	}
+}
+
+// compareKeys fails if a run is listed otherwise than it was written.
+func (f *fixture) compareKeys(q storage.Query, got []*storage.Run) {
 	for _, g := range got {
-		w := f.model.get(g.ID)
-		if w == nil || sameKeys(g, w) {
+		k := f.model.get(g.ID)
+		if k == nil || sameKeys(g, &k.Run) {
 			continue
 		}
+		w := &k.Run
 		var cause string
 		if !g.CreatedAt.Equal(w.CreatedAt) {
 			cause = "the creation time is rounded, shifted or rewritten; if the column is coarser than " +
@@ -96,7 +130,6 @@ func (f *fixture) compare(q storage.Query, got, want []*storage.Run) {
 		}
 		rule.FailBecause(cause, f.showQuery(q), rule.Line("got", "%s", f.showRun(g)), rule.Line("want", "%s", f.showRun(w)))
 	}
-	f.compareIDs(q, got, want)
 }
 
 func sameKeys(a, b *storage.Run) bool {
@@ -116,40 +149,4 @@ func shuffled(runs []storage.Run) []storage.Run {
 	}
 	slices.Reverse(even)
 	return append(odd, even...)
-}
-
-// filters returns one filter of each kind that the store applies.
-func (f *fixture) filters() []filter.Filter {
-	sets := []filter.StatusSet{0, filter.Statuses(f.statuses[0])}
-	if f.features.SeveralStatuses {
-		sets = append(sets, filter.Statuses(f.statuses[0], f.secondStatus()))
-	}
-	var filters []filter.Filter
-	for _, workflow := range []string{"", f.workflows[0]} {
-		for _, set := range sets {
-			if candidate := (filter.Filter{WorkflowID: workflow, Statuses: set}); f.can(candidate.Fields()) {
-				filters = append(filters, candidate)
-			}
-		}
-	}
-	return filters
-}
-
-// secondStatus returns a status other than the first: one that the store can
-// hold, if there is one.
-func (f *fixture) secondStatus() filter.Status {
-	return slices.AppendSeq(slices.Clone(f.statuses), (filter.AllStatuses &^ f.Statuses).All())[1]
-}
-
-// forms returns a query for each kind of filter in each direction that the
-// store has. A store often builds a different statement for each.
-func (f *fixture) forms(limit int) []storage.Query {
-	var queries []storage.Query
-	for _, by := range f.filters() {
-		queries = append(queries, storage.Query{Tenant: f.tenant, Filter: by, Limit: limit})
-		if f.features.Ascending {
-			queries = append(queries, storage.Query{Tenant: f.tenant, Filter: by, Limit: limit, Ascending: true})
-		}
-	}
-	return queries
 }

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
 	"github.com/listruns/listruns/tenant"
@@ -21,19 +21,18 @@ type fixture struct {
 	ctx      context.Context
 	features storage.Features
 	model    model
+	hidden   model    // what Harness.InsertHidden wrote
+	decoded  sync.Map // of *storage.Run by tie key and encoded bytes
 
 	tenant    tenant.ID
 	others    []tenant.ID     // up to two more tenants
 	workflows []string        // up to three
 	statuses  []filter.Status // at least one; the finished ones come last
+	labels    []ownLabel
 	start     time.Time
 }
 
 var finished = filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled)
-
-// reopens reports whether a change of status makes a finished run unfinished.
-// No rule asks for that, since a store may refuse it.
-func reopens(from, to filter.Status) bool { return from.Finished() && !to.Finished() }
 
 func newFixture(ctx context.Context, h Harness) *fixture {
 	mustDeclare(h.validate())
@@ -42,6 +41,12 @@ func newFixture(ctx context.Context, h Harness) *fixture {
 	f.Statuses = cmp.Or(h.Statuses, filter.AllStatuses)
 	f.statuses = slices.AppendSeq(slices.Collect((f.Statuses &^ finished).All()), (f.Statuses & finished).All())
 	f.workflows = h.Workflows.fresh("flow", 3)
+	if f.labels = f.ownLabels(); len(f.labels) > 0 {
+		f.Members |= storage.MemberLabels
+	}
+	if f.Context == nil {
+		f.Context = func(ctx context.Context) context.Context { return ctx }
+	}
 	f.newTenants()
 	// Noon of yesterday is recent enough for a table with partitions or expiry.
 	f.start = time.Now().UTC().Truncate(24 * time.Hour).Add(-12 * time.Hour).Truncate(f.Precision)
@@ -111,64 +116,17 @@ func (f *fixture) vary(runs []storage.Run) []storage.Run {
 	return runs
 }
 
-// write inserts runs without telling the model, and leaves in them what the
-// harness changed.
-func (f *fixture) write(runs []storage.Run) {
-	for i := range runs {
-		mustDeclare(cmp.Or(runs[i].ID.Validate(), filter.ValidateWorkflowID(runs[i].WorkflowID)))
-	}
-	given := slices.Clone(runs)
-	mustWrite("Insert", f.Insert(f.ctx, runs...))
-	for i := range runs {
-		was, is := &given[i], &runs[i]
-		moved := is.CreatedAt.Sub(was.CreatedAt).Abs() >= f.Precision
-		if moved || is.ID.Tenant != was.ID.Tenant || is.WorkflowID != was.WorkflowID || is.Status != was.Status {
-			mustDeclare(fmt.Errorf("Harness.Insert changed the tenant, creation time, workflow or status of %s", ident.Quote(was.ID.String())))
-		}
-	}
+// can reports whether the store applies all of these kinds of term.
+func (f *fixture) can(kinds filter.Fields) bool {
+	const usual = filter.ByWorkflow | filter.ByStatus
+	return kinds&^(usual&^f.features.MissingFilters|f.features.Terms) == 0
 }
 
-func mustWrite(name string, err error) {
-	if err != nil {
-		rule.FailBecause("the store cannot hold a value that the harness does not rule out, or the write is faulty",
-			rule.Line("error", "Harness.%s: %v", name, err))
-	}
+// needFeature skips the rule unless the store declares a feature.
+func (f *fixture) needFeature(declared bool, name string) {
+	_, describes := f.Store.(storage.Describer)
+	rule.Need(describes, "the store has no Features method; if it wraps one that has, use compose.Wrap")
+	rule.Need(declared, "the store does not declare "+name)
 }
 
-// insert writes runs to the store and the model. It leaves in them their
-// assigned ids and tie keys, and returns them.
-func (f *fixture) insert(runs []storage.Run) []storage.Run {
-	f.write(runs)
-	// Each tie key is taken from the first listing and must stay. Whatever else
-	// is wrong with that listing is for the rule to find.
-	ties, listed := map[tenant.RunID]string{}, map[tenant.ID]bool{}
-	for i := range runs {
-		if t := runs[i].ID.Tenant; !listed[t] {
-			listed[t] = true
-			p := f.call(f.ctx, storage.Query{Tenant: t, Limit: len(f.model) + len(runs)}, nil)
-			for j := range p.runs {
-				ties[p.runs[j].ID] = p.runs[j].TieKey
-			}
-		}
-		runs[i].TieKey = cmp.Or(runs[i].TieKey, ties[runs[i].ID])
-	}
-	f.model.add(runs)
-	return runs
-}
-
-func (f *fixture) update(run storage.Run) {
-	runs := []storage.Run{run}
-	runs[0].TieKey = "" // a store sets it only while listing
-	mustWrite("Update", f.Update(f.ctx, runs...))
-	runs[0].TieKey = run.TieKey
-	f.model.remove(run.ID)
-	f.model.add(runs)
-}
-
-func (f *fixture) delete(id tenant.RunID) {
-	mustWrite("Delete", f.Delete(f.ctx, id))
-	f.model.remove(id)
-}
-
-// can reports whether the store applies all of these filters.
-func (f *fixture) can(fields filter.Fields) bool { return f.features.MissingFilters&fields == 0 }
+func (f *fixture) needChosenTimes() { rule.Need(!f.AssignsTimes, "Harness.AssignsTimes is set") }

@@ -2,6 +2,7 @@ package storagetest
 
 import (
 	"encoding/json"
+	"iter"
 	"maps"
 	"math/big"
 	"reflect"
@@ -16,6 +17,16 @@ import (
 // freeForm are the members that may hold any JSON object.
 const freeForm = storage.MemberNodeStates | storage.MemberVariables | storage.MemberChannels |
 	storage.MemberMetadata | storage.MemberInputs
+
+const everyMember = storage.AllMembers | storage.MemberLabels
+
+func eachMember(members storage.Members) iter.Seq[storage.Members] {
+	return func(yield func(storage.Members) bool) {
+		for rest := members; rest != 0 && yield(rest&-rest); {
+			rest &= rest - 1
+		}
+	}
+}
 
 const (
 	awkwardText = `it's "100%" \ <b>&amp; é 世界 😀`
@@ -52,6 +63,7 @@ func (f *fixture) fill(run *storage.Run, parent tenant.RunID, object string) {
 		storage.MemberParentRunID: func() { run.ParentRunID = parent },
 		storage.MemberInputs:      func() { run.Inputs = under("input") },
 		storage.MemberExtensions:  func() { run.Extensions = under("example.kit") },
+		storage.MemberLabels:      func() { f.label(run, "main") },
 	}
 	for member, set := range setters {
 		if f.Members&member != 0 {

@@ -15,7 +15,10 @@ var changeRules = []rule.Rule[*fixture]{{
 	Name:  "change/late_commit",
 	Says:  "a run that is written late takes the place of its creation time",
 	Cause: "the list is in the order of writing, or a walk reads from a snapshot of its first page",
-	Check: func(f *fixture) { f.insertBetweenPages(f.runsAt(1, 3, 5, 2, 4)) },
+	Check: func(f *fixture) {
+		f.needChosenTimes()
+		f.insertBetweenPages(f.runsAt(1, 3, 5, 2, 4))
+	},
 }, {
 	Name:  "change/deleted",
 	Says:  "a deleted run leaves every list, and leaves no gap in a page",
@@ -50,7 +53,7 @@ var changeRules = []rule.Rule[*fixture]{{
 		q := f.query(2)
 		last := f.expect(q)[1]
 		runs[1].Status = f.statuses[1]
-		f.update(runs[1])
+		f.update(&runs[1])
 		f.walk(after(q, last))
 		f.walk(q)
 	},
@@ -63,7 +66,7 @@ var changeRules = []rule.Rule[*fixture]{{
 		f.needUpdate()
 		runs := f.insert(f.series(3, 1))
 		runs[1].Status = f.statuses[1]
-		f.update(runs[1])
+		f.update(&runs[1])
 		for _, q := range append(f.forms(5), f.filtered(5, "", f.statuses[1])) {
 			f.expect(q)
 		}

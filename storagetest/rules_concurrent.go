@@ -27,9 +27,12 @@ var concurrentRules = []rule.Rule[*fixture]{{
 			rule.Fail(f.showQuery(q), rule.Line("got", "%s and no error", f.showRuns(p.runs, 0)))
 		}
 		if counter, ok := f.Store.(storage.Counter); ok {
-			if n, err := counter.CountRuns(ctx, storage.CountQuery{Tenant: f.tenant, Limit: 2}); err == nil {
+			if n, err := counter.CountRuns(f.Context(ctx), storage.CountQuery{Tenant: f.tenant, Limit: 2}); err == nil {
 				rule.Fail(rule.Line("count", "tenant=%s limit=2", f.tenant), rule.Line("got", "%d and no error", n))
 			}
+		}
+		if f.features.Tallies && f.serve(ctx, q, &page{tally: new(storage.Tally)}).err == nil {
+			rule.Fail(f.showQuery(q), rule.Line("got", "a tally and no error"))
 		}
 		f.expect(q)
 	},
@@ -120,12 +123,6 @@ var concurrentRules = []rule.Rule[*fixture]{{
 		})
 	},
 }}
-
-// whole returns q without a limit that matters.
-func whole(q storage.Query) storage.Query {
-	q.Limit = largestLimit
-	return q
-}
 
 // collect returns all the pages of q. It yields the processor after each run,
 // so that calls overlap even on one core.

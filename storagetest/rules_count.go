@@ -47,13 +47,14 @@ var countRules = []rule.Rule[*fixture]{{
 	Cause: "a bound is ignored, includes the wrong end, overflows the column's type, or is rounded where Features.Precision is not declared",
 	Check: func(f *fixture) {
 		f.needCounter()
-		f.insert(f.runsAt(0, 1, 1, 2))
+		runs := f.insert(f.runsAt(0, 1, 1, 2))
+		first, middle, last := runs[0].CreatedAt, runs[1].CreatedAt, runs[3].CreatedAt
 		// Unless the store declares a precision, bounds are not rounded at all.
 		unit := max(f.features.Precision, time.Nanosecond)
-		bounds := []time.Time{year(0), year(1500), year(1970), f.at(0), f.at(1).Add(-unit), f.at(1), f.at(1).Add(unit), f.at(2), year(2500), year(10000)}
+		bounds := []time.Time{year(0), year(1500), year(1970), first, middle.Add(-unit), middle, middle.Add(unit), last, year(2500), year(10000)}
 		for i, t := range bounds {
 			next := bounds[min(i+2, len(bounds)-1)].Truncate(unit)
-			t = t.Truncate(unit)
+			next, t = next.UTC(), t.Truncate(unit).UTC()
 			for _, created := range []filter.Range{{Since: t}, {Until: t}, {Since: t, Until: t}, {Since: t, Until: next}} {
 				if created.Validate() == nil {
 					f.expectCount(storage.CountQuery{Tenant: f.tenant, Created: created, Limit: 100})
@@ -69,7 +70,7 @@ func (f *fixture) needCounter() {
 }
 
 func (f *fixture) expectCount(q storage.CountQuery) {
-	got, err := f.Store.(storage.Counter).CountRuns(f.ctx, q)
+	got, err := f.Store.(storage.Counter).CountRuns(f.Context(f.ctx), q)
 	want := f.model.count(q)
 	if err == nil && got == want {
 		return
@@ -77,11 +78,8 @@ func (f *fixture) expectCount(q storage.CountQuery) {
 	list := storage.Query{Tenant: q.Tenant, Filter: q.Filter, Limit: q.Limit}
 	query := f.showQuery(list)
 	query.Label = "count"
-	if !q.Created.Since.IsZero() {
-		query.Text += " since=" + f.showTime(q.Created.Since)
-	}
-	if !q.Created.Until.IsZero() {
-		query.Text += " until=" + f.showTime(q.Created.Until)
+	if q.Created != (filter.Range{}) {
+		query.Text += " created=" + f.showRange(q.Created)
 	}
 	outcome := rule.Line("got", "%d", got)
 	if err != nil {

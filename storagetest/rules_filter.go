@@ -94,17 +94,6 @@ var filterRules = []rule.Rule[*fixture]{{
 		}
 	},
 }, {
-	Name:  "filter/every_page",
-	Says:  "filters apply on every page",
-	Cause: "the query for later pages lacks the filter, or an OR lacks its parentheses",
-	Check: func(f *fixture) {
-		f.needAFilter()
-		f.insert(f.vary(f.series(36, 14)))
-		for _, q := range f.forms(2) {
-			f.walk(q)
-		}
-	},
-}, {
 	Name:  "filter/rare",
 	Says:  "a page is full however many runs that do not match lie between its runs",
 	Cause: "runs are filtered after a limit, or the store gives up after reading some number",
@@ -116,7 +105,8 @@ var filterRules = []rule.Rule[*fixture]{{
 			makeMatch(&runs[i], rare)
 		}
 		f.insert(runs)
-		f.walk(storage.Query{Tenant: f.tenant, Filter: rare, Limit: 2})
+		f.expect(storage.Query{Tenant: f.tenant, Filter: rare, Limit: 2})
+		f.expect(storage.Query{Tenant: f.tenant, Filter: rare, Limit: 4})
 	},
 }, {
 	Name:  "filter/several_statuses",
@@ -127,7 +117,22 @@ var filterRules = []rule.Rule[*fixture]{{
 		f.insertEachStatus()
 		all := slices.Collect(filter.AllStatuses.All())
 		for _, statuses := range [][]filter.Status{{f.statuses[0], f.secondStatus()}, all[1:], all[:9], {all[0], all[4], all[7]}} {
-			f.walk(f.filtered(3, "", statuses...))
+			f.expect(f.filtered(3, "", statuses...))
+			f.expect(f.filtered(30, "", statuses...))
+		}
+	},
+}, {
+	Name:  "filter/every_page",
+	Says:  "filters apply on every page",
+	Cause: "the query for later pages lacks the filter, or an OR lacks its parentheses",
+	Check: func(f *fixture) {
+		f.needAFilter()
+		f.insert(f.vary(f.series(36, 14)))
+		for _, q := range f.filterings(f.query(2)) {
+			f.walk(q)
+		}
+		if f.features.SeveralStatuses && f.can(filter.ByStatus) {
+			f.walk(f.filtered(3, "", slices.Collect(filter.AllStatuses.All())[1:]...))
 		}
 	},
 }}
@@ -142,7 +147,7 @@ func (f *fixture) needAFilter() {
 
 func (f *fixture) needSeveralStatuses() {
 	f.needFilters(filter.ByStatus)
-	rule.Need(f.features.SeveralStatuses, "the store does not declare Features.SeveralStatuses")
+	f.needFeature(f.features.SeveralStatuses, "Features.SeveralStatuses")
 }
 
 // insertEachStatus writes two runs of each status.

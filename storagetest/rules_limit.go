@@ -1,26 +1,20 @@
 package storagetest
 
 import (
+	"slices"
+
 	"github.com/listruns/listruns/storagetest/internal/rule"
+	"github.com/listruns/listruns/tenant"
 )
 
 // largestLimit is the largest page that a host may set, and one run more.
 const largestLimit = 1001
 
 var limitRules = []rule.Rule[*fixture]{{
-	Name:  "limit/exact",
-	Says:  "a store adds as many runs as the limit, or all that there are",
-	Cause: "the limit is ignored or off by one; the engine has already added one to it",
-	Check: func(f *fixture) {
-		f.insert(f.series(5, 1))
-		for _, limit := range []int{1, 2, 4, 5, 6} {
-			for _, q := range f.forms(limit) {
-				p := f.call(f.ctx, q, func(int) bool { return true })
-				f.mustSucceed(q, p)
-				f.compare(q, p.runs, f.model.list(q))
-			}
-		}
-	},
+	Name:  "limit/every_query",
+	Says:  "the limit is exact under every filter, in each direction",
+	Cause: "one form of the query lacks the limit, or applies it to each status alone",
+	Check: func(f *fixture) { f.expectLimits(f.forms(0)...) },
 }, {
 	Name:  "limit/large",
 	Says:  "a limit of 1001, the most that an engine asks for, is honoured",
@@ -30,22 +24,21 @@ var limitRules = []rule.Rule[*fixture]{{
 		f.walk(f.query(largestLimit))
 	},
 }, {
-	Name:  "limit/early_stop",
-	Says:  "when the page wants no more, the store adds no more and returns nil",
-	Cause: "the result of Add is ignored, or returned as an error",
+	Name:  "limit/bytes",
+	Says:  "a page is full however large its runs are",
+	Cause: "the backend caps the bytes of one answer, and its short answer is taken for the end of the list",
 	Check: func(f *fixture) {
-		f.insert(f.series(5, 1))
-		q := f.query(5)
-		p := f.call(f.ctx, q, func(held int) bool { return held < 2 })
-		stop := rule.Line("page", "wants no more after 2 runs")
-		if p.late > 0 {
-			rule.Fail(f.showQuery(q), stop, rule.Line("got", "%d more", p.late))
+		f.needOneFreeFormMember()
+		// Together they exceed 4 MiB, the cap of gRPC; each fits a column of 64 KiB.
+		runs := f.series(72, 1)
+		for i := range runs {
+			f.fill(&runs[i], tenant.RunID{}, textOf(60_000))
 		}
-		if p.err != nil {
-			rule.Fail(f.showQuery(q), stop, rule.Line("error", "%v", p.err))
+		for few := range slices.Chunk(runs, 8) {
+			f.write(few)
 		}
-		f.mustSucceed(q, p)
-		f.compare(q, p.runs, f.model.list(f.query(2)))
+		f.learn(runs)
+		f.expect(f.query(len(runs) + 1))
 	},
 }, {
 	Name:  "limit/releases",

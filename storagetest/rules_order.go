@@ -11,17 +11,9 @@ import (
 
 // No order rule is ever skipped: each makes do with what the store can hold.
 var orderRules = []rule.Rule[*fixture]{{
-	Name:  "order/newest_first",
-	Says:  "runs are listed by creation time, newest first",
-	Cause: "the list is sorted oldest first, by id or in the order of writing",
-	Check: func(f *fixture) {
-		f.insert(f.runsAt(2, 4, 0, 3, 1))
-		f.expect(f.query(10))
-	},
-}, {
 	Name:  "order/next_page",
 	Says:  "a page starts strictly beyond the position",
-	Cause: "the position is ignored, or compared with <= where < is needed",
+	Cause: "the position is ignored, compared with <= where < is needed, or with a tie key other than the one that is listed",
 	Check: func(f *fixture) {
 		f.insert(f.series(5, 1))
 		f.walk(f.query(2))
@@ -43,14 +35,6 @@ var orderRules = []rule.Rule[*fixture]{{
 		f.walk(f.query(1))
 	},
 }, {
-	Name:  "order/close_times",
-	Says:  "times that differ by one unit of the store's precision are different",
-	Cause: "the position or the sort column is coarser than the creation time, or Harness.Precision is not declared",
-	Check: func(f *fixture) {
-		base := f.start.Add(123456 * time.Microsecond).Truncate(f.Precision)
-		f.walkTimes(base.Add(3*f.Precision), base, base.Add(2*f.Precision), base.Add(f.Precision))
-	},
-}, {
 	Name:  "order/fractions",
 	Says:  "times are compared as instants, however many digits they have",
 	Cause: "times are compared as text of varying width, such as RFC3339Nano or a fraction without its leading zeros",
@@ -58,6 +42,14 @@ var orderRules = []rule.Rule[*fixture]{{
 		base := f.start.Add(43 * time.Second)
 		f.walkTimes(base.Add(700*time.Millisecond), base.Add(735*time.Millisecond), base, base.Add(-34*time.Second),
 			base.Add(90*time.Millisecond))
+	},
+}, {
+	Name:  "order/close_times",
+	Says:  "times that differ by one unit of the store's precision are different",
+	Cause: "the position or the sort column is coarser than the creation time, or Harness.Precision is not declared",
+	Check: func(f *fixture) {
+		base := f.start.Add(123456 * time.Microsecond).Truncate(f.Precision)
+		f.walkTimes(base.Add(3*f.Precision), base, base.Add(2*f.Precision), base.Add(f.Precision))
 	},
 }, {
 	Name:  "order/not_started",
@@ -77,6 +69,22 @@ var orderRules = []rule.Rule[*fixture]{{
 		f.walk(f.query(1))
 	},
 }, {
+	Name:  "order/tie_keys",
+	Says:  "the tie keys of one instant are distinct and sort as the store does, however many there are",
+	Cause: "the store sorts by a number whose tie key is not padded with zeros, or by a column that it does not give as the tie key",
+	Check: func(f *fixture) {
+		f.insert(shuffled(f.series(120, 120)))
+		runs := f.model.list(whole(f.query(0)))
+		for i, run := range runs[1:] {
+			if run.Position().Compare(runs[i].Position()) == 0 {
+				rule.FailBecause("the tie key is not unique, so a page that ends between these runs loses one",
+					rule.Line("got", "%s\n%s", f.showPlace(runs[i]), f.showPlace(run)))
+			}
+		}
+		f.walk(f.query(7))
+		f.walk(f.query(50))
+	},
+}, {
 	Name:  "order/bytewise",
 	Says:  "ids are compared byte by byte, whatever their case and punctuation",
 	Cause: `the id column has a linguistic or case-insensitive collation; use "C", BINARY or a _bin one`,
@@ -92,21 +100,6 @@ var orderRules = []rule.Rule[*fixture]{{
 		}
 		f.insert(runs)
 		f.walk(f.query(3))
-	},
-}, {
-	Name:  "order/tie_keys",
-	Says:  "the tie keys of one instant are distinct and sort as the store does, however many there are",
-	Cause: "the store sorts by a number whose tie key is not padded with zeros, or by a column that it does not give as the tie key",
-	Check: func(f *fixture) {
-		f.insert(shuffled(f.series(120, 120)))
-		runs := f.expect(f.query(121))
-		for i, run := range runs[1:] {
-			if run.Position().Compare(runs[i].Position()) == 0 {
-				rule.FailBecause("the tie key is not unique, so a page that ends between these runs loses one",
-					rule.Line("got", "%s\n%s", f.showPlace(runs[i]), f.showPlace(run)))
-			}
-		}
-		f.walk(f.query(7))
 	},
 }}
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/listruns/listruns/storage"
@@ -53,55 +54,145 @@ var payloadRules = []rule.Rule[*fixture]{{
 	Says:  "a member of 256 KiB comes back whole",
 	Cause: "a column or a buffer cuts it, as MySQL's TEXT and BLOB do at 64 KiB",
 	Check: func(f *fixture) {
-		f.needMembers(freeForm)
-		f.Members &= freeForm
-		f.Members &= -f.Members // one is enough
+		f.needOneFreeFormMember()
 		runs := f.series(1, 1)
-		f.fill(&runs[0], tenant.RunID{}, `{"text":"`+strings.Repeat("0123456789abcdef", 1<<14)+`"}`)
+		f.fill(&runs[0], tenant.RunID{}, textOf(256<<10))
 		f.expectPayloads(runs, false)
+	},
+}, {
+	Name:  "payload/labels",
+	Says:  "a run comes back with its own labels, whatever characters their values hold",
+	Cause: "the labels are not read, are joined by a character that a value may hold, or stay in a reused Run",
+	Check: func(f *fixture) {
+		rule.Need(len(f.labels) > 0, "the harness declares no labels")
+		f.Members = storage.MemberLabels
+		runs := f.series(len(awkwardValues)+12, 1)
+		for i := range runs {
+			if i < len(awkwardValues) {
+				f.label(&runs[i], strings.TrimSpace(awkwardValues[i])) // CHAR(n) cannot keep a space at the end
+			} else {
+				f.describe(&runs[i], i)
+			}
+		}
+		f.expectPayloads(runs, false)
+	},
+}, {
+	Name:  "payload/drop",
+	Says:  "Query.Drop costs a run only the members that it names, and only in that call",
+	Cause: "the wrong member is left out, or it is taken from the stored or cached run and not from a copy",
+	Check: func(f *fixture) {
+		f.needMembers(everyMember)
+		runs := f.insertFilled(awkwardJSON)
+		q := f.query(5)
+		// Of any two members, each is dropped once while the other is kept.
+		for _, half := range []storage.Members{0x55555, 0x33333, 0xf0f0f, 0xf00ff, 0x0ffff, everyMember} {
+			for _, q.Drop = range []storage.Members{everyMember & half, everyMember &^ half} {
+				f.comparePayloads(q, runs, false)
+			}
+		}
+	},
+}, {
+	Name:  "payload/max_bytes",
+	Says:  "Query.MaxBytes costs no run its place, and a member that it costs is named in Run.Omitted",
+	Cause: "the list ends at that size, or a member is left out silently or for good",
+	Check: func(f *fixture) {
+		f.needOneFreeFormMember()
+		runs := f.insertFilled(textOf(20_000))
+		q := f.query(5)
+		for _, q.MaxBytes = range []int{32 << 20, 30_000, 2000, 0} {
+			f.comparePayloads(q, runs, false)
+		}
 	},
 }}
 
+// textOf returns a JSON object of about n bytes.
+func textOf(n int) string { return `{"text":"` + strings.Repeat("0123456789abcdef", n/16) + `"}` }
+
+// needOneFreeFormMember leaves f.Members with one member that can be large.
+func (f *fixture) needOneFreeFormMember() {
+	f.needMembers(freeForm)
+	f.Members &= freeForm
+	f.Members &= -f.Members
+}
+
+// insertFilled inserts a bare run and two that have every member, and returns them.
+func (f *fixture) insertFilled(object string) []storage.Run {
+	runs := f.series(3, 1)
+	f.insert(runs[:1])
+	f.fill(&runs[1], runs[0].ID, object)
+	f.fill(&runs[2], runs[0].ID, object)
+	f.insert(runs[1:])
+	return runs
+}
+
 func (f *fixture) needMembers(among storage.Members) {
 	rule.Need(f.Members != 0, "Harness.Members names no optional member")
-	rule.Need(f.Members&among != 0, "Harness.Members names no member that is free-form JSON")
+	rule.Need(f.Members&among != 0, "Harness.Members names none of "+among.String())
 }
 
 // expectPayloads inserts runs and compares what the store keeps of each.
 func (f *fixture) expectPayloads(runs []storage.Run, spelling bool) {
 	f.insert(runs)
-	q := f.query(len(f.model))
-	p, want := f.list(q), f.model.list(q)
-	f.compare(q, p.runs, want)
-	for i, got := range p.runs {
-		path, g, w := difference("", f.kept(got), f.kept(want[i]), spelling)
-		if path == "" {
-			continue
+	f.comparePayloads(f.query(len(f.model)), runs, spelling)
+}
+
+// comparePayloads expects q, and the members that runs were written with.
+func (f *fixture) comparePayloads(q storage.Query, runs []storage.Run, spelling bool) {
+	p := f.expectPage(q)
+	for i := range runs {
+		got, members := find(p.runs, runs[i].ID), f.Members&^q.Drop
+		if q.MaxBytes != 0 && q.MaxBytes < 1<<20 {
+			members &^= got.Omitted
 		}
-		details := []report.Detail{rule.Line("run", "%s", f.showID(got)), rule.Line("member", "%s", path[1:]),
-			rule.Line("got", "%s", showJSON(g)), rule.Line("want", "%s", showJSON(w))}
-		for _, err := range p.warnings {
-			details = append(details, rule.Line("note", "%v", err))
-		}
-		rule.Fail(details...)
+		f.compareMembers(q, p, got, &runs[i], members, spelling)
 	}
 }
 
-// kept returns, as parsed JSON, the members of run that the harness declares.
-func (f *fixture) kept(run *storage.Run) map[string]any {
-	var members map[string]any
-	snapshot, err := run.MarshalJSON()
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(snapshot))
-		decoder.UseNumber()
-		err = decoder.Decode(&members)
+func (f *fixture) compareMembers(q storage.Query, p *page, got, want *storage.Run, members storage.Members, spelling bool) {
+	if bytes.Equal(item(got, members), item(want, members)) {
+		return
 	}
+	path, g, w := difference("", f.kept(got, members), f.kept(want, members), spelling)
+	if path == "" {
+		return
+	}
+	details := []report.Detail{f.showQuery(q), rule.Line("run", "%s", f.showID(got)), rule.Line("member", "%s", path[1:]),
+		rule.Line("got", "%s", showJSON(g)), rule.Line("want", "%s", showJSON(w))}
+	for _, err := range p.warnings {
+		details = append(details, rule.Line("note", "%v", err))
+	}
+	rule.Fail(details...)
+}
+
+// item returns run as browse would show it with only some members.
+func item(run *storage.Run, members storage.Members) []byte {
+	shown := *run
+	shown.Dropped = everyMember &^ members
+	text, err := shown.AppendItem(nil)
 	if err != nil {
 		mustDeclare(fmt.Errorf("the harness left a run invalid: %w", err))
 	}
-	maps.DeleteFunc(members, func(name string, _ any) bool {
+	return text
+}
+
+// kept returns some members of run as parsed JSON, and its owner if the store
+// keeps that.
+func (f *fixture) kept(run *storage.Run, members storage.Members) map[string]any {
+	var parsed map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(item(run, members)))
+	decoder.UseNumber()
+	_ = decoder.Decode(&parsed) // the encoder wrote it
+	maps.DeleteFunc(parsed, func(name string, _ any) bool {
 		member, _ := storage.ParseMembers(name) // none, for a required one
-		return member&f.Members == 0 && (name != "owner" || !f.KeepsOwner)
+		return member&members == 0 && (name != "owner" || !f.KeepsOwner)
 	})
-	return members
+	// A store may show further labels, such as one that it makes of the status.
+	labels, _ := parsed["labels"].(map[string]any)
+	maps.DeleteFunc(labels, func(name string, _ any) bool {
+		return !slices.ContainsFunc(f.labels, func(l ownLabel) bool { return l.name == name })
+	})
+	if len(labels) == 0 {
+		delete(parsed, "labels")
+	}
+	return parsed
 }

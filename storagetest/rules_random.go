@@ -45,8 +45,11 @@ type step struct {
 
 	workflow  string
 	statuses  filter.StatusSet
+	variant   int   // of a written run's description
+	terms     []int // among those that can be asked about a described run
 	limit     int
 	ascending bool
+	byFinish  bool
 }
 
 type stepKind string
@@ -58,6 +61,7 @@ const (
 	firstStep  stepKind = "list"
 	afterStep  stepKind = "list after"
 	rangeStep  stepKind = "list range"
+	tallyStep  stepKind = "tally"
 )
 
 const randomRuns = 60
@@ -70,14 +74,15 @@ func (f *fixture) randomSteps(random *rand.Rand) (steps []step) {
 	}
 	order := random.Perm(randomRuns)
 	for i, run := range order {
-		write := step{kind: insertStep, run: run, tenant: random.IntN(8) / 6, offset: offset(),
+		write := step{kind: insertStep, run: run, tenant: random.IntN(8) / 6, offset: offset(), variant: random.IntN(60),
 			workflow: pick(random, f.workflows), statuses: filter.Statuses(pick(random, f.statuses[:min(4, len(f.statuses))]))}
 		steps = append(steps, write)
 		switch n := random.IntN(6); {
 		case n == 0 && f.Delete != nil:
 			steps = append(steps, step{kind: deleteStep, run: pick(random, order[:i+1])})
 		case n <= 2 && f.Update != nil:
-			steps = append(steps, step{kind: updateStep, run: pick(random, order[:i+1]), statuses: filter.Statuses(pick(random, f.statuses))})
+			steps = append(steps, step{kind: updateStep, run: pick(random, order[:i+1]),
+				statuses: filter.Statuses(pick(random, f.statuses)), variant: random.IntN(2) * random.IntN(60)})
 		}
 		for range 8 {
 			q := step{kind: pick(random, []stepKind{firstStep, afterStep, afterStep, rangeStep}), run: pick(random, order[:i+1]),
@@ -87,6 +92,12 @@ func (f *fixture) randomSteps(random *rand.Rand) (steps []step) {
 			}
 			for f.can(filter.ByStatus) && (q.statuses == 0 || f.features.SeveralStatuses) && random.IntN(3) > 0 {
 				q.statuses |= filter.Statuses(pick(random, f.statuses[:min(5, len(f.statuses))]))
+			}
+			for len(q.terms) < 3 && random.IntN(3) == 0 {
+				q.terms = append(q.terms, random.IntN(1<<20))
+			}
+			if q.byFinish = f.features.ByFinish && random.IntN(4) == 0; f.features.Tallies && random.IntN(8) == 0 {
+				q.kind, q.ascending, q.byFinish = tallyStep, false, false
 			}
 			steps = append(steps, q)
 		}
@@ -101,27 +112,43 @@ func (f *fixture) play(steps []step) (taken []step, failed *report.Result) {
 	f.newTenants()
 	tenants := f.tenantNames()
 	runs, inserted := f.series(randomRuns, 1), make([]bool, randomRuns)
+	terms := f.termsAbout(f.unwritten(12))
 	for _, s := range steps {
 		run, t := &runs[s.run], tenant.ID(tenants[s.tenant%len(tenants)])
 		status := filter.Filter{Statuses: s.statuses}.Status()
-		q := storage.Query{Tenant: t, Filter: filter.Filter{WorkflowID: s.workflow, Statuses: s.statuses}, Limit: s.limit, Ascending: s.ascending}
+		q := storage.Query{Tenant: t, Filter: filter.Filter{WorkflowID: s.workflow, Statuses: s.statuses}, Limit: s.limit,
+			Ascending: s.ascending, ByFinish: s.byFinish}
+		for i := 0; i < len(s.terms) && len(terms) > 0; i++ {
+			if term := terms[s.terms[i]%len(terms)]; q.Terms.Like(term) == nil {
+				q = with(q, term)
+			}
+		}
 		stored := inserted[s.run] && f.model.get(run.ID) != nil
 		failed = rule.Try(func() {
 			switch {
 			case s.kind == insertStep:
 				run.ID.Tenant, run.CreatedAt, run.WorkflowID, run.Status = t, f.start.Add(s.offset), s.workflow, status
+				f.describe(run, s.variant)
 				f.insert(runs[s.run : s.run+1])
 				inserted[s.run] = true
 			case s.kind == updateStep && stored && !reopens(run.Status, status):
 				run.Status = status
-				f.update(*run)
+				if s.variant > 0 {
+					f.describe(run, s.variant)
+				}
+				f.update(run)
 			case s.kind == deleteStep && stored:
 				f.delete(run.ID)
 			case s.kind == firstStep:
 				f.expect(q)
 			case s.kind == afterStep && inserted[s.run]:
-				q.Tenant = run.ID.Tenant
+				q.Tenant, q.ByFinish = run.ID.Tenant, q.ByFinish && stored && !f.model.get(run.ID).CompletedAt.IsZero()
+				if stored {
+					run = &f.model.get(run.ID).Run
+				}
 				f.expect(after(q, run))
+			case s.kind == tallyStep:
+				f.expectTallies(q)
 			case s.kind == rangeStep:
 				f.expect(from(q, f.start.Add(s.offset).Truncate(f.rangeUnit())))
 			}

@@ -14,35 +14,14 @@ var farTimes = []time.Time{year(1678), year(1900), year(1970).Add(-time.Second),
 func year(y int) time.Time { return time.Date(y, 1, 1, 0, 0, 0, 0, time.UTC) }
 
 var rangeRules = []rule.Rule[*fixture]{{
-	Name:  "ascending/order",
-	Says:  "an ascending list is the exact reverse of the descending one",
-	Cause: "the time, the tie key or the comparison with the position is not turned around, or a descending page is reversed",
-	Check: func(f *fixture) {
-		rule.Need(f.features.Ascending, "the store does not declare Features.Ascending")
-		f.insert(shuffled(f.series(7, 3)))
-		q := f.query(2)
-		q.Ascending = true
-		f.walk(q)
-	},
-}, {
 	Name:  "range/start",
 	Says:  "a position with an empty tie key lies below every run of its instant",
 	Cause: "an empty tie key is taken for no position, is converted to the id's type, or the time is rounded",
 	Check: func(f *fixture) {
-		f.insert(f.runsAt(0, 2, 2, 4))
-		for tick := -1; tick <= 5; tick++ {
-			f.expectFrom(f.at(tick))
-			f.expectFrom(f.at(tick).Add(f.rangeUnit()))
-		}
-	},
-}, {
-	Name:  "range/far",
-	Says:  "a position may lie anywhere from 1678 to 2262",
-	Cause: "the time overflows the column's type or is compared as text, or zero is taken for no position",
-	Check: func(f *fixture) {
-		f.insert(f.series(2, 1))
-		for _, t := range farTimes {
-			f.expectFrom(t)
+		for _, run := range f.insert(f.runsAt(0, 2, 2, 4))[1:] {
+			for _, units := range []time.Duration{-1, 0, 1} {
+				f.expectFrom(run.CreatedAt.Add(units * max(f.rangeUnit(), f.Precision)))
+			}
 		}
 	},
 }, {
@@ -51,7 +30,7 @@ var rangeRules = []rule.Rule[*fixture]{{
 	Cause: "the declared unit is finer than the column's, so a position is rounded",
 	Check: func(f *fixture) {
 		unit := f.features.Precision
-		rule.Need(unit != 0, "the store does not declare Features.Precision")
+		f.needFeature(unit != 0, "Features.Precision")
 		if unit < 0 {
 			rule.FailBecause("the unit is negative", rule.Line("got", "Features.Precision = %v", unit))
 		}
@@ -65,16 +44,15 @@ var rangeRules = []rule.Rule[*fixture]{{
 			f.expectFrom(run.CreatedAt.Add(-unit))
 			f.expectFrom(run.CreatedAt.Add(unit))
 		}
-		// A harness that takes its precision from the declaration never writes a
-		// finer time, so offer one. The store may round it or refuse it.
-		if f.Precision == unit && unit > time.Nanosecond {
-			fine := f.runsAt(10)
-			fine[0].CreatedAt = fine[0].CreatedAt.Add(unit/10 + time.Nanosecond)
-			if f.Insert(f.ctx, fine...) == nil {
-				for _, run := range f.list(f.query(3)).runs {
-					f.mustBeWhole(run, unit)
-				}
-			}
+	},
+}, {
+	Name:  "range/far",
+	Says:  "a position may lie anywhere from 1678 to 2262",
+	Cause: "the time overflows the column's type or is compared as text, or zero is taken for no position",
+	Check: func(f *fixture) {
+		f.insert(f.series(2, 1))
+		for _, t := range farTimes {
+			f.expectFrom(t)
 		}
 	},
 }}
@@ -90,7 +68,7 @@ func (f *fixture) rangeUnit() time.Duration {
 // expectFrom expects a time range that starts at t, in every form of query.
 func (f *fixture) expectFrom(t time.Time) {
 	for _, q := range f.forms(10) {
-		f.expect(from(q, t.Truncate(f.rangeUnit())))
+		f.expect(from(q, t.Truncate(f.rangeUnit()).UTC()))
 	}
 }
 

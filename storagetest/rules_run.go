@@ -10,22 +10,11 @@ import (
 )
 
 var runRules = []rule.Rule[*fixture]{{
-	Name:  "run/required",
-	Says:  "a run comes back with the id, workflow and status that it was written with",
-	Cause: "a column is read into the wrong field, or mapped differently on the way in and out",
-	Check: func(f *fixture) {
-		for i := range f.statuses {
-			runs := f.runsAt(i)
-			runs[0].Status, runs[0].WorkflowID = f.statuses[i], f.workflows[i%len(f.workflows)]
-			f.insert(runs)
-			f.expect(f.query(len(f.statuses)))
-		}
-	},
-}, {
 	Name:  "run/created_at",
 	Says:  "a creation time comes back as the same instant, to the store's precision",
 	Cause: "times are kept or compared as local times, without their zone",
 	Check: func(f *fixture) {
+		f.needChosenTimes()
 		runs := f.series(2, 1)
 		for i, zone := range []*time.Location{time.FixedZone("", 5*3600+1800), time.FixedZone("", -8*3600)} {
 			runs[i].CreatedAt = runs[i].CreatedAt.Add(987654321).Truncate(f.Precision).In(zone)
@@ -58,6 +47,7 @@ var runRules = []rule.Rule[*fixture]{{
 	Cause: "the owner is not read, so the run is listed with the legacy subject",
 	Check: func(f *fixture) {
 		rule.Need(f.KeepsOwner, "Harness.KeepsOwner is not set")
+		f.Members = 0
 		runs := f.series(3, 1)
 		user := storage.Subject{Issuer: "https://id.example.com", ID: "user-7", Lane: "oidc", Kind: "user"}
 		runs[1].Owner = storage.Owner{Subject: user}

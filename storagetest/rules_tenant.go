@@ -17,6 +17,36 @@ var tenantRules = []rule.Rule[*fixture]{{
 		f.expect(storage.Query{Tenant: tenant.ID(f.Tenants.absent(f.tenantNames())), Limit: 10})
 	},
 }, {
+	Name:  "tenant/case",
+	Says:  "tenants that differ in letter case are different",
+	Cause: "the tenant column has a case-insensitive collation, or the tenant is folded",
+	Check: func(f *fixture) { f.confuseTenants(byCase) },
+}, {
+	Name:  "tenant/wildcards",
+	Says:  "_ and . in a tenant are ordinary characters",
+	Cause: "the tenant is used in LIKE or a regular expression, or its punctuation is replaced",
+	Check: func(f *fixture) { f.confuseTenants(byWildcard) },
+}, {
+	Name:  "tenant/prefix",
+	Says:  "a tenant whose name starts or ends with another's is different",
+	Cause: "runs are found by a key prefix that does not end in a separator, or by a substring",
+	Check: func(f *fixture) { f.confuseTenants(byPrefix) },
+}, {
+	Name:  "tenant/anonymous",
+	Says:  "anon:acme and acme are different tenants",
+	Cause: "the prefix is stripped, or a key is split at the colon",
+	Check: func(f *fixture) { f.confuseTenants(byAnonymity) },
+}, {
+	Name:  "tenant/numbers",
+	Says:  "7, 07 and 7.0 are different tenants, as are the spellings of a UUID",
+	Cause: "the database converts the tenant to the column's type; list nothing unless it is spelled as the column prints it",
+	Check: func(f *fixture) {
+		written, asked := f.Tenants.numbers(f.tenantNames())
+		f.isolate(written, asked, 1)
+	},
+}}
+
+var tenantQueryRules = []rule.Rule[*fixture]{{
 	Name:  "tenant/every_query",
 	Says:  "the tenant applies on every page, under every filter and in each direction",
 	Cause: "an OR lacks its parentheses, or one form of the query lacks the tenant",
@@ -36,43 +66,6 @@ var tenantRules = []rule.Rule[*fixture]{{
 			f.expect(q)
 			f.expect(after(q, &runs[len(runs)/2+1]))
 		}
-	},
-}, {
-	Name:  "tenant/case",
-	Says:  "tenants that differ in letter case are different",
-	Cause: "the tenant column has a case-insensitive collation, or the tenant is folded",
-	Check: func(f *fixture) { f.confuseTenants(byCase) },
-}, {
-	Name:  "tenant/prefix",
-	Says:  "a tenant whose name starts or ends with another's is different",
-	Cause: "runs are found by a key prefix that does not end in a separator, or by a substring",
-	Check: func(f *fixture) { f.confuseTenants(byPrefix) },
-}, {
-	Name:  "tenant/wildcards",
-	Says:  "_ and . in a tenant are ordinary characters",
-	Cause: "the tenant is used in LIKE or a regular expression, or its punctuation is replaced",
-	Check: func(f *fixture) { f.confuseTenants(byWildcard) },
-}, {
-	Name:  "tenant/anonymous",
-	Says:  "anon:acme and acme are different tenants",
-	Cause: "the prefix is stripped, or a key is split at the colon",
-	Check: func(f *fixture) { f.confuseTenants(byAnonymity) },
-}, {
-	Name:  "tenant/numbers",
-	Says:  "7, 07 and 7.0 are different tenants, as are the spellings of a UUID",
-	Cause: "the database converts the tenant to the column's type; list nothing unless it is spelled as the column prints it",
-	Check: func(f *fixture) {
-		written, asked := f.Tenants.numbers(f.tenantNames())
-		f.isolate(written, asked, 1)
-	},
-}, {
-	Name:  "tenant/unknown",
-	Says:  "a tenant without runs has an empty list, even one that the store could not hold",
-	Cause: "no rows, no bucket or a failed conversion is returned as an error",
-	Check: func(f *fixture) {
-		f.expect(f.query(10))
-		f.expect(storage.Query{Tenant: tenant.ID(Shape{}.fresh("nobody", 1)[0]), Limit: 10})
-		f.expect(storage.Query{Tenant: tenant.ID(tooLarge()), Limit: 10})
 	},
 }}
 

@@ -18,11 +18,18 @@ type suite[H, F any] struct {
 // run makes a subtest of each rule.
 func (s suite[H, F]) run(t *testing.T, factory func(testing.TB) H) {
 	t.Helper()
+	var results report.Report
 	for _, r := range s.rules {
 		t.Run(r.Name, func(t *testing.T) {
 			h := factory(t)
-			conclude(t, r.Apply(t.Context(), func(ctx context.Context) F { return s.setup(ctx, h) }))
+			result := r.Apply(t.Context(), func(ctx context.Context) F { return s.setup(ctx, h) })
+			results = append(results, result)
+			conclude(t, result)
 		})
+	}
+	// The log of a test that passes is shown only with -v.
+	if untested := results.Untested(); untested != "" {
+		fmt.Printf("%s: %s\n", t.Name(), untested)
 	}
 }
 

@@ -21,15 +21,18 @@ func (f *fixture) showModel(q storage.Query) []report.Detail {
 		return nil
 	}
 	// A workflow and a status that all runs share explain nothing, unless filtered.
-	brief := q.Filter == filter.Filter{} && !slices.ContainsFunc(f.model, func(r *storage.Run) bool {
+	brief := q.Filter == filter.Filter{} && !slices.ContainsFunc(f.model, func(r *known) bool {
 		return r.WorkflowID != f.model[0].WorkflowID || r.Status != f.model[0].Status
 	})
 	var lines []string
 	for _, r := range slices.Backward(f.model) {
-		if brief {
-			lines = append(lines, f.showPlace(r))
-		} else {
-			lines = append(lines, f.showRun(r))
+		switch {
+		case len(q.Terms) > 0 || q.ByFinish:
+			lines = append(lines, f.showFacts(&r.Run, &q))
+		case brief:
+			lines = append(lines, f.showPlace(&r.Run))
+		default:
+			lines = append(lines, f.showRun(&r.Run))
 		}
 	}
 	return []report.Detail{rule.Line("runs", "%s", strings.Join(lines, "\n"))}
@@ -43,13 +46,79 @@ func (f *fixture) showQuery(q storage.Query) report.Detail {
 	if q.Filter.Statuses != 0 {
 		s += " status=" + strings.ReplaceAll(q.Filter.Statuses.String(), " ", "")
 	}
+	for _, term := range q.Terms {
+		s += " " + f.showTerm(term)
+	}
 	if q.After != nil {
-		s += fmt.Sprintf(" after=(%s, %s)", f.showTime(q.After.CreatedAt), f.showKey(q.After.TieKey))
+		s += " after=" + f.showPosition(*q.After)
+	}
+	if q.Hint != "" {
+		s += " hint=" + showJSON(q.Hint)
+	}
+	if q.ByFinish {
+		s += " by finish"
+	}
+	if q.Drop != 0 {
+		s += " drop=" + strings.ReplaceAll(q.Drop.String(), " ", "")
+	}
+	if q.MaxBytes != 0 {
+		s += fmt.Sprint(" maxBytes=", q.MaxBytes)
+	}
+	if overdue(&q) {
+		s += " deadline=passed"
 	}
 	if q.Ascending {
 		s += " ascending"
 	}
 	return rule.Line("query", "%s limit=%d", s, q.Limit)
+}
+
+func (f *fixture) showPosition(p storage.Position) string {
+	return fmt.Sprintf("(%s, %s)", f.showTime(p.CreatedAt), f.showKey(p.TieKey))
+}
+
+func (f *fixture) showTerm(term filter.Term) string {
+	switch t := term.(type) {
+	case filter.Created:
+		return "Created" + f.showRange(filter.Range(t))
+	case filter.Finished:
+		return "Finished" + f.showRange(filter.Range(t))
+	}
+	unset := strings.NewReplacer("filter.", "", "[]string", "", ", Any:false", "", ", None:false", "")
+	if text := unset.Replace(fmt.Sprintf("%#v", term)); text[0] != '"' {
+		return text
+	}
+	return unset.Replace(fmt.Sprintf("%T(%q)", term, term))
+}
+
+func (f *fixture) showRange(r filter.Range) string {
+	bounds := []string{"…", "…"}
+	for i, t := range []time.Time{r.Since, r.Until} {
+		if !t.IsZero() {
+			bounds[i] = f.showTime(t)
+		}
+	}
+	return "[" + strings.Join(bounds, ", ") + ")"
+}
+
+// showFacts is showRun with all else that q looks at.
+func (f *fixture) showFacts(r *storage.Run, q *storage.Query) string {
+	s, facts, kinds := f.showRun(r), r.Facts(), q.Terms.Fields()
+	if facts.WorkflowName != "" && kinds&(filter.ByWorkflows|filter.ByText) != 0 {
+		s += fmt.Sprintf(" name=%q", facts.WorkflowName)
+	}
+	if !r.CompletedAt.IsZero() && (q.ByFinish || kinds&filter.ByFinished != 0) {
+		s += " finished=" + f.showTime(r.CompletedAt)
+	}
+	for _, p := range facts.Labels {
+		if kinds&filter.ByText != 0 || q.Terms.Like(filter.Label{Name: p.Name}) != nil {
+			s += " " + p.Name + ":" + showJSON(p.Value)
+		}
+	}
+	if facts.Message != "" && kinds&filter.ByText != 0 {
+		s += " message=" + showJSON(facts.Message)
+	}
+	return s
 }
 
 // showRuns prints the part of a list around an index.

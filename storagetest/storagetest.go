@@ -24,12 +24,14 @@ import (
 var runSuite = suite[Harness, *fixture]{
 	setup: newFixture,
 	// Later rules build on earlier ones, so the first failure is the one to read.
-	rules: slices.Concat(orderRules, tenantRules, runRules, filterRules, limitRules, rangeRules,
-		countRules, changeRules, payloadRules, concurrentRules, randomRules),
+	rules: slices.Concat(basicRules, orderRules, tenantRules, filterRules, ascendingRules, tenantQueryRules, limitRules,
+		changeRules, runRules, rangeRules, countRules, payloadRules, termRules, finishRules, rareTermRules, tallyRules,
+		derivedRules, timeRules, keyRules, resumeRules, hiddenRules, concurrentRules, randomRules),
 }
 
 // Run checks a store against every rule, each in a subtest with a name such as
-// order/equal_times. A rule that does not apply is skipped with its reason.
+// order/equal_times. A rule that does not apply is skipped, and at the end Run
+// prints what was not tested, and why.
 //
 // It calls factory once for each rule, one rule at a time. The factory may
 // return the same store every time, even one that holds other runs, because

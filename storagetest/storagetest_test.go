@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"runtime"
 	"slices"
@@ -46,22 +47,25 @@ func (t *table) refuse(id, tenant, workflow string) {
 
 func TestCorrectStoresPass(t *testing.T) {
 	const uuid = `[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}`
-	payload := []string{"run/owner", "payload/members", "payload/absent", "payload/numbers", "payload/large"}
-	browse := []string{"filter/several_statuses", "ascending/order", "range/precision", "count/matches", "count/limit", "count/range", "concurrent/several_statuses"}
-	updates, deletes := []string{"change/keeps_place", "change/status"}, []string{"change/deleted", "change/deleted_position"}
+	payload := []string{"run/owner", "payload/members", "payload/absent", "payload/numbers", "payload/large", "payload/drop",
+		"payload/max_bytes", "limit/bytes", "change/members"}
+	browse := []string{"filter/several_statuses", "ascending/order", "ascending/filters", "range/precision", "count/matches", "count/limit",
+		"count/range", "concurrent/several_statuses"}
+	updates := []string{"change/keeps_place", "change/status", "change/after_update"}
+	deletes := []string{"change/deleted", "change/deleted_position", "change/after_delete"}
 	for _, c := range []struct {
 		name    string
 		setup   func(*table)
 		skipped []string
 	}{
-		{"everything", func(*table) {}, nil},
+		{"no further abilities", func(*table) {}, nil},
 		{"one method and no declarations", (*table).plain, slices.Concat(payload, browse, updates, deletes)},
 		{"seconds and UUIDs", func(t *table) {
 			t.coarse(time.Second)
 			t.features.Precision, t.Precision = 0, time.Second
 			t.IDs, t.Tenants, t.Workflows = storagetest.UUID(), storagetest.UUID(), storagetest.UUID()
 			t.refuse(uuid, uuid, uuid)
-		}, []string{"run/longest", "range/precision"}},
+		}, []string{"run/longest", "range/precision", "key/separators"}},
 		{"integer ids, no payload and three statuses", func(t *table) {
 			t.plain()
 			t.Update, t.Delete, t.Statuses = t.update, t.delete, threeStatuses
@@ -77,18 +81,18 @@ func TestCorrectStoresPass(t *testing.T) {
 				}
 				return t.insert(ctx, runs...)
 			}
-		}, nil},
+		}, []string{"key/same_id"}},
 		{"a tie column", func(t *table) {
 			t.write = func(r *row) error { r.TieKey = fmt.Sprintf("%09d", r.seq); return nil }
 		}, nil},
 		{"one tenant and one workflow", func(t *table) {
 			t.Tenants, t.Workflows = storagetest.OneOf("acme"), storagetest.OneOf("build")
 			t.refuse(".*", "acme", "build")
-		}, nil},
+		}, []string{"key/same_id", "key/separators"}},
 		{"two workflows and one status", func(t *table) {
 			t.Workflows, t.Statuses = storagetest.OneOf("build", "deploy"), filter.Statuses(filter.Completed)
 			t.refuse(".*", ".*", "(build|deploy)")
-		}, append(updates, "concurrent/several_statuses")},
+		}, append(updates, "concurrent/several_statuses", "change/members", "key/separators")},
 		{"a finished status and one that is not", func(t *table) { t.Statuses = filter.Statuses(filter.Failed, filter.Cancelling) }, nil},
 		{"narrow columns", func(t *table) {
 			t.IDs, t.Tenants, t.Workflows = storagetest.Text(16), storagetest.Text(16), storagetest.Text(16)
@@ -112,7 +116,18 @@ func TestCorrectStoresPass(t *testing.T) {
 				}
 				return t.insert(ctx, runs...)
 			}
-		}, []string{"payload/numbers", "payload/large"}},
+		}, []string{"payload/numbers", "payload/large", "payload/max_bytes", "limit/bytes"}},
+		{"an update of the status alone", func(t *table) {
+			t.Update = func(_ context.Context, runs ...storage.Run) error {
+				t.change(runs[0].ID, func(r *row) { r.Status = runs[0].Status })
+				return nil
+			}
+		}, []string{"change/members"}},
+		{"a primary key of the id, and runs that expire", func(t *table) {
+			t.primaryKey()
+			where := t.where
+			t.where = func(r *row, q query) bool { return where(r, q) && time.Since(r.CreatedAt) < 7*24*time.Hour }
+		}, []string{"key/same_id", "time/gaps"}},
 		{"no filter by status", func(t *table) { t.lack(filter.ByStatus) },
 			[]string{"filter/status", "filter/combined", "filter/several_statuses", "change/status", "concurrent/several_statuses"}},
 		{"no filters", func(t *table) { t.lack(filter.ByStatus | filter.ByWorkflow) }, []string{
@@ -125,11 +140,70 @@ func TestCorrectStoresPass(t *testing.T) {
 				store.enforceEnginePromises()
 			})
 			require.NoError(t, results.Err())
-			assert.ElementsMatch(t, c.skipped, results.Rules(report.Skip))
+			further := regexp.MustCompile(`^(term|finish|tally|hint|hidden)/|labels`)
+			assert.ElementsMatch(t, c.skipped, slices.DeleteFunc(results.Rules(report.Skip), further.MatchString))
 			for _, result := range results {
 				assert.Equal(t, result.Outcome == report.Skip, result.Reason != "", result.Rule)
 			}
 		})
+	}
+}
+
+func TestCorrectStoresWithAbilitiesPass(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		setup   func(*table)
+		skipped string // all that are, of the rules that it matches
+		count   int
+	}{
+		{"everything, and hidden runs", func(t *table) { t.able(); t.hide() }, ".", 3},
+		{"hints", func(t *table) { t.pageByOffset(t.checkedOffset, thisBatch) }, "hint/", 0},
+		{"a search in steps", func(t *table) { t.searchInSteps(reachLast) }, "reach/", 0},
+		{"its own clock", func(t *table) {
+			t.able()
+			t.AssignsTimes, t.features.Precision = true, time.Millisecond
+			t.Insert = func(ctx context.Context, runs ...storage.Run) error {
+				for i := range runs {
+					runs[i].CreatedAt = time.Now().Truncate(time.Millisecond)
+				}
+				return t.insert(ctx, runs...)
+			}
+		}, "order/|time/|run/|change/", 5},
+		{"labels in columns, and a tally that lists", func(t *table) {
+			t.able()
+			t.Members, t.features.Labels = storage.MemberCompletedAt, []string{"branch", "shard", "state"}
+			t.Labels = map[string]storagetest.Label{"branch": {Values: storagetest.Text(16)}, "shard": {Values: storagetest.Integer(0)}}
+			t.write = func(r *row) error {
+				if len(r.Labels["branch"]) > 1 || !regexp.MustCompile(`(?s)^.{0,16} \d*$`).MatchString(
+					strings.Join(r.Labels["branch"], "")+" "+strings.Join(r.Labels["shard"], ",")) {
+					return fmt.Errorf("cannot hold %q", r.Labels)
+				}
+				return nil
+			}
+			t.list = func(ctx context.Context, q query, page storage.Page) error { return t.emit(ctx, t.find(q), page) }
+		}, "term/|tally/|labels", 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			results := checkTable(t, func(store *table) {
+				c.setup(store)
+				store.enforceEnginePromises()
+			})
+			require.NoError(t, results.Err())
+			matches := regexp.MustCompile(c.skipped).MatchString
+			assert.Len(t, slices.DeleteFunc(results.Rules(report.Skip), func(name string) bool { return !matches(name) }), c.count)
+		})
+	}
+}
+
+// primaryKey makes the table refuse an id that any tenant has had.
+func (t *table) primaryKey() {
+	ids := map[string]bool{}
+	t.write = func(r *row) error {
+		if ids[r.ID.Opaque] {
+			return errors.New("duplicate key")
+		}
+		ids[r.ID.Opaque] = true
+		return nil
 	}
 }
 
@@ -141,6 +215,12 @@ func (t *table) enforceEnginePromises() {
 	t.bind = func(q *query) error {
 		ok := q.Tenant.Valid() && q.Limit > 0 && q.Filter.Validate() == nil && q.Filter == q.Filter.Normalize() &&
 			q.Filter.Fields()&f.MissingFilters == 0 && (f.Ascending || !q.Ascending) && (f.SeveralStatuses || q.Filter.Statuses.Len() < 2)
+		ok = ok && q.Limit <= 1001 && (f.ByFinish || !q.ByFinish) && q.Terms.Fields()&^f.Terms == 0 &&
+			slices.Concat(q.Terms, q.Filter.Terms()).Validate() == nil && reflect.DeepEqual(q.Terms, q.Terms.Normalize())
+		for _, term := range q.Terms {
+			l, isLabel := term.(filter.Label)
+			ok = ok && (!isLabel || f.Labels == nil || slices.Contains(f.Labels, l.Name))
+		}
 		if p := q.After; p != nil {
 			unit := f.Precision
 			if unit == 0 {
@@ -164,13 +244,9 @@ func (t *table) enforceEnginePromises() {
 func TestOneSharedStoreTwice(t *testing.T) {
 	store := newTable()
 	store.Tenants = storagetest.Integer(0)
+	store.primaryKey()
 	for range 2 {
 		storagetest.Run(t, func(testing.TB) storagetest.Harness { return store.Harness })
-	}
-	ids := map[string]bool{}
-	for _, r := range store.rows {
-		require.False(t, ids[r.ID.Opaque], "a primary key would refuse the second %s", r.ID)
-		ids[r.ID.Opaque] = true
 	}
 }
 
@@ -188,6 +264,8 @@ func TestFailureExplainsItself(t *testing.T) {
     query: tenant=acme after=(12:00:00.000, …d) limit=2
     got:   []
     want:  […c, …b]
+    fault: the list ends after 0 of 2 runs, before …c created=12:00:00.000 workflow=flow status=pending
+    right: without the position
     likely cause: the position is compared by time alone, or the sort lacks the id`, withoutFreshNames(result.String()))
 }
 
@@ -250,5 +328,5 @@ func TestFactoryErrorFailsEveryRule(t *testing.T) {
 }
 
 func TestManualListsTheRules(t *testing.T) {
-	ruletest.Listed(t, "../docs/storage.md", checkTable(t, func(*table) {}))
+	ruletest.Listed(t, "../docs/kit.md", checkTable(t, func(*table) {}))
 }

@@ -1,6 +1,7 @@
 package storagetest_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -34,12 +35,19 @@ type table struct {
 	find  func(storage.Query) []*row
 	emit  func(context.Context, []*row, storage.Page) error
 	count func(storage.CountQuery) int
+
+	// These serve the abilities that able adds.
+	term          func(*row, filter.Term) bool
+	orderByFinish func(a, b *row) int
+	tally         func(storage.Query, *storage.Tally)
+	list          func(context.Context, storage.Query, storage.Page) error
 }
 
 type row struct {
 	storage.Run
 	seq    int           // counts writes
 	column filter.Status // for a table that keeps the status twice
+	facts  *filter.Facts // the index of terms
 }
 
 func newTable() *table {
@@ -55,9 +63,11 @@ func newTable() *table {
 	t.sameWorkflow = t.sameTenant
 	t.matches = func(r *row, q storage.Query) bool {
 		return (q.Filter.WorkflowID == "" || t.sameWorkflow(r.WorkflowID, q.Filter.WorkflowID)) &&
-			(q.Filter.Statuses == 0 || q.Filter.Statuses.Has(r.Status))
+			(q.Filter.Statuses == 0 || q.Filter.Statuses.Has(r.Status)) &&
+			(!q.ByFinish || !r.CompletedAt.IsZero()) &&
+			!slices.ContainsFunc(q.Terms, func(term filter.Term) bool { return !t.term(r, term) })
 	}
-	t.beyond = func(r *row, q storage.Query) bool { return direction(q)*r.Position().Compare(*q.After) > 0 }
+	t.beyond = func(r *row, q storage.Query) bool { return direction(q)*q.Position(&r.Run).Compare(*q.After) > 0 }
 	t.where = func(r *row, q storage.Query) bool {
 		return t.owns(r, q) && t.matches(r, q) && (q.After == nil || t.beyond(r, q))
 	}
@@ -75,7 +85,60 @@ func newTable() *table {
 		rows := t.all(storage.Query{Tenant: q.Tenant, Filter: q.Filter})
 		return min(q.Limit, len(slices.DeleteFunc(rows, func(r *row) bool { return !q.Created.Contains(r.CreatedAt) })))
 	}
+	t.list = func(ctx context.Context, q storage.Query, page storage.Page) error {
+		return t.emit(ctx, t.find(q), page)
+	}
 	return t
+}
+
+// able gives the table labels, and every ability that a store can declare.
+func (t *table) able() {
+	t.Members |= storage.MemberLabels
+	t.features.ByFinish, t.features.Tallies = true, true
+	t.features.Terms = filter.ByWorkflows | filter.ByLabel | filter.ByText | filter.ByID | filter.ByCreated | filter.ByFinished
+	t.term = func(r *row, term filter.Term) bool { return term.Match(r.facts) }
+	t.orderByFinish = func(a, b *row) int {
+		return cmp.Or(a.CompletedAt.Compare(b.CompletedAt), cmp.Compare(a.Position().TieKey, b.Position().TieKey))
+	}
+	t.tally = func(q storage.Query, tally *storage.Tally) {
+		for _, r := range t.all(q) {
+			tally.AddRun(r.facts)
+		}
+	}
+	list := t.list
+	t.list = func(ctx context.Context, q storage.Query, page storage.Page) error {
+		if tally := storage.TallyOf(page); tally != nil {
+			t.tally(q, tally)
+			return ctx.Err()
+		}
+		return list(ctx, q, page)
+	}
+}
+
+// searchInSteps makes the table read 50 rows at a time, and call reach after each
+// step with the rows that it has read.
+func (t *table) searchInSteps(reach func(q storage.Query, page storage.Page, step []*row) (more bool)) {
+	t.list = func(ctx context.Context, q storage.Query, page storage.Page) error {
+		rows := slices.DeleteFunc(t.snapshot(), func(r *row) bool { return !t.owns(r, q) || q.After != nil && !t.beyond(r, q) })
+		left := q.Limit
+		for step := range slices.Chunk(t.sorted(q, rows), 50) {
+			for _, r := range step {
+				if t.matches(r, q) {
+					if left--; !t.add(page, r) || left == 0 {
+						return ctx.Err()
+					}
+				}
+			}
+			if !reach(q, page, step) {
+				break
+			}
+		}
+		return ctx.Err()
+	}
+}
+
+func reachLast(_ storage.Query, page storage.Page, step []*row) bool {
+	return storage.Reach(page, step[len(step)-1].Position(), false)
 }
 
 func direction(q storage.Query) int {
@@ -103,7 +166,14 @@ func (t *table) all(q storage.Query) []*row {
 }
 
 func (t *table) sorted(q storage.Query, rows []*row) []*row {
-	slices.SortStableFunc(rows, func(a, b *row) int { return direction(q) * t.orderBy(a, b) })
+	orderBy, sign := t.orderBy, direction(q)
+	if q.ByFinish {
+		orderBy = t.orderByFinish
+	}
+	slices.SortStableFunc(rows, orderBy) // quick, since rows are mostly written in order
+	if sign < 0 {
+		slices.Reverse(rows)
+	}
 	return rows
 }
 
@@ -119,7 +189,7 @@ func (t *table) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 	if err := t.bind(&q); err != nil {
 		return err
 	}
-	return t.emit(ctx, t.find(q), page)
+	return t.list(ctx, q, page)
 }
 
 func (t *table) CountRuns(ctx context.Context, q storage.CountQuery) (int, error) {
@@ -128,7 +198,7 @@ func (t *table) CountRuns(ctx context.Context, q storage.CountQuery) (int, error
 
 func (t *table) newRow(run storage.Run) (*row, error) {
 	t.seq++
-	r := &row{Run: run, seq: t.seq}
+	r := &row{Run: run, seq: t.seq, facts: run.Facts()}
 	return r, t.write(r)
 }
 
@@ -145,15 +215,14 @@ func (t *table) insert(_ context.Context, runs ...storage.Run) error {
 	return nil
 }
 
-var finished = filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled)
-
 func (t *table) update(_ context.Context, runs ...storage.Run) (err error) {
 	for _, run := range runs {
 		t.change(run.ID, func(r *row) {
-			if finished.Has(r.Status) && !finished.Has(run.Status) {
+			if r.Status.Finished() && !run.Status.Finished() {
 				err = errors.New("a finished run cannot become unfinished")
 			}
-			r.Status = run.Status
+			run.CreatedAt, run.TieKey = r.CreatedAt, r.TieKey
+			r.Run, r.facts = run, run.Facts()
 		})
 	}
 	return err

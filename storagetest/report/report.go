@@ -59,6 +59,29 @@ func (r Report) Err() error {
 	return errors.Join(errs...)
 }
 
+// Untested says which rules were skipped, with a line for each reason. It is
+// empty if none was.
+func (r Report) Untested() string {
+	var reasons []string
+	rules := map[string][]string{}
+	for _, result := range r {
+		if result.Outcome == Skip {
+			if rules[result.Reason] == nil {
+				reasons = append(reasons, result.Reason)
+			}
+			rules[result.Reason] = append(rules[result.Reason], result.Rule)
+		}
+	}
+	if len(reasons) == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("%d of %d rules were not tested", len(r.Rules(Skip)), len(r))
+	for _, reason := range reasons {
+		text += fmt.Sprintf("\n    %s\n        %s", reason, strings.Join(rules[reason], " "))
+	}
+	return text
+}
+
 // String returns each result, and a last line of totals.
 func (r Report) String() string {
 	var b strings.Builder
