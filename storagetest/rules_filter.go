@@ -35,7 +35,7 @@ var filterRules = []rule.Rule[*fixture]{{
 	Check: func(f *fixture) {
 		f.needFilters(filter.ByWorkflow)
 		written, asked := f.Workflows.numbers(f.workflows)
-		for _, c := range []confusion{byCase, byPrefix, byWildcard, byAnonymity} {
+		for _, c := range []confusion{byCase, byPrefix, byWildcard, byAnonymity, byTilde} {
 			w, a := f.Workflows.lookalikes(c, f.workflows)
 			written, asked = distinct(append(w, written...)), distinct(append(a, asked...))
 		}

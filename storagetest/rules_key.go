@@ -42,7 +42,7 @@ var keyRules = []rule.Rule[*fixture]{{
 	},
 }, {
 	Name:  "key/separators",
-	Says:  "a tenant, a workflow or an id may hold any of . _ - ~ and a workflow a colon; no two keys run together",
+	Says:  "a tenant, a workflow or an id may hold any of . _ - and a workflow also ~ and :; no two keys run together",
 	Cause: "the parts of a key are joined, or split, at a character that a part may hold, or a name such as - stands for all",
 	Check: func(f *fixture) {
 		rule.Need(f.Workflows.isText(), "Harness.Workflows is not text")
@@ -52,7 +52,7 @@ var keyRules = []rule.Rule[*fixture]{{
 		pairs := []pair{{home, workflow}, {home, "x"}, {home, status}, {home, "all"}, {home, "0"}}
 		for _, s := range separators {
 			pairs = append(pairs, pair{home, s}, pair{home, workflow + s + status}, pair{home, workflow + s + "0"}, pair{home, "x" + s + workflow})
-			if f.Tenants.isText() {
+			if f.Tenants.isText() && s != "~" {
 				pairs = append(pairs, pair{home + s + "x", workflow}, pair{home + s + status, workflow})
 			}
 		}
@@ -66,7 +66,7 @@ var keyRules = []rule.Rule[*fixture]{{
 		for i, p := range pairs {
 			runs[i].ID.Tenant, runs[i].WorkflowID = tenant.ID(p.tenant), p.workflow
 			if id := runs[i].ID.Opaque; f.IDs.isText() {
-				runs[i].ID.Opaque = id[:3] + "._-~"[i%4:][:1] + id[4:]
+				runs[i].ID.Opaque = id[:3] + "._-"[i%3:][:1] + id[4:]
 			}
 		}
 		f.insert(runs)

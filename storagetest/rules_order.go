@@ -89,7 +89,7 @@ var orderRules = []rule.Rule[*fixture]{{
 	Says:  "ids are compared byte by byte, whatever their case and punctuation",
 	Cause: `the id column has a linguistic or case-insensitive collation; use "C", BINARY or a _bin one`,
 	Check: func(f *fixture) {
-		endings := []string{"a-b", "B", "ab", "a_z", "a", "Z", "a.c", "a~", "10", "9"}
+		endings := []string{"a-b", "B", "ab", "a_z", "a", "Z", "a.c", "az", "10", "9"}
 		runs := f.series(len(endings), len(endings))
 		if stem := runs[0].ID.Opaque; f.IDs.isText() {
 			stem = stem[max(0, len(stem)+3-f.IDs.longest()):]

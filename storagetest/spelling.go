@@ -19,8 +19,11 @@ func byPrefix(name string) []string {
 
 // LIKE reads _ as any character and a regular expression reads . so.
 func byWildcard(name string) []string {
-	return []string{name + "_a", name + ".a", name + "xa", name + "-a", name + "~a"}
+	return []string{name + "_a", name + ".a", name + "xa", name + "-a"}
 }
+
+// Only a workflow is written with a tilde: no new tenant or run id may hold one.
+func byTilde(name string) []string { return []string{name, name + "~a"} }
 
 func byAnonymity(name string) []string { return []string{name, "anon:" + name} }
 
