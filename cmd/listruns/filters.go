@@ -1,0 +1,140 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/runlist"
+)
+
+// parameterFlags has the flag for each parameter of browse and the summary.
+// The flags are only spelled into a query, which the engine's own parser reads.
+var parameterFlags = map[string]string{
+	"status": "status", "workflowId": "workflow", "workflowName": "workflow-name", "label": "label", "q": "search",
+	"since": "since", "until": "until", "finishedSince": "finished-since", "finishedUntil": "finished-until",
+	"sort": "sort", "order": "order", "skip": "skip", "fields": "fields", "by": "by", "bucket": "bucket",
+}
+
+func flagFor(parameter string) string { return "--" + cmp.Or(parameterFlags[parameter], parameter) }
+
+// filters are the flags that select runs.
+type filters struct {
+	cmd      *cobra.Command
+	values   map[string]*[]string // by parameter
+	zoneName string
+	zone     *time.Location // set by query
+}
+
+// declare adds the flag for a parameter, with the values to complete it with.
+func (f *filters) declare(parameter, usage string, values ...string) {
+	f.values[parameter] = new([]string)
+	f.cmd.Flags().Func(parameterFlags[parameter], usage, func(s string) error {
+		*f.values[parameter] = append(*f.values[parameter], s)
+		return nil
+	})
+	suggest(f.cmd, parameterFlags[parameter], values...)
+}
+
+func newFilters(cmd *cobra.Command) *filters {
+	f := &filters{cmd: cmd, values: map[string]*[]string{}}
+	f.declare("status", "only runs with one of these `statuses`, such as failed,running", statusNames()...)
+	f.declare("workflowId", "only runs of this `workflow`; repeat it for several")
+	f.declare("workflowName", "the same by `name`, where a workflow's name could be taken for an id")
+	f.declare("label", "only runs with this `label`: NAME:VALUE, NAME for any value, or !NAME for none")
+	f.declare("q", "only runs with this `text` in their id, workflow, labels or error")
+	f.declare("since", "only runs created from this `time` on: 90m, 24h, 7d, 2026-03-10, '2026-03-10 14:00' or RFC 3339", "1h", "24h", "7d")
+	f.declare("until", "only runs created before this `time`")
+	f.declare("finishedSince", "only runs that finished from this `time` on")
+	f.declare("finishedUntil", "only runs that finished before this `time`")
+	cmd.Flags().StringVar(&f.zoneName, "zone", "UTC", "the time `zone` of dates in flags and tables, such as Europe/Berlin")
+	return f
+}
+
+func statusNames() []string { return strings.Split(filter.AllStatuses.String(), ", ") }
+
+func loadZone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil || zone == time.Local {
+		return nil, usagef("--zone %q is not the name of a time zone, such as UTC or Europe/Berlin", name)
+	}
+	return zone, nil
+}
+
+// query returns the flags as parameters.
+func (f *filters) query(now time.Time) (query url.Values, err error) {
+	if f.zone, err = loadZone(f.zoneName); err != nil {
+		return nil, err
+	}
+	query = url.Values{}
+	for parameter, values := range f.values {
+		for _, value := range *values {
+			switch parameter {
+			case "since", "until", "finishedSince", "finishedUntil":
+				t, ok := parseTime(value, now, f.zone)
+				if !ok {
+					return nil, usagef("%s %q is not a time such as 90m, 24h, 7d, 2026-03-10, '2026-03-10 14:00' or 2026-03-10T14:00:00Z",
+						flagFor(parameter), value)
+				}
+				query.Add(parameter, t.UTC().Format(time.RFC3339Nano))
+			case "workflowId":
+				if filter.ValidateWorkflowID(strings.ReplaceAll(value, ",", "")) != nil {
+					query.Add("workflowName", value) // as the table shows it
+					continue
+				}
+				fallthrough
+			default:
+				query.Add(parameter, value)
+			}
+		}
+	}
+	for since, until := range map[string]string{"since": "until", "finishedSince": "finishedUntil"} {
+		if query.Has(since) && query.Get(since) == query.Get(until) {
+			return nil, usagef("%s and %s are the same, and the latter is exclusive; for one day, give it the next", flagFor(since), flagFor(until))
+		}
+	}
+	return query, nil
+}
+
+var days = regexp.MustCompile(`^(\d{1,5})([dw])(.*)`)
+
+// parseTime reads a time, or how long before now it is.
+func parseTime(s string, now time.Time, zone *time.Location) (time.Time, bool) {
+	s = strings.TrimSpace(s)
+	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", time.DateTime} {
+		if t, err := time.ParseInLocation(layout, strings.Replace(s, "T", " ", 1), zone); err == nil {
+			return t, true
+		}
+	}
+	if t, err := filter.ParseTime(s); err == nil {
+		return t, true
+	}
+	if parts := days.FindStringSubmatch(s); parts != nil {
+		n, _ := strconv.Atoi(parts[1])
+		if parts[2] == "w" {
+			n *= 7
+		}
+		now, s = now.UTC().AddDate(0, 0, -n), cmp.Or(parts[3], "0")
+	}
+	ago, err := time.ParseDuration(s)
+	return now.Add(-ago), err == nil && ago >= 0
+}
+
+// blameFlag turns the parser's complaint about a parameter into one about its flag.
+func blameFlag(err error) error {
+	bad, ok := errors.AsType[*runlist.RequestError](err)
+	if !ok || bad.Field == "" {
+		return usageError{err}
+	}
+	if rest, ok := strings.CutPrefix(bad.Message, bad.Field+" "); ok {
+		return usagef("%s %s", flagFor(bad.Field), rest)
+	}
+	return usagef("%s: %s", flagFor(bad.Field), bad.Message)
+}

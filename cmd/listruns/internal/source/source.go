@@ -1,0 +1,174 @@
+// Package source reads a host's database for map and peek: its catalogue, and a
+// bounded sample of one table. It never writes.
+package source
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "github.com/ncruces/go-sqlite3/driver" // registers "sqlite3"
+
+	"github.com/listruns/listruns/storage/sqlstore"
+	"github.com/listruns/listruns/tenant"
+)
+
+const connectTimeout = 10 * time.Second
+
+// A DB is a database that is only read.
+type DB struct {
+	pool    *sql.DB
+	dialect *dialect
+}
+
+// No error quotes an address, which may hold a password.
+var (
+	errScheme = errors.New("the database must be sqlite:PATH, postgres://USER:PASSWORD@HOST/NAME or mysql://USER:PASSWORD@HOST/NAME")
+	errURL    = errors.New("the database's URL is malformed; in a user or password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25")
+)
+
+// Open connects to sqlite:PATH, a postgres:// URL or a mysql:// URL.
+func Open(ctx context.Context, address string) (db *DB, err error) {
+	db = new(DB)
+	switch scheme, path, _ := strings.Cut(address, ":"); scheme {
+	case "sqlite":
+		db.dialect = &sqliteDialect
+		db.pool, err = openSQLite(path)
+	case "postgres", "postgresql":
+		db.dialect = &postgresDialect
+		db.pool, err = openPostgres(address)
+	case "mysql", "mariadb":
+		db.dialect = &mysqlDialect
+		db.pool, err = openMySQL(address)
+	default:
+		err = errScheme
+	}
+	if err != nil {
+		return nil, err
+	}
+	db.pool.SetMaxOpenConns(4) // the database may be a busy host's
+	db.pool.SetMaxIdleConns(4)
+	if err := db.pool.PingContext(ctx); err != nil {
+		db.Close()
+		return nil, fmt.Errorf("cannot open the database: %w", err)
+	}
+	return db, nil
+}
+
+func openSQLite(path string) (*sql.DB, error) {
+	path, err := filepath.Abs(strings.TrimPrefix(path, "//"))
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err != nil || info.IsDir() {
+		return nil, fmt.Errorf("there is no SQLite file at %s", path)
+	}
+	dsn := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
+	return sql.Open("sqlite3", dsn.String())
+}
+
+// parseURL refuses an @ beyond the host. It shows that a character of the
+// password ended the host early, and a driver's errors would print the rest.
+func parseURL(address string) (*url.URL, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Opaque != "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") || u.Fragment != "" {
+		return nil, errURL
+	}
+	return u, nil
+}
+
+func openPostgres(address string) (*sql.DB, error) {
+	if _, err := parseURL(address); err != nil {
+		return nil, err
+	}
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return nil, fmt.Errorf("the database's URL: %w", cause(err))
+	}
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec // which also works through PgBouncer
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	return stdlib.OpenDB(*config), nil
+}
+
+// cause leaves out the text of pgx's own error, which quotes the URL.
+func cause(err error) error {
+	if inner := errors.Unwrap(err); inner != nil {
+		return inner
+	}
+	return errors.New("it has an invalid setting")
+}
+
+func openMySQL(address string) (*sql.DB, error) {
+	u, err := parseURL(address)
+	if err != nil {
+		return nil, err
+	}
+	config, err := mysql.ParseDSN("tcp(" + u.Host + ")/?" + u.Query().Encode())
+	if err != nil {
+		return nil, fmt.Errorf("the database's URL: %w", err)
+	}
+	config.User, config.DBName, config.Logger = u.User.Username(), strings.TrimPrefix(u.Path, "/"), &mysql.NopLogger{}
+	config.Passwd, _ = u.User.Password()
+	if config.DBName == "" {
+		return nil, errors.New("the URL names no database; write mysql://USER:PASSWORD@HOST/NAME")
+	}
+	if config.Timeout == 0 {
+		config.Timeout = connectTimeout
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector), nil
+}
+
+// Close closes the connections.
+func (db *DB) Close() { db.pool.Close() }
+
+// OpenTable opens a store whose every read is in a read-only transaction.
+func (db *DB) OpenTable(ctx context.Context, t sqlstore.Table) (*sqlstore.TableStore, error) {
+	t.Within = func(ctx context.Context, _ tenant.ID, read func(sqlstore.Querier) error) error {
+		return db.readOnly(ctx, read)
+	}
+	return sqlstore.OpenTable(ctx, db.pool, t)
+}
+
+// readOnly runs read in a transaction that cannot write. A setting of the
+// session would not do: a pooler would pass it on to the host's own clients.
+func (db *DB) readOnly(ctx context.Context, read func(sqlstore.Querier) error) error {
+	tx, err := db.pool.BeginTx(ctx, &sql.TxOptions{Isolation: db.dialect.snapshot, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	return read(tx)
+}
+
+// query calls row after it has scanned each row into dest.
+func (db *DB) query(ctx context.Context, query string, args, dest []any, row func()) error {
+	return db.readOnly(ctx, func(q sqlstore.Querier) error {
+		rows, err := q.QueryContext(ctx, query, args...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			if err := rows.Scan(dest...); err != nil {
+				return err
+			}
+			row()
+		}
+		return rows.Err()
+	})
+}
