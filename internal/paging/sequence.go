@@ -23,8 +23,9 @@ type Sequence struct {
 	created   time.Time // of the last row, or of the cursor before the first
 	tie       []byte
 
-	// An open-addressed set of id hashes. Two ids of a page share a hash less
-	// than once in 10^13 pages, which would fail that one request.
+	// An open-addressed set of id hashes; a map would add a tenth to a page from
+	// memory. Two ids of a page share a hash less than once in 10^13 pages, which
+	// would fail that one request.
 	seed maphash.Seed
 	seen []uint64
 }

@@ -11,8 +11,8 @@ func Writable(t time.Time) bool {
 }
 
 // Append appends t, which must be [Writable], in UTC and in the layout
-// [time.RFC3339Nano]. It takes half as long as Time.AppendFormat, which would be
-// a sixth of encoding a run.
+// [time.RFC3339Nano]. Time.AppendFormat would add a sixth to a page of browse from
+// memory.
 func Append(dst []byte, t time.Time) []byte {
 	t = t.UTC()
 	year, month, day := t.Date()
