@@ -42,7 +42,8 @@ func Reach(page Page, p Position, hidden bool) (more bool) {
 // SetHint gives page a note, such as a backend's own page token, with which the
 // store can resume beyond any run that it adds from now on. The note travels in
 // the sealed cursor and comes back as Query.Hint. One of more than 512 bytes is
-// dropped, and any may be lost or stale: Query.After is the truth.
+// dropped. Any may be lost or stale, or come from the store that a deploy has
+// replaced, so a store ignores one that it cannot use: Query.After is the truth.
 func SetHint(page Page, hint string) {
 	if h, ok := page.(interface{ SetHint(string) }); ok {
 		h.SetHint(hint)

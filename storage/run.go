@@ -23,9 +23,9 @@ const (
 // A zero field is an absent member. Each [json.RawMessage] holds a JSON object,
 // whose values and number spellings are kept as they are; null means absent.
 type Run struct {
-	ID         tenant.RunID
-	CreatedAt  time.Time // orders the list; no member of the snapshot
-	WorkflowID string    // 1 to 128 of A-Z a-z 0-9 . _ ~ : -
+	ID         tenant.RunID // its opaque part is unique only within the tenant
+	CreatedAt  time.Time    // orders the list; no member of the snapshot
+	WorkflowID string       // 1 to 128 of A-Z a-z 0-9 . _ ~ : -
 	Status     filter.Status
 
 	// TieKey orders the runs of one instant, bytewise, and is unique among
