@@ -18,6 +18,7 @@ import (
 // An ask is what an address wants beyond its view. Links do not inherit it.
 type ask struct {
 	cursor   string
+	skip     int
 	backward bool // the cursor leads towards the start of the list
 
 	menu, find string // the open menu, named like a summary's group, and the text to find in it
@@ -71,6 +72,7 @@ func parseAddress(r *http.Request, t tenant.ID) (v view, a ask, err error) {
 	if err != nil {
 		return v, a, err
 	}
+	a.skip = req.Skip
 	v.list = runlist.Request{Tenant: t, Terms: req.Terms, Sort: req.Sort, Order: req.Order, Limit: req.Limit}
 	if v.created() != (filter.Range{}) {
 		v.last = nil
@@ -79,7 +81,7 @@ func parseAddress(r *http.Request, t tenant.ID) (v view, a ask, err error) {
 }
 
 // translateRange replaces the range form's fields, which are times on the
-// viewer's clock, with since and until.
+// viewer's clock, with since and until. The earlier of them is the start.
 func (c clock) translateRange(query url.Values) error {
 	for field, param := range map[string]string{"from": "since", "to": "until"} {
 		s := query.Get(field)
@@ -91,6 +93,10 @@ func (c clock) translateRange(query url.Values) error {
 			return mistake(field, s, "a date and time such as 2026-03-10T14:30")
 		}
 		query.Set(param, t.UTC().Format(time.RFC3339))
+	}
+	if since, until := query.Get("since"), query.Get("until"); until != "" && since > until {
+		query.Set("since", until)
+		query.Set("until", since)
 	}
 	return nil
 }

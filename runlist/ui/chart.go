@@ -82,6 +82,7 @@ type bar struct {
 	URL      string
 	Text     string
 	Segments []segment
+	Unknown  bool // it may only be empty because counting stopped
 }
 
 type segment struct{ Tone, Path string }
@@ -106,7 +107,7 @@ func (v view) chart(w window, summary *runlist.Summary) *chart {
 	c := &chart{Width: 10 * len(periods), Top: number(top), Half: number(top / 2), Incomplete: !summary.Exact}
 	for i, p := range periods {
 		b := bar{X: 10 * i, URL: v.with(filter.Created(p.Range)).address(), Text: v.clock.span(p.Range) + ": " + p.describe(summary.Exact)}
-		b.Segments = p.stack(b.X, top)
+		b.Segments, b.Unknown = p.stack(b.X, top), !summary.Exact && p.total == 0
 		c.Bars = append(c.Bars, b)
 	}
 	c.Ticks = w.ticks(periods, v.clock.zone)
@@ -119,7 +120,7 @@ func (v view) chart(w window, summary *runlist.Summary) *chart {
 	if chosen == filter.Statuses(filter.Failed) {
 		noun = "failed run"
 	}
-	c.Caption = plural(total, noun) + ", " + v.clock.span(shown)
+	c.Caption = plural(total, noun) + " · " + v.clock.span(shown)
 	if !summary.Exact {
 		c.Caption = "At least " + c.Caption
 	} else if chosen == 0 && failed > 0 {

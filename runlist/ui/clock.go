@@ -38,9 +38,9 @@ func newClock(r *http.Request, zoneName string) (clock, error) {
 	return clock{zone, pinned, time.Now().In(zone)}, nil
 }
 
-// date leaves the year out if it is this one.
+// date leaves the year out for the last few months.
 func (c clock) date(t time.Time) string {
-	if t = t.In(c.zone); t.Year() != c.now.Year() {
+	if t = t.In(c.zone); c.now.Sub(t).Abs() > 150*day {
 		return t.Format("Jan 2, 2006")
 	}
 	return t.Format("Jan 2")

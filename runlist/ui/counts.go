@@ -27,6 +27,20 @@ type counts struct {
 	Failed bool // there are no numbers, as the store failed
 }
 
+// A count may be a lower bound.
+type count struct {
+	Digits string
+	Exact  bool
+}
+
+// countOf returns nil for "at least 0", which says nothing.
+func countOf(n int, in *runlist.Summary) *count {
+	if n == 0 && !in.Exact {
+		return nil
+	}
+	return &count{number(n), in.Exact}
+}
+
 type tab struct {
 	link
 	Status *status // nil for all
@@ -54,13 +68,13 @@ func (v *visit) counts(runs []storage.Run, names map[string]string) counts {
 	summary, err := v.engine.Summarize(v.ctx, req)
 	if err != nil {
 		v.log(err) // the rows are still worth showing
-		return counts{Tabs: v.tabs(nil), Failed: true}
+		return counts{Tabs: v.tabs(&runlist.Summary{}), Failed: true}
 	}
 	for _, c := range summary.By[byWorkflow] {
 		names[c.Value] = cmp.Or(c.Name, c.Value)
 	}
 	c := counts{Tabs: v.tabs(&summary)}
-	if charted && (summary.Total > 0 || !summary.Exact) {
+	if charted && summary.Total > 0 {
 		c.Chart = v.view.chart(window, &summary)
 	}
 	if term[filter.StatusSet](v.view) == filter.Statuses(filter.Failed) && len(runs) > 0 {
@@ -76,24 +90,17 @@ func (v *visit) tabs(summary *runlist.Summary) []tab {
 	}
 	chosen := term[filter.StatusSet](v.view)
 	tabs := []tab{{link: link{"All", v.view.without(chosen).address(), chosen == 0}}}
+	tabs[0].Count = countOf(summary.Total, summary)
 	counted := map[filter.Status]int{}
-	if summary != nil {
-		tabs[0].Count = &count{summary.Total, summary.Exact}
-		for _, c := range summary.By[byStatus] {
-			counted[filter.Status(c.Value)] = c.Count
-		}
+	for _, c := range summary.By[byStatus] {
+		counted[filter.Status(c.Value)] = c.Count
 	}
 	const always = 3
 	for i := range statuses {
 		s := &statuses[i]
-		t := tab{link: link{s.Text, v.view.with(filter.Statuses(s.Value)).address(), chosen.Has(s.Value)}, Status: s}
-		switch n := counted[s.Value]; {
-		case summary != nil && summary.Exact && n == 0 && i >= always && !t.On:
-			continue
-		case summary != nil && (summary.Exact || n > 0):
-			t.Count = &count{n, summary.Exact}
+		if n, on := counted[s.Value], chosen.Has(s.Value); n > 0 || on || i < always || !summary.Exact {
+			tabs = append(tabs, tab{link{s.Text, v.view.with(filter.Statuses(s.Value)).address(), on}, s, countOf(n, summary)})
 		}
-		tabs = append(tabs, t)
 	}
 	return tabs
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/listruns/listruns/internal/runfile"
+	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -31,29 +32,35 @@ func (v *visit) download(format string) error {
 		out.begin()
 		return nil
 	}
-	var err error
-	for run, listErr := range v.engine.All(v.ctx, req) {
-		if err = listErr; err == nil {
-			err = file.Write(&run)
-		}
-		if err != nil {
-			break
-		}
-	}
-	if err == nil {
-		_ = file.Flush() // a client that has gone cannot be told
-		out.begin()
-		return nil
-	}
-	if !out.begun {
+	done, err := v.streams.admit(v.caller.Tenant)
+	if err != nil {
 		return err
 	}
-	// Browsers report a broken connection as a failed download. A proxy may hide
-	// that from them, so the file says it too.
-	if file.Flush() == nil {
-		v.log(err)
-		_, _ = io.WriteString(out, incomplete)
-		_ = http.NewResponseController(v.w).Flush()
+	defer done()
+	if err := v.writeAll(file, req); err != nil && !out.begun {
+		return err
+	} else if err != nil {
+		// Browsers report a broken connection as a failed download. A proxy may hide
+		// that from them, so the file says it too.
+		if file.Flush() == nil {
+			v.log(err)
+			_, _ = io.WriteString(out, incomplete)
+			_ = http.NewResponseController(v.w).Flush()
+		}
+		panic(http.ErrAbortHandler)
 	}
-	panic(http.ErrAbortHandler)
+	out.begin() // there may have been no runs
+	return nil
+}
+
+func (v *visit) writeAll(file runfile.Writer, req runlist.Request) error {
+	for run, err := range v.engine.All(v.ctx, req) {
+		if err != nil {
+			return err
+		}
+		if err := file.Write(&run); err != nil {
+			return err
+		}
+	}
+	return file.Flush()
 }

@@ -49,14 +49,6 @@ func number(n int) string {
 	return s
 }
 
-// A count may be a lower bound.
-type count struct {
-	N     int
-	Exact bool
-}
-
-func (c count) Digits() string { return number(c.N) }
-
 func plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

@@ -46,7 +46,7 @@ func (v *visit) showList(a *ask) error {
 		return v.render(http.StatusOK, "values", values)
 	}
 	req := v.view.list
-	req.Cursor, req.Drop = a.cursor, notInRows
+	req.Cursor, req.Skip, req.Drop = a.cursor, a.skip, notInRows
 	if a.cursor == "" {
 		req.Terms = v.view.terms() // later, the cursor remembers where a preset began
 	}
@@ -70,6 +70,9 @@ func (v *visit) showList(a *ask) error {
 	}
 	screen.Chips = v.chips(names)
 	screen.Heading = describe(screen.Chips)
+	if len(screen.Chips) == 1 && term[filter.StatusSet](v.view) != 0 {
+		screen.Chips = nil // its tab shows it, and should not move when it is clicked
+	}
 	unfiltered := v.view
 	unfiltered.list.Terms, unfiltered.last = nil, nil
 	screen.Clear = unfiltered.address()

@@ -72,8 +72,7 @@ func (v *visit) showMember(a *ask, heading runHeading, members []member, address
 	}
 	m := members[i]
 	if a.section == 0 {
-		v.sendText(m.pieces)
-		return nil
+		return v.sendText(m.pieces)
 	}
 	s := memberScreen{frame: v.frame(m.Name+": "+heading.Workflow.Text, false), runHeading: heading, Section: a.section}
 	if m.Pieces, s.Sections = m.pieces.section(a.section, limits{lines: 2000, bytes: 128 << 10}); a.section > s.Sections {
@@ -91,13 +90,19 @@ func (v *visit) showMember(a *ask, heading runHeading, members []member, address
 }
 
 // sendText sends a whole member as plain text, in which a browser can search.
-func (v *visit) sendText(all pieces) {
+func (v *visit) sendText(all pieces) error {
+	done, err := v.streams.admit(v.caller.Tenant)
+	if err != nil {
+		return err
+	}
+	defer done()
 	out := &stream{w: v.w, contentType: "text/plain; charset=utf-8"}
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	for t := range all {
 		if _, err := buffered.WriteString(t.Text); err != nil {
-			return // the client has gone
+			break
 		}
 	}
-	_ = buffered.Flush()
+	_ = buffered.Flush() // a client that has gone cannot be told
+	return nil
 }

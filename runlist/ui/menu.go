@@ -81,11 +81,11 @@ func (v *visit) menuValues(group, find string) (*values, error) {
 	folded := filter.Fold(find)
 	var first, rest []runlist.Count
 	for _, c := range summary.By[group] {
-		if find != "" && !strings.Contains(filter.Fold(cmp.Or(c.Name, c.Value)), folded) {
-			continue
-		} else if slices.Contains(chosen, c.Value) {
+		switch {
+		case find != "" && !strings.Contains(filter.Fold(cmp.Or(c.Name, c.Value)), folded):
+		case slices.Contains(chosen, c.Value):
 			first = append(first, c)
-		} else {
+		default:
 			rest = append(rest, c)
 		}
 	}
@@ -134,7 +134,7 @@ func (v view) choices(group string, counts []runlist.Count, of *runlist.Summary)
 	for _, c := range counts {
 		choices = append(choices, choice{
 			link:  v.toggle(group, c.Value, cmp.Or(c.Name, c.Value)),
-			Count: &count{c.Count, of.Exact},
+			Count: countOf(c.Count, of),
 			Share: fmt.Sprintf("%.1f%%", 100*float64(c.Count)/float64(max(of.Total, 1))),
 		})
 	}

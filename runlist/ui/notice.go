@@ -49,7 +49,7 @@ func (v *visit) noticeFor(err error) (int, notice) {
 			"Its link is too old, or was made for another list. The filters still work.",
 			[]link{{Text: "Go to the first page", URL: v.view.address()}}}
 	case mistake != nil:
-		return http.StatusBadRequest, notice{"warning", "This address asks for something impossible", mistake.Message + ".", home}
+		return http.StatusBadRequest, notice{"warning", "This address cannot be shown", mistake.Message + ".", home}
 	case errors.Is(err, errNoRun):
 		return http.StatusNotFound, notice{"search", "No such run", "It may have been deleted, or it is not among the runs that you can see.", home}
 	case refusal == runlist.ErrForbidden:

@@ -3,8 +3,45 @@ package ui
 import (
 	"io"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
+
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/tenant"
 )
+
+// Each stream holds a page of runs for as long as its client takes to read that,
+// so their number is limited.
+const maxStreams, maxStreamsOfTenant = 16, 4
+
+// streams counts the streams under way.
+type streams struct {
+	mu      sync.Mutex
+	tenants []tenant.ID // one for each
+}
+
+// admit counts a stream until done is called, or refuses it.
+func (s *streams) admit(t tenant.ID) (done func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	own := 0
+	for _, other := range s.tenants {
+		if other == t {
+			own++
+		}
+	}
+	if len(s.tenants) == maxStreams || own == maxStreamsOfTenant {
+		return nil, &runlist.RateLimit{RetryAfter: 5 * time.Second}
+	}
+	s.tenants = append(s.tenants, t)
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		i := slices.Index(s.tenants, t)
+		s.tenants = slices.Delete(s.tenants, i, i+1)
+	}, nil
+}
 
 // A stream is an answer of unknown length. It sends its headers with its first
 // bytes, so that a failure before those can still be explained on a page.

@@ -59,11 +59,12 @@ func New(engine *runlist.Engine, config Config) http.Handler {
 }
 
 type handler struct {
-	engine *runlist.Engine
-	offer  runlist.Offer
-	config Config
-	site   *site
-	policy string // Content-Security-Policy
+	engine  *runlist.Engine
+	offer   runlist.Offer
+	config  Config
+	site    *site
+	policy  string // Content-Security-Policy
+	streams streams
 }
 
 // A visit is one request.

@@ -25,7 +25,7 @@ async function load(address, part, signal) {
   return doc;
 }
 
-const reason = error => $("h2", error.cause ?? document.createElement("p"))?.textContent ?? "The server cannot be reached";
+const reason = error => error.cause?.querySelector("h2").textContent ?? "The server cannot be reached";
 
 const selectedIn = element => !getSelection().isCollapsed && getSelection().containsNode(element, true);
 
@@ -79,8 +79,15 @@ async function refresh() {
     if (signal.aborted) return;
     if (!$("#problem")) report(error);
   }
+  showLive();
   // An open page keeps the store busy for a twentieth of the time at most.
   schedule(Math.max(5000, 20 * (performance.now() - started)));
+}
+
+function showLive() {
+  if (!live) return;
+  live.textContent = paused ? "Paused" : $("#problem, #trouble:not([hidden])") ? "Retrying" : "Live";
+  live.classList.toggle("on", live.textContent === "Live");
 }
 
 function report(error) {
@@ -157,8 +164,7 @@ on("click", "#news", () => {
 
 on("click", "#live", () => {
   paused = !paused;
-  live.classList.toggle("on", !paused);
-  live.textContent = paused ? "Paused" : "Live";
+  showLive();
   schedule(0);
 });
 
@@ -409,7 +415,7 @@ function adoptZone() {
 adoptZone();
 prepareChart();
 for (const element of $$("#live, kbd")) element.hidden = false;
-live?.classList.add("on");
+showLive();
 const tab = $("#tabs [aria-current]");
 if (tab) $("#tabs").scrollLeft = tab.offsetLeft + tab.offsetWidth + 40 - $("#tabs").clientWidth;
 searchOn();
