@@ -1,0 +1,239 @@
+package rollup
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/stored"
+	"github.com/listruns/listruns/storage"
+)
+
+// A Snapshot is one state of a tenant's nodes, runs and pending changes.
+type Snapshot interface {
+	Loader
+
+	// Read visits each run of some times, as a change of one, and each change that
+	// is pending at any time.
+	Read(ctx context.Context, times []Span, visit func(c *Change, pending bool)) error
+}
+
+// A counting is one call of [Count].
+type counting struct {
+	selection  *stored.Selection
+	statuses   filter.StatusSet
+	byWorkflow bool
+	times      Span
+	edges      []int64 // of the buckets
+
+	nodes  map[period]Node
+	asked  map[period]bool // those whose children are in nodes
+	later  []period        // those whose children are needed, and are not
+	leaves []period        // those that an edge divides, so that their runs are read
+
+	buckets   []counts // before the first edge, then from each
+	workflows table
+}
+
+// Count adds the runs of a countable selection to t, but not their labels. If it
+// fails, it has added nothing.
+func Count(ctx context.Context, from Snapshot, s *stored.Selection, t *storage.Tally) error {
+	c := counting{
+		selection: s, statuses: cmp.Or(s.Statuses, filter.AllStatuses), byWorkflow: t.ByWorkflow, times: Times(s.Created),
+		nodes: map[period]Node{}, asked: map[period]bool{}, buckets: make([]counts, len(t.Edges)+1), workflows: table{},
+	}
+	if c.times.First > c.times.Last {
+		return nil
+	}
+	for _, edge := range t.Edges {
+		c.edges = append(c.edges, stored.Nanos(edge))
+	}
+	if err := c.descend(ctx, from); err != nil {
+		return err
+	}
+	if err := c.readRuns(ctx, from); err != nil {
+		return err
+	}
+	c.report(t)
+	return nil
+}
+
+// Times returns the creation times in a range.
+func Times(r filter.Range) Span {
+	times := Always
+	if !r.Since.IsZero() {
+		times.First = stored.Nanos(r.Since)
+	}
+	if !r.Until.IsZero() {
+		times.Last = max(stored.Nanos(r.Until), Always.First+1) - 1
+	}
+	return times
+}
+
+// descend counts all that the nodes can tell.
+func (c *counting) descend(ctx context.Context, from Snapshot) error {
+	wanted := want(nil, Root, Root, c.selection.Workflows != nil || c.byWorkflow && c.inside(Root))
+	if err := c.load(ctx, from, wanted, []period{Root}); err != nil {
+		return err
+	}
+	if _, ok := c.nodes[Root]; !ok {
+		c.leaves = []period{Root}
+		return nil
+	}
+	err := c.visit(Root, false)
+	for err == nil && len(c.later) > 0 {
+		parents := c.later
+		c.later = nil
+		err = c.load(ctx, from, nil, parents)
+		for _, p := range parents {
+			err = cmp.Or(err, c.visitChildren(p))
+		}
+	}
+	return err
+}
+
+// load fetches the children of parents. To save round trips, it also fetches
+// what may be needed below them, as long as that is little.
+func (c *counting) load(ctx context.Context, from Snapshot, wanted []Wanted, parents []period) error {
+	const guesses = 128
+	parents = slices.DeleteFunc(slices.Clone(parents), func(p period) bool { return !c.divided(p) })
+	for left := guesses; len(parents) > 0 && left >= 0; left -= len(parents) {
+		var below []period
+		for _, p := range parents {
+			first, last := p.children(c.times)
+			c.asked[p] = true
+			wanted = want(wanted, first, last, c.selection.Workflows != nil || c.byWorkflow && !c.inside(p))
+			for child := first; child <= last && len(below) <= left; child++ {
+				if child.divisible() && c.divided(child) {
+					below = append(below, child)
+				}
+			}
+		}
+		parents = below
+	}
+	nodes, err := from.Load(ctx, wanted)
+	for _, n := range nodes {
+		c.nodes[period(n.Key)] = n
+	}
+	return err
+}
+
+// inside reports whether all the times of p are counted.
+func (c *counting) inside(p period) bool { return p.span().within(c.times) }
+
+// divided reports whether the runs of p do not all go to the same bucket.
+func (c *counting) divided(p period) bool {
+	s := p.span()
+	return !s.within(c.times) || c.bucket(s.First) != c.bucket(s.Last)
+}
+
+func (c *counting) bucket(t int64) int {
+	i, _ := slices.BinarySearchFunc(c.edges, t, func(edge, t int64) int { return cmp.Or(cmp.Compare(edge, t), -1) })
+	return i
+}
+
+// visit counts a node. grouped says that an ancestor has given its workflows.
+func (c *counting) visit(p period, grouped bool) error {
+	node, ok := c.nodes[p]
+	if !ok {
+		return nil
+	}
+	if c.byWorkflow && !grouped && c.inside(p) {
+		if err := c.readTable(&node, c.workflows.ofBytes); err != nil {
+			return err
+		}
+	}
+	if !c.divided(p) {
+		bucket := &c.buckets[c.bucket(p.span().First)]
+		if c.selection.Workflows != nil {
+			return c.readTable(&node, func([]byte) *counts { return bucket })
+		}
+		_, err := bucket.read(node.Statuses, c.statuses)
+		return err
+	}
+	switch split, err := node.split(); {
+	case err != nil:
+		return err
+	case !split:
+		c.leaves = append(c.leaves, p)
+	case !c.asked[p]:
+		c.later = append(c.later, p)
+	default:
+		return c.visitChildren(p)
+	}
+	return nil
+}
+
+func (c *counting) visitChildren(p period) error {
+	grouped := c.inside(p)
+	for child, last := p.children(c.times); child <= last; child++ {
+		if err := c.visit(child, grouped); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readTable reads the selected workflows of a node.
+func (c *counting) readTable(n *Node, into func(workflow []byte) *counts) error {
+	return readTable(n.Workflows, c.statuses, func(workflow []byte) *counts {
+		if !c.selection.HasWorkflow(string(workflow)) {
+			return nil
+		}
+		return into(workflow)
+	})
+}
+
+// readRuns counts the runs of the leaves, and elsewhere the pending changes.
+func (c *counting) readRuns(ctx context.Context, from Snapshot) error {
+	slices.SortFunc(c.leaves, func(a, b period) int { return cmp.Compare(a.span().First, b.span().First) })
+	_, rooted := c.nodes[Root]
+	var read, ungrouped []Span // the second are those of the first that no node has given the workflows of
+	for _, p := range c.leaves {
+		s := p.span().intersect(c.times)
+		if !rooted || !c.inside(p) {
+			ungrouped = append(ungrouped, s)
+		}
+		if n := len(read) - 1; n >= 0 && read[n].Last+1 == s.First {
+			read[n].Last = s.Last
+		} else {
+			read = append(read, s)
+		}
+	}
+	return from.Read(ctx, read, func(change *Change, pending bool) {
+		if !c.times.has(change.Created) || !c.statuses.Has(change.Status) || !c.selection.HasWorkflow(change.Workflow) || !change.usable() {
+			return
+		}
+		i, _ := slot(change.Status)
+		if !pending || !holds(read, change.Created) {
+			c.buckets[c.bucket(change.Created)][i] += change.N
+		}
+		if c.byWorkflow && pending != holds(ungrouped, change.Created) {
+			c.workflows.of(change.Workflow)[i] += change.N
+		}
+	})
+}
+
+// holds reports whether one of some ascending spans holds a time.
+func holds(spans []Span, t int64) bool {
+	i, _ := slices.BinarySearchFunc(spans, t, func(s Span, t int64) int { return cmp.Compare(s.Last, t) })
+	return i < len(spans) && spans[i].has(t)
+}
+
+func (c *counting) report(t *storage.Tally) {
+	for status := range c.statuses.All() {
+		i, _ := slot(status)
+		var total int64
+		for b := range c.buckets {
+			n := c.buckets[b][i]
+			if total += n; b > 0 && n != 0 {
+				t.AddBucket(t.Edges[b-1], status, int(n))
+			}
+		}
+		t.AddStatus(status, int(total))
+	}
+	for workflow, counts := range c.workflows {
+		t.AddWorkflow(workflow, "", int(counts.total()))
+	}
+}
