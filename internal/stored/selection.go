@@ -115,39 +115,49 @@ func (s Selection) Rest(p *Path) Selection {
 const maxLists = 32
 
 // Paths returns the ways to the runs of s that are worth comparing. One at least
-// is in the order that is asked for.
-func (s *Selection) Paths(byFinish bool) []Path {
-	paths := make([]Path, 0, 1)
+// is in the order that is asked for. It reuses the memory of an earlier result.
+func (s *Selection) Paths(byFinish bool, reuse []Path) []Path {
+	paths := reuse[:0]
+	add := func(keys filter.Fields, r filter.Range) *Path {
+		paths = slices.Grow(paths, 1)[:len(paths)+1]
+		p := &paths[len(paths)-1]
+		*p = Path{keys, p.Lists[:0], r}
+		return p
+	}
 	for _, l := range s.Labels {
 		if !l.Any && !l.None {
-			p := Path{Keys: filter.ByLabel, Range: s.Created}
+			p := add(filter.ByLabel, s.Created)
 			for _, value := range l.Values {
 				p.Lists = append(p.Lists, List{Label: filter.Pair{Name: l.Name, Value: value}})
 			}
-			paths = append(paths, p)
 		}
 	}
-	keys := s.Fields() & (filter.ByWorkflow | filter.ByStatus)
-	switch {
+	switch keys := s.Fields() & (filter.ByWorkflow | filter.ByStatus); {
 	case len(s.Workflows)*s.Statuses.Len() > maxLists:
-		paths = append(paths, s.Path(filter.ByWorkflow), s.Path(filter.ByStatus))
+		s.fill(add(filter.ByWorkflow, s.Created))
+		s.fill(add(filter.ByStatus, s.Created))
 	case keys != 0, len(paths) == 0 && (!byFinish || s.Created != filter.Range{}):
-		paths = append(paths, s.Path(keys))
+		s.fill(add(keys, s.Created))
 	}
 	if s.HasFinished {
-		paths = append(paths, Path{Keys: filter.ByFinished, Lists: []List{{}}, Range: s.Finished})
+		s.fill(add(filter.ByFinished, s.Finished))
 	}
 	return paths
 }
 
 // Path returns the path through the index by workflow, status, both or neither.
-func (s *Selection) Path(keys filter.Fields) Path {
-	p, workflows := Path{Keys: keys, Range: s.Created}, []string{""}
-	if keys&filter.ByWorkflow != 0 {
+func (s *Selection) Path(keys filter.Fields) *Path {
+	return s.fill(&Path{Keys: keys, Range: s.Created})
+}
+
+// fill gives p a list for each workflow and status that its index tells apart.
+func (s *Selection) fill(p *Path) *Path {
+	workflows := []string{""}
+	if p.Keys&filter.ByWorkflow != 0 {
 		workflows = s.Workflows
 	}
 	for _, workflow := range workflows {
-		if keys&filter.ByStatus == 0 {
+		if p.Keys&filter.ByStatus == 0 {
 			p.Lists = append(p.Lists, List{Workflow: workflow})
 			continue
 		}

@@ -16,7 +16,7 @@ func (s *Store) CountRuns(ctx context.Context, q storage.CountQuery) (int, error
 	defer w.release()
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return min(q.Limit, w.open(new(w.selection.Path(q.Filter.Fields())))), ctx.Err()
+	return min(q.Limit, w.open(w.selection.Path(q.Filter.Fields()))), ctx.Err()
 }
 
 // tally counts the walk's runs.

@@ -12,7 +12,7 @@ func harness(testing.TB) storagetest.Harness {
 	store := memory.New()
 	return storagetest.Harness{
 		Store: store, Insert: store.Put, Update: store.Put, Delete: store.Delete,
-		Members: storage.AllMembers, KeepsOwner: true,
+		Members: storage.AllMembers | storage.MemberLabels, KeepsOwner: true,
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
@@ -23,12 +25,13 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 	if tally := storage.TallyOf(page); tally != nil {
 		return w.tally(ctx, tally, q.Deadline)
 	}
+	own, _ := page.(paging.Page)
 	for left := q.Limit; ctx.Err() == nil; {
 		more := w.step(left)
 		for rows := range slices.Chunk(w.rows, 32) {
 			prefetch(rows)
 			for _, row := range rows {
-				if !page.AddEncoded(row.Encoded, "") {
+				if !w.add(page, own, row) {
 					return nil
 				}
 			}
@@ -42,6 +45,14 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 		}
 	}
 	return ctx.Err()
+}
+
+// add spares one of the library's own pages the checksum of bytes that never change.
+func (w *walk) add(page storage.Page, own paging.Page, row *stored.Row) (more bool) {
+	if own == nil || w.record.ParseBuilt(row.Encoded) != nil {
+		return page.AddEncoded(row.Encoded, "")
+	}
+	return own.AddRecord(&w.record, "")
 }
 
 // prefetch reads a byte of each cache line at the start of some runs. In a large
@@ -67,7 +78,9 @@ type walk struct {
 	started bool
 	after   key           // how far it has looked, once it has started
 	rows    []*stored.Row // what the last step found
+	paths   []stored.Path
 	spans   []span[*stored.Row]
+	record  record.Record
 }
 
 var walks = sync.Pool{New: func() any { return new(walk) }}
@@ -84,7 +97,7 @@ func (s *Store) newWalk(q *storage.Query) *walk {
 func (w *walk) release() {
 	clear(w.rows)
 	clear(w.spans[:cap(w.spans)])
-	*w = walk{rows: w.rows[:0], spans: w.spans[:0]}
+	*w = walk{rows: w.rows[:0], paths: w.paths, spans: w.spans[:0]}
 	walks.Put(w)
 }
 
@@ -101,8 +114,8 @@ func (w *walk) step(limit int) (more bool) {
 		w.collect(w.store.runs[tenant.RunID{Tenant: w.tenant, Opaque: id}])
 		return false
 	}
-	paths := w.selection.Paths(w.byFinish)
-	path := w.narrowest(paths, limit)
+	w.paths = w.selection.Paths(w.byFinish, w.paths)
+	path := w.narrowest(w.paths, limit)
 	if w.open(path); path.ByFinish() != w.byFinish {
 		return w.sort(limit)
 	}
@@ -176,6 +189,11 @@ func within(list *index[*stored.Row], r filter.Range, ascending bool) span[*stor
 
 // next merges w.spans. It returns each run once, and nil after the last.
 func (w *walk) next() (first *item[*stored.Row]) {
+	if len(w.spans) == 1 {
+		first = w.spans[0].item()
+		w.spans[0].next()
+		return first
+	}
 	for i := range w.spans {
 		if it := w.spans[i].item(); it != nil && (first == nil || w.precedes(it.key, first.key)) {
 			first = it

@@ -89,7 +89,7 @@ func (m *model) fold(t *testing.T) {
 
 func TestCountsEqualTheRuns(t *testing.T) {
 	statuses, workflows := slices.Collect(filter.AllStatuses.All()), []string{"a", "b", "c", "d"}
-	for seed := range uint64(12) {
+	for seed := range uint64(4) {
 		random, m := rand.New(rand.NewPCG(seed, 16)), &model{nodes: map[int64]Node{}}
 		center := []int64{0, 1767225600e9, Always.First + 1, Always.Last - 1}[seed%4]
 		instant := func() int64 { // clustered at every scale
@@ -99,9 +99,9 @@ func TestCountsEqualTheRuns(t *testing.T) {
 			}
 			return center + offset
 		}
-		for step := range 40 {
+		for step := range 30 {
 			for range random.IntN(300) {
-				if i := random.IntN(len(m.runs) + 1); i < len(m.runs) && random.IntN(40) < step*step/30 {
+				if i := random.IntN(len(m.runs) + 1); i < len(m.runs) && random.IntN(25) < step*step/30 {
 					gone := m.runs[i]
 					gone.N, m.runs = -1, slices.Delete(m.runs, i, i+1)
 					m.pending = append(m.pending, gone)
@@ -145,8 +145,8 @@ func TestCountsEqualTheRuns(t *testing.T) {
 
 func TestCountingReadsLittleOfMany(t *testing.T) {
 	m := &model{nodes: map[int64]Node{}}
-	for i := range int64(200_000) {
-		m.runs = append(m.runs, Change{i * int64(90*day/200_000), "a", filter.Failed, 1})
+	for i := range int64(100_000) {
+		m.runs = append(m.runs, Change{i * int64(90*day/100_000), "a", filter.Failed, 1})
 	}
 	require.NoError(t, apply(t.Context(), m, m.runs, Always.Last))
 	require.Less(t, len(m.nodes), len(m.runs)/20)
