@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/listruns/listruns/internal/keyset"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
 // A HistoryTx is the transaction of a history's read, lent to the host's code for
@@ -46,33 +48,31 @@ func OpenHistory(ctx context.Context, db *sql.DB, c Config, authority AuthorityF
 	if authority == nil {
 		return nil, errors.New("sqlstore: a history needs a source of authority")
 	}
-	h := &History{config: c, auditInsert: auditInsert(c)}
-	h.sharer, h.authority, h.audit, h.inspect = newSharer(newDatabase(db, c.Dialect)), authority, h.insertAudit, h.findSource
-	if err := h.refresh(ctx); err != nil {
-		return nil, h.blameDialect(ctx, err)
+	h := &History{config: c}
+	h.authority, h.audit, h.inspect = authority, h.insertAudit, h.findSource
+	if err := h.open(ctx, db, c.Dialect); err != nil {
+		return nil, err
 	}
+	h.auditInsert = h.auditStatement()
 	return h, nil
 }
 
 func (h *History) findSource(ctx context.Context) (historySource, error) {
-	names, err := h.checkBundled(ctx, h.config, []bundledIndex{admissionsIndex(h.config), auditIndex(h.config)})
+	sources, err := checkBundled(ctx, h.db, h.config, []bundledIndex{admissionsIndex(h.config), auditIndex(h.config)})
 	if err != nil {
 		return nil, err
 	}
-	from, project := h.config.qualify(admissionsTable)+h.indexedBy(names[0]), "project_id"
-	if h.dialect == PostgreSQL {
-		project += ` COLLATE "POSIX"`
-	}
+	from, project := sources[0], h.config.flavor().owner("project_id")
 	return func(q *storage.HistoryQuery) (string, []any) {
-		query := keyset.Query{Columns: admissionColumns, From: from, Time: "admitted_at_ms", Tie: "run_id", Limit: q.Limit, Where: []keyset.Cond{
-			keyset.Compare(project, "=", q.Target.ProjectID),
-			keyset.Compare("package_name", "=", q.Target.PackageName),
-			keyset.Compare("workflow_id", "=", q.Target.WorkflowID),
+		query := keyset.Query{Columns: admissionColumns, From: from, Time: "admitted_at_ms", Tie: "run_id", Limit: q.Limit, Where: []sqltext.Cond{
+			sqltext.Compare(project, "=", q.Target.ProjectID),
+			sqltext.Compare("package_name", "=", q.Target.PackageName),
+			sqltext.Compare("workflow_id", "=", q.Target.WorkflowID),
 		}}
 		if q.After != nil {
 			query.After = &keyset.Position{Time: q.After.AdmittedAtMs, Tie: q.After.RunID}
 		}
-		b := h.opaqueBuilder()
+		b := opaque(h.db)
 		b.Select(&query)
 		return b.Statement()
 	}, nil
@@ -87,15 +87,23 @@ var ErrReadOnly = errors.New("the database is read-only, so no read can be audit
 // its error wraps [ErrNeedsMigration], [ErrNewerSchema], an [*IndexError],
 // [ErrReadOnly] or the driver's. It reads no row, so it suits a readiness probe.
 func (h *historyReader) Ready(ctx context.Context) error {
-	if err := h.refresh(ctx); err != nil || h.dialect != PostgreSQL {
+	if err := h.refresh(ctx); err != nil || h.flavor.readOnly == "" {
 		return err
 	}
 	var readOnly bool
-	err := h.db.QueryRowContext(ctx, "SELECT current_setting('transaction_read_only')::boolean").Scan(&readOnly)
+	err := h.db.Read(ctx, func(in conn.Session) error { return in.QueryRowContext(ctx, h.flavor.readOnly).Scan(&readOnly) })
 	if readOnly {
 		err = ErrReadOnly
 	}
 	return wrap("history not ready", err)
+}
+
+func (h *historyReader) open(ctx context.Context, db *sql.DB, d Dialect) (err error) {
+	if h.db, err = conn.Open(ctx, db, d.sql()); err != nil {
+		return wrap("history not ready", err)
+	}
+	h.flavor = historyFlavors[d]
+	return h.refresh(ctx)
 }
 
 func (h *historyReader) refresh(ctx context.Context) error {
@@ -109,4 +117,4 @@ func (h *historyReader) refresh(ctx context.Context) error {
 
 // Close releases the history's prepared statements. It leaves the [sql.DB] open,
 // and is not needed if that is being closed.
-func (h *historyReader) Close() error { return h.close() }
+func (h *historyReader) Close() error { return h.db.Close() }

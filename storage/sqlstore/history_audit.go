@@ -8,30 +8,31 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/listruns/listruns/internal/keyset"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
 const auditColumns = `event_id, request_id, operation_id, project_id, package_name, workflow_id,
 	subject_type, subject_id, authentication_id, outcome, reasons, project_version, binding_version,
 	occurred_at_ms, page_limit, after_admitted_at_ms, after_run_id`
 
-// auditInsert returns the statement for one record. On PostgreSQL it needs no
-// privilege but INSERT, as it would if it named the conflict's column.
-func auditInsert(c Config) string {
-	insert := "INSERT INTO " + c.qualify(auditTable) + " (" + auditColumns + ") VALUES "
-	if c.Dialect == SQLite {
-		return insert + "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (event_id) DO NOTHING"
+// auditStatement returns the insert of one record.
+func (h *History) auditStatement() string {
+	var values []string
+	for i := range strings.Count(auditColumns, ",") + 1 {
+		values = append(values, h.db.Dialect.Placeholder(i+1, nil, false))
 	}
-	return insert + "($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17) ON CONFLICT DO NOTHING RETURNING " + durableCommit
+	return "INSERT INTO " + h.config.qualify(auditTable) + " (" + auditColumns + ") VALUES (" + strings.Join(values, ", ") + ")" + h.flavor.onConflict
 }
 
-func (h *History) insertAudit(ctx context.Context, in session, a *storage.Audit) error {
+func (h *History) insertAudit(ctx context.Context, in conn.Session, a *storage.Audit) error {
 	var fence storage.AuditFence
 	if a.Fence != nil {
 		fence = *a.Fence
 	}
-	result, err := execSingle(ctx, in, h.auditInsert,
+	result, err := h.db.Exec(ctx, in, h.auditInsert,
 		a.EventID, a.RequestID, a.OperationID, a.ProjectID, a.PackageName, a.WorkflowID,
 		a.Subject.Type, a.Subject.ID, a.AuthenticationID, string(a.Outcome), strings.Join(a.Reasons, " "), fence.ProjectVersion, fence.BindingVersion,
 		a.OccurredAtMs, int64(a.Limit), a.After.AdmittedAtMs, a.After.RunID)
@@ -41,7 +42,7 @@ func (h *History) insertAudit(ctx context.Context, in session, a *storage.Audit)
 	if n, err := result.RowsAffected(); err != nil || n == 1 {
 		return err
 	}
-	if h.dialect == PostgreSQL {
+	if !h.flavor.replays {
 		return storage.ErrAuditConflict
 	}
 	row := in.QueryRowContext(ctx, "SELECT seq, "+auditColumns+" FROM "+auditTable+" WHERE event_id = ?", a.EventID)
@@ -75,14 +76,14 @@ func (h *History) Audits(ctx context.Context, projectID string) iter.Seq2[storag
 	return func(yield func(storage.Audit, error) bool) {
 		batch := make([]storage.Audit, 0, stride)
 		for last := int64(0); ; {
-			b := h.opaqueBuilder()
+			b := opaque(h.db)
 			b.Select(&keyset.Query{
 				Columns: []string{"seq", auditColumns}, From: h.config.qualify(auditTable),
-				Where: []keyset.Cond{keyset.Compare("project_id", "=", projectID), keyset.Compare("seq", ">", last)},
+				Where: []sqltext.Cond{sqltext.Compare("project_id", "=", projectID), sqltext.Compare("seq", ">", last)},
 				Time:  "project_id", Tie: "seq", Ascending: true, Limit: stride,
 			})
 			batch = batch[:0]
-			err := h.read(ctx, &b, func(rows *sql.Rows) (more bool, err error) {
+			err := read(ctx, h.db, &b, func(rows *sql.Rows) (more bool, err error) {
 				var a storage.Audit
 				last, a, err = scanAudit(rows.Scan)
 				batch = append(batch, a)

@@ -3,21 +3,22 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
 )
 
 // A historyReader is [storage.History] over any tables.
 type historyReader struct {
-	*sharer
+	db        *conn.DB
+	flavor    *historyFlavor
 	authority AuthorityFunc
-	audit     func(context.Context, session, *storage.Audit) error // on PostgreSQL it also selects durableCommit
-	inspect   func(context.Context) (historySource, error)         // checks the catalogue
+	audit     func(context.Context, conn.Session, *storage.Audit) error // it also makes the commit durable
+	inspect   func(context.Context) (historySource, error)              // checks the catalogue
 	source    atomic.Pointer[historySource]
 }
 
@@ -35,7 +36,7 @@ var admissionColumns = []string{
 // any repeat is a conflict.
 func (h *historyReader) ListHistory(ctx context.Context, q storage.HistoryQuery, page storage.HistoryPage) error {
 	text, args := (*h.source.Load())(&q)
-	return wrap("list history", h.audited(ctx, func(in session) error {
+	return wrap("list history", h.db.Serializable(ctx, func(in conn.Session) error {
 		page.Reset()
 		authority, err := h.authority(ctx, in, q.Fence)
 		if err != nil {
@@ -57,7 +58,7 @@ func (h *historyReader) ListHistory(ctx context.Context, q storage.HistoryQuery,
 
 // RecordDenial implements [storage.History].
 func (h *historyReader) RecordDenial(ctx context.Context, a storage.Audit) error {
-	return wrap("record a denial", h.audited(ctx, func(in session) error { return h.audit(ctx, in, &a) }))
+	return wrap("record a denial", h.db.Serializable(ctx, func(in conn.Session) error { return h.audit(ctx, in, &a) }))
 }
 
 func scanAdmissions(rows *sql.Rows, page storage.HistoryPage) error {
@@ -69,7 +70,7 @@ func scanAdmissions(rows *sql.Rows, page storage.HistoryPage) error {
 		&a.ProjectID, &a.RunID, &numbers[0], &a.PackageName, &a.WorkflowID, (*string)(&a.Status), &numbers[1], &numbers[2],
 		&numbers[3], &numbers[4], &numbers[5], &numbers[6], &numbers[7], &reason,
 	}
-	return each(rows, func(rows *sql.Rows) (bool, error) {
+	return fetch.Each(rows, func(rows *sql.Rows) (bool, error) {
 		if err := rows.Scan(dest...); err != nil {
 			return false, err
 		}
@@ -109,40 +110,4 @@ func (n *number) optional() *int64 {
 		return nil
 	}
 	return &n.value
-}
-
-// durableCommit makes a PostgreSQL transaction's commit wait for the disk, and
-// for any synchronous standby's, whatever the session is set to. Only
-// remote_apply waits for more than that.
-const durableCommit = `set_config('synchronous_commit',
-	CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true)`
-
-// audited runs fn in a serializable transaction, perhaps more than once.
-//
-// Either way, fn sees all that was committed before this call: on SQLite it runs
-// under the write lock, and PostgreSQL takes its snapshot at fn's first statement.
-func (h *historyReader) audited(ctx context.Context, fn func(session) error) error {
-	if h.dialect == SQLite {
-		return h.share(ctx, fn)
-	}
-	// PostgreSQL shares the flush among concurrent commits by itself.
-	const attempts = 5
-	for attempt := 1; ; attempt++ {
-		err := h.write(ctx, sql.LevelSerializable, fn)
-		if attempt == attempts || !isSerializationFailure(err) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(err, ctx.Err())
-		case <-time.After(rand.N(time.Millisecond << attempt)):
-		}
-	}
-}
-
-// isSerializationFailure is true of a deadlock too. After either, PostgreSQL has
-// rolled the transaction back.
-func isSerializationFailure(err error) bool {
-	var coded interface{ SQLState() string }
-	return errors.As(err, &coded) && (coded.SQLState() == "40001" || coded.SQLState() == "40P01")
 }

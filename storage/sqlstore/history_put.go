@@ -6,6 +6,7 @@ import (
 
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 )
 
 // Put adds admissions, or replaces those with the same project and run id: all
@@ -16,7 +17,7 @@ func (h *History) Put(ctx context.Context, admissions ...storage.Admission) erro
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	return h.change(ctx, len(rows) == 1, func(in session) error { return h.table().put(ctx, in, rows) })
+	return change(ctx, h.db, len(rows) == 1, func(in conn.Session) error { return h.table().put(ctx, in, rows) })
 }
 
 // CheckPut returns the error with which [History.Put] would now refuse
@@ -26,13 +27,13 @@ func (h *History) CheckPut(ctx context.Context, admissions ...storage.Admission)
 	if err != nil {
 		return err
 	}
-	return h.whileLocked(ctx, func() (bool, error) { return true, h.table().checkTimes(ctx, h.db, rows) })
+	return h.db.Read(ctx, func(in conn.Session) error { return h.table().checkTimes(ctx, in, rows) })
 }
 
 // Delete removes the admission of a project's run, if it is there.
 func (h *History) Delete(ctx context.Context, projectID, runID string) error {
-	text, args := h.table().keys().statement(h.database, "DELETE", projectID, runID).Statement()
-	return h.change(ctx, true, func(in session) error {
+	text, args := h.table().keys().statement(h.db, "DELETE", projectID, runID).Statement()
+	return change(ctx, h.db, true, func(in conn.Session) error {
 		_, err := in.ExecContext(ctx, text, args...)
 		return err
 	})
@@ -40,15 +41,15 @@ func (h *History) Delete(ctx context.Context, projectID, runID string) error {
 
 // An admissionTable writes the bundled admissions.
 type admissionTable struct {
-	*database
+	db     *conn.DB
 	config Config
 }
 
-func (h *History) table() admissionTable { return admissionTable{h.database, h.config} }
+func (h *History) table() admissionTable { return admissionTable{h.db, h.config} }
 
-func (t admissionTable) put(ctx context.Context, in session, rows []stored.Admission) error {
+func (t admissionTable) put(ctx context.Context, in conn.Session, rows []stored.Admission) error {
 	u := upsert[stored.Admission]{
-		table: t.keys().table, columns: admissionColumns,
+		table: t.keys().table, columns: admissionColumns, chunk: t.config.flavor().chunk,
 		values: func(args []any, a *stored.Admission) []any {
 			reason := sql.NullString{String: string(a.CancelReason), Valid: a.CancelReason != ""}
 			return append(args, a.ProjectID, a.RunID, a.AdmittedAtMs, a.PackageName, a.WorkflowID, string(a.Status), a.Version,
@@ -56,11 +57,11 @@ func (t admissionTable) put(ctx context.Context, in session, rows []stored.Admis
 		},
 		checkTimes: t.checkTimes, timeChanged: storage.ErrAdmittedAtChanged,
 	}
-	return u.run(ctx, t.database, in, rows)
+	return u.run(ctx, t.db, in, rows)
 }
 
-func (t admissionTable) checkTimes(ctx context.Context, in session, rows []stored.Admission) error {
-	return checkTimes(ctx, t.database, in, t.keys(), rows,
+func (t admissionTable) checkTimes(ctx context.Context, in conn.Session, rows []stored.Admission) error {
+	return checkTimes(ctx, t.db, in, t.keys(), rows,
 		func(a *stored.Admission) (string, string) { return a.ProjectID, a.RunID }, (*stored.Admission).Replaces)
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 )
 
 // HistoryTables describes a host's own admissions, runs and audit log to
@@ -62,18 +63,18 @@ func OpenHistoryTables(ctx context.Context, db *sql.DB, t HistoryTables) (*Table
 	}
 	t.RunsID, t.RunsProjectID = cmp.Or(t.RunsID, "id"), cmp.Or(t.RunsProjectID, "project_id")
 	h := &TableHistory{tables: t}
-	h.sharer, h.authority, h.audit, h.inspect = newSharer(newDatabase(db, t.Dialect)), t.Authority, h.insertAudit, h.findSource
-	if err := h.refresh(ctx); err != nil {
-		return nil, h.blameDialect(ctx, err)
+	h.authority, h.audit, h.inspect = t.Authority, h.insertAudit, h.findSource
+	if err := h.open(ctx, db, t.Dialect); err != nil {
+		return nil, err
 	}
 	return h, nil
 }
 
 func (t *HistoryTables) validate() error {
 	switch {
-	case t.Dialect != SQLite && t.Dialect != PostgreSQL:
+	case historyFlavors[t.Dialect] == nil:
 		return errors.New("HistoryTables.Dialect must be SQLite or PostgreSQL")
-	case t.Schema != "" && t.Dialect != PostgreSQL:
+	case t.Schema != "" && !t.Dialect.sql().Traits().Schemas:
 		return errors.New("HistoryTables.Schema is for PostgreSQL only")
 	case t.Admissions == "":
 		return errors.New("HistoryTables.Admissions is required")
@@ -87,9 +88,9 @@ func (t *HistoryTables) validate() error {
 	return nil
 }
 
-func (h *TableHistory) insertAudit(ctx context.Context, in session, a *storage.Audit) (err error) {
-	if err = h.tables.Audit(ctx, in, *a); err == nil && h.dialect == PostgreSQL {
-		_, err = in.ExecContext(ctx, "SELECT "+durableCommit)
+func (h *TableHistory) insertAudit(ctx context.Context, in conn.Session, a *storage.Audit) (err error) {
+	if err = h.tables.Audit(ctx, in, *a); err == nil && h.flavor.durable != "" {
+		_, err = in.ExecContext(ctx, h.flavor.durable)
 	}
 	if err != nil {
 		return fmt.Errorf("write the audit record: %w", err)
@@ -98,10 +99,10 @@ func (h *TableHistory) insertAudit(ctx context.Context, in session, a *storage.A
 }
 
 func (h *TableHistory) findSource(ctx context.Context) (source historySource, err error) {
-	err = h.whileLocked(ctx, func() (bool, error) {
-		m := historyMapping{tables: &h.tables}
+	err = h.db.Read(ctx, func(in conn.Session) error {
+		m := historyMapping{tables: &h.tables, flavor: h.flavor}
 		source = m.statement
-		return true, m.read(ctx, h.database)
+		return m.read(ctx, in)
 	})
 	return source, err
 }

@@ -140,10 +140,10 @@ func (t *Table) validate() error {
 		}
 	}
 	switch {
-	case t.Dialect != SQLite && t.Dialect != PostgreSQL && t.Dialect != MySQL:
+	case t.Dialect.sql() == nil:
 		return errors.New("Table.Dialect must be SQLite, PostgreSQL or MySQL")
-	case t.Schema != "" && t.Dialect == SQLite:
-		return errors.New("Table.Schema is not for SQLite")
+	case t.Schema != "" && !t.Dialect.sql().Traits().Schemas:
+		return errors.New("Table.Schema is not for " + t.Dialect.sql().Traits().Name)
 	case (len(t.Tenant) == 0) == (t.OnlyTenant == ""):
 		return errors.New("Table needs either Tenant or OnlyTenant")
 	case t.OnlyTenant != "" && !t.OnlyTenant.Valid():

@@ -7,8 +7,9 @@ import (
 	"slices"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/internal/keyset"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
 // ListRuns implements [storage.Storage]. It warns of each run that is listed
@@ -69,7 +70,7 @@ func (s *TableStore) serve(ctx context.Context, q storage.Query, read func(*read
 			return err
 		}
 	}
-	wantsOthers := r.status.indexed && q.Filter.Statuses.Has(r.OtherStatus)
+	wantsOthers := r.indexed[r.status.column] && q.Filter.Statuses.Has(r.OtherStatus)
 	return r.within(ctx, wantsOthers, func() (err error) {
 		var others []any
 		fields, seekable := q.Filter.Fields(), true
@@ -81,7 +82,7 @@ func (s *TableStore) serve(ctx context.Context, q storage.Query, read func(*read
 		if !seekable {
 			fields &^= filter.ByStatus
 		}
-		query, ok := r.query(&r.paths[fields], q, others)
+		query, ok := r.query(r.pathFor(fields), q, others)
 		if !ok {
 			return nil
 		}
@@ -99,7 +100,7 @@ func (m *mapping) position(p *storage.Position) (after *keyset.Position, err err
 	}
 	after = &keyset.Position{Time: created}
 	if exact && p.TieKey != "" {
-		after.Tie, err = m.tie.tieValue(p.TieKey)
+		after.Tie, err = tieValue(m.tie, p.TieKey)
 	}
 	return after, err
 }
@@ -108,21 +109,21 @@ func (m *mapping) position(p *storage.Position) (after *keyset.Position, err err
 // row can match.
 func (r *reading) query(p *path, q storage.Query, otherStatuses []any) (keyset.Query, bool) {
 	query := keyset.Query{
-		Columns: r.selected, From: p.from, Where: append(r.fixed(), r.seen...), Index: &p.index,
-		Time: r.clock.sql, Tie: r.tie.sql, Ascending: q.Ascending, Limit: q.Limit,
+		Columns: r.selected, From: p.from, Where: append(r.fixed(), r.seen...), Index: &p.Seek,
+		Time: r.clock.SQL, Tie: r.tie.SQL, Ascending: q.Ascending, Limit: q.Limit,
 		Sifts: r.Where != "" && !p.coversWhere || r.Visible != "" || r.View != "" || r.Join != "" || len(r.Unindexed) > 0,
 	}
 	for i, c := range r.tenants {
-		query.Where = append(query.Where, p.exactly(c, r.stored[i], r.values[i], q.Ascending))
+		query.Where = append(query.Where, p.Exactly(c, r.stored[i], r.values[i], q.Ascending))
 	}
 	if name := q.Filter.WorkflowID; name != "" {
 		if stored, ok := decode(r.codecs.Workflow, name); ok {
-			if value, ok := r.workflow.value(stored); ok {
-				query.Branches = append(query.Branches, p.exactly(r.workflow, stored, value, q.Ascending))
+			if value, ok := r.workflow.Value(stored); ok {
+				query.Branches = append(query.Branches, p.Exactly(r.workflow, stored, value, q.Ascending))
 			}
 		}
-		if name == r.OtherWorkflow && r.workflow.nullable {
-			query.Branches = append(query.Branches, keyset.Text(r.workflow.sql+" IS NULL"))
+		if name == r.OtherWorkflow && r.workflow.Nullable {
+			query.Branches = append(query.Branches, sqltext.Text(r.workflow.SQL+" IS NULL"))
 		}
 		if query.Branches == nil {
 			return query, false
@@ -130,7 +131,7 @@ func (r *reading) query(p *path, q storage.Query, otherStatuses []any) (keyset.Q
 	}
 	switch statuses := q.Filter.Statuses; {
 	case statuses == 0:
-	case !slices.Contains(p.keys, r.status.column):
+	case !slices.Contains(p.Keys, r.status.column):
 		query.Where, query.Sifts = append(query.Where, r.status.among(statuses)), true
 	default:
 		query.Sifts = query.Sifts || len(r.StatusRules) > 0
@@ -141,40 +142,23 @@ func (r *reading) query(p *path, q storage.Query, otherStatuses []any) (keyset.Q
 }
 
 // fixed returns Table.Where, if there is one.
-func (m *mapping) fixed() []keyset.Cond {
-	where := make([]keyset.Cond, 0, 4)
+func (m *mapping) fixed() []sqltext.Cond {
+	where := make([]sqltext.Cond, 0, 4)
 	if m.where != "" {
-		where = append(where, keyset.Text("("+m.where+")"))
+		where = append(where, sqltext.Text("("+m.where+")"))
 	}
 	return where
 }
 
 // cross returns each of branches together with each of outer, if there are any.
-func cross(outer, branches []keyset.Cond) (all []keyset.Cond) {
+func cross(outer, branches []sqltext.Cond) (all []sqltext.Cond) {
 	if outer == nil {
 		return branches
 	}
 	for _, a := range outer {
 		for _, b := range branches {
-			all = append(all, keyset.And(a, b))
+			all = append(all, sqltext.And(a, b))
 		}
 	}
 	return all
-}
-
-// equal returns the condition that the database takes c for value.
-func (p *path) equal(c *column, value any, ascending bool) keyset.Cond {
-	if i := slices.Index(p.keys, c); i >= 0 {
-		return p.index.Pin(keyset.Dialect(c.dialect), i, value, ascending)
-	}
-	return keyset.Compare(c.compared(), "=", value)
-}
-
-// exactly is equal, but byte for byte under any collation.
-func (p *path) exactly(c *column, text string, value any, ascending bool) keyset.Cond {
-	cond := p.equal(c, value, ascending)
-	if exact, needed := c.exactly(text); needed {
-		return keyset.And(cond, exact)
-	}
-	return cond
 }

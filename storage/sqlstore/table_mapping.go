@@ -6,25 +6,24 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/internal/keyset"
-	"github.com/listruns/listruns/internal/sqltext"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
+	"github.com/listruns/listruns/storage/sqlstore/internal/catalog"
+	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
 // A mapping is a Table as it fits the catalogue. It does not change once read.
 type mapping struct {
 	*Table
-	catalog    []catalogColumn
-	partitions []partition
-	version    int // PostgreSQL's major one
-	mariaDB    bool
-	inUTC      bool // MySQL shows a TIMESTAMP that is read in the session's zone
+	table   *catalog.Table
+	dialect dialect.Dialect
+	traits  *dialect.Traits
+	inUTC   bool // some column that is read has SessionZone
 
 	tenants           []*column
 	id, tie, workflow *column
@@ -42,54 +41,42 @@ type mapping struct {
 	extras   []string // the keys of Columns
 	fills    []func(*storage.Run, *Value)
 
-	paths [4]path // by filter.Fields
+	indexed map[*column]bool // lists seek on these
+	paths   []path
 }
 
-func (s *TableStore) readMapping(ctx context.Context) (m *mapping, err error) {
-	m = &mapping{Table: &s.table}
-	if m.catalog, err = m.readColumns(ctx, s.db); err != nil {
+// A column is one of the host's table, or an expression that stands for one.
+type column = catalog.Column
+
+func readMapping(ctx context.Context, in Querier, t *Table) (m *mapping, err error) {
+	m = &mapping{Table: t, indexed: map[*column]bool{}}
+	if m.table, err = catalog.Read(ctx, in, t.Dialect.sql(), dialect.Table{Schema: t.Schema, Name: t.Name}); err != nil {
 		return nil, err
 	}
-	if m.partitions, err = m.readPartitions(ctx, s.db); err != nil {
-		return nil, err
-	}
-	switch m.Dialect {
-	case SQLite:
-		var encoding string
-		if err = s.db.QueryRowContext(ctx, "PRAGMA encoding").Scan(&encoding); err == nil && encoding != "UTF-8" {
-			err = errors.New("the database is not in UTF-8, so its text does not sort as a list does")
-		}
-	case PostgreSQL:
-		err = s.db.QueryRowContext(ctx, "SELECT current_setting('server_version_num')::int / 10000").Scan(&m.version)
-	case MySQL:
-		err = s.db.QueryRowContext(ctx, "SELECT version() LIKE '%MariaDB%'").Scan(&m.mariaDB)
-	}
-	if err != nil {
-		return nil, err
-	}
+	m.table.View, m.dialect, m.traits = t.View, m.table.Dialect, m.table.Dialect.Traits()
 	for _, step := range []func() error{m.setConditions, m.setNames, m.setOrder, m.setStatuses, m.setSelected} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	if err := m.checkLabels(ctx, s.db); err != nil {
+	if err := m.checkLabels(ctx, in); err != nil {
 		return nil, err
 	}
-	if err := m.checkRowSecurity(ctx, s.db); err != nil {
+	if err := m.checkRowSecurity(ctx, in); err != nil {
 		return nil, err
 	}
 	// With Within, the database may be read only from there.
 	if m.Within == nil {
-		if err := m.try(ctx, s.db); err != nil {
+		if err := m.try(ctx, in); err != nil {
 			return nil, err
 		}
 	}
-	return m, m.findPaths(ctx, s.database)
+	return m, m.findPaths(ctx, in)
 }
 
 // fragment checks SQL without arguments from a field of Table.
 func (m *mapping) fragment(field, text string) (string, error) {
-	f, err := sqltext.Parse(keyset.Dialect(m.Dialect), text)
+	f, err := m.traits.Syntax.Parse(text)
 	if err == nil && len(f.Args) > 0 {
 		err = errors.New("only Table.Visible can have arguments")
 	}
@@ -106,7 +93,7 @@ func (m *mapping) setConditions() (err error) {
 	if m.where, err = m.fragment("Table.Where", m.Where); err != nil {
 		return err
 	}
-	if m.visible, err = sqltext.Parse(keyset.Dialect(m.Dialect), m.Visible); err != nil {
+	if m.visible, err = m.traits.Syntax.Parse(m.Visible); err != nil {
 		return fmt.Errorf("Table.Visible: %w", err)
 	}
 	return nil
@@ -114,21 +101,15 @@ func (m *mapping) setConditions() (err error) {
 
 // find returns a column of the table, or nil.
 func (m *mapping) find(name string) *column {
-	for _, entry := range m.catalog {
-		if entry.name == name || m.Dialect != PostgreSQL && strings.EqualFold(entry.name, name) {
-			c := &column{catalogColumn: entry, dialect: m.Dialect, sql: m.quote(cmp.Or(m.View, m.Name)) + "." + m.quote(entry.name)}
-			c.setKind()
-			m.inUTC = m.inUTC || m.Dialect == MySQL && c.typ == "timestamp"
-			return c
-		}
-	}
-	return nil
+	c := m.table.Column(name)
+	m.inUTC = m.inUTC || c != nil && c.SessionZone
+	return c
 }
 
 func (m *mapping) noColumn(field, name string) error {
 	var names []string
-	for _, c := range m.catalog {
-		names = append(names, c.name)
+	for _, c := range m.table.Columns {
+		names = append(names, c.Name)
 	}
 	return fmt.Errorf("%s is %q, which is none of the columns %s", field, name, strings.Join(names, ", "))
 }
@@ -139,8 +120,8 @@ func (m *mapping) key(field, name string) (*column, error) {
 	if c == nil {
 		return nil, m.noColumn(field, name)
 	}
-	if c.kind == kindOther || c.kind == kindTimestamp {
-		return nil, fmt.Errorf("%s: column %s has the type %q, not one of text, integers, UUIDs or an enum", field, name, c.typ)
+	if c.Kind == dialect.Other || c.Kind == dialect.Timestamp {
+		return nil, fmt.Errorf("%s: column %s has the type %q, not one of text, integers, UUIDs or an enum", field, name, c.Type)
 	}
 	return c, nil
 }
@@ -152,36 +133,21 @@ func (m *mapping) filterKey(field, name string, offered bool) (*column, error) {
 	c, err := m.key(field, name)
 	switch {
 	case err == nil:
-		c.indexed = indexed
+		m.indexed[c] = indexed
 		return c, nil
 	case indexed:
 		return nil, fmt.Errorf("%w; anything else must also be in Table.Unindexed", err)
 	}
 	text, err := m.expression(field, name)
-	c = &column{catalogColumn: catalogColumn{typ: "text", fullType: "text", nullable: true}, dialect: m.Dialect, kind: kindText}
-	switch m.Dialect {
-	case SQLite:
-		c.sql = "CAST(" + text + " AS TEXT)"
-	case PostgreSQL:
-		c.sql = "(" + text + `::text COLLATE "C")`
-	case MySQL:
-		c.sql = "CONVERT(" + text + " USING utf8mb4)"
-	}
-	return c, err
+	return &column{Column: dialect.Column{SQL: m.dialect.AsText(text), Kind: dialect.Text, Type: "text", Nullable: true}, Dialect: m.dialect}, err
 }
-
-var quotedName = regexp.MustCompile("^\"[^\"`]+\"$")
 
 // expression returns the SQL for a column's name or an expression.
 func (m *mapping) expression(field, text string) (string, error) {
 	if c := m.find(text); c != nil {
-		return c.sql, nil
+		return c.SQL, nil
 	}
-	if m.Dialect != PostgreSQL && quotedName.MatchString(text) {
-		// SQLite takes a name in double quotes for a text if no column has it, and MySQL always.
-		text = strings.ReplaceAll(text, `"`, "`")
-	}
-	text, err := m.fragment(field, text)
+	text, err := m.fragment(field, m.dialect.Expression(text))
 	return "(" + text + ")", err
 }
 
@@ -203,7 +169,7 @@ func (m *mapping) setNames() (err error) {
 	if len(m.tenants) > 1 {
 		m.codecs.Tenant = codec.TenantParts()
 	}
-	if m.id.kind == kindInteger {
+	if m.id.Kind == dialect.Integer {
 		m.codecs.ID = codec.IntegerID()
 	}
 	m.codecs = Codecs{
@@ -225,55 +191,47 @@ func (m *mapping) setOrder() (err error) {
 			return err
 		}
 	}
-	if m.tie.kind == kindEnum || m.tie.typ == "citext" {
-		return fmt.Errorf("column %s cannot be ordered bytewise; name another in Table.Tie", m.tie.name)
+	if m.tie.Kind == dialect.Enum || m.tie.Type == "citext" {
+		return fmt.Errorf("column %s cannot be ordered bytewise; name another in Table.Tie", m.tie.Name)
 	}
 	for _, c := range []*column{created, m.id, m.tie} {
-		if notNull := m.quote(c.name) + " IS NOT NULL"; c.nullable && !m.implied(notNull) {
+		if notNull := m.traits.Quote(c.Name) + " IS NOT NULL"; c.Nullable && !m.implied(notNull) {
 			return fmt.Errorf("column %s can be NULL, and such a row has no place in a list; "+
-				"make it NOT NULL, or leave those rows out by adding %s to Table.Where", c.name, notNull)
+				"make it NOT NULL, or leave those rows out by adding %s to Table.Where", c.Name, notNull)
 		}
 	}
-	if m.Dialect == MySQL && !m.tie.bytewise(m.tie.collation) {
-		return m.shadowTie()
-	}
-	return nil
+	return m.shadowTie()
 }
 
 // implied reports whether every listed row is known to meet a condition.
 func (m *mapping) implied(condition string) bool {
-	return sqltext.Implies(keyset.Dialect(m.Dialect), cmp.Or(m.View, m.Name), m.where, condition)
+	return m.traits.Syntax.Implies(m.table.Source(), m.where, condition)
 }
 
-// shadowTie replaces the tie with a virtual column of its bytes, since an index
-// of MySQL cannot have a collation of its own.
+// shadowTie replaces the tie with a column of its bytes, where no index can
+// order it bytewise.
 func (m *mapping) shadowTie() error {
 	const maxName = 64
-	source, name := m.tie, shorten("listruns_"+m.tie.name, maxName)
+	source, name := m.tie, catalog.Shorten("listruns_"+m.tie.Name, maxName)
+	shadow, add := m.dialect.Shadow(m.table.Table, &source.Column, name)
+	if shadow == nil {
+		return nil
+	}
 	if m.tie = m.find(name); m.tie == nil {
-		bytes := m.quote(source.name)
-		switch source.typ {
-		case "char":
-			bytes = "RTRIM(" + bytes + ")" // or its padding would depend on sql_mode
-		case "uuid":
-			bytes = "CAST(" + bytes + " AS CHAR CHARACTER SET ascii)"
-		}
-		m.addTie = fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s VARBINARY(%d) AS (%s) VIRTUAL INVISIBLE",
-			m.qualify(m.Name), m.quote(name), source.size, bytes)
-		m.tie = &column{catalogColumn: catalogColumn{name: name, size: source.size}, dialect: MySQL, kind: kindBytes, sql: source.sql}
-	} else if m.tie.kind != kindBytes || !strings.Contains(m.tie.generated, m.quote(source.name)) {
-		return fmt.Errorf("column %s is not the bytes of %s; rename or drop it", name, source.name)
+		m.tie, m.addTie = &column{Column: *shadow, Dialect: m.dialect}, add
+	} else if m.tie.Kind != dialect.Bytes || !strings.Contains(m.tie.Generated, m.traits.Quote(source.Name)) {
+		return fmt.Errorf("column %s is not the bytes of %s; rename or drop it", name, source.Name)
 	}
 	return nil
 }
 
 func (m *mapping) setSelected() error {
-	m.selected = []string{m.status.selected(), m.clock.selected(), m.id.selected(), m.workflow.selected()}
+	m.selected = []string{m.status.Selected(), m.clock.Selected(), m.id.Selected(), m.workflow.Selected()}
 	for _, c := range m.tenants {
-		m.selected = append(m.selected, c.selected())
+		m.selected = append(m.selected, c.Selected())
 	}
 	if m.tie != m.id {
-		m.selected = append(m.selected, m.tie.selected())
+		m.selected = append(m.selected, m.tie.Selected())
 	}
 	m.extras = slices.Sorted(maps.Keys(m.Columns))
 	for _, key := range m.extras {
@@ -281,12 +239,8 @@ func (m *mapping) setSelected() error {
 		if err != nil {
 			return err
 		}
-		switch c := m.find(key); {
-		case c == nil:
-		case c.kind == kindTimestamp && m.Dialect == MySQL:
-			text = (&clock{column: c}).selected()
-		case c.kind == kindText && m.Dialect != MySQL:
-			text = c.selected()
+		if c := m.find(key); c != nil {
+			text = m.dialect.Member(&c.Column)
 		}
 		m.selected, m.fills = append(m.selected, text), append(m.fills, m.Columns[key])
 	}
@@ -295,13 +249,5 @@ func (m *mapping) setSelected() error {
 
 // from returns what follows FROM, with a hint for an index where that is possible.
 func (m *mapping) from(index string) string {
-	from := m.qualify(cmp.Or(m.View, m.Name))
-	switch {
-	case index == "" || m.View != "":
-	case m.Dialect == SQLite:
-		from += " INDEXED BY " + m.quote(index)
-	case m.Dialect == MySQL:
-		from += " FORCE INDEX (" + m.quote(index) + ")"
-	}
-	return strings.TrimSpace(from + " " + m.join)
+	return strings.TrimSpace(m.table.From(index) + " " + m.join)
 }

@@ -10,10 +10,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/listruns/listruns/internal/keyset"
 	"github.com/listruns/listruns/storage/codec"
+	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -21,18 +22,16 @@ import (
 type reading struct {
 	*mapping
 	store  *TableStore
-	in     Querier
+	in     Querier // nil for the pool
 	tenant tenant.ID
-	stored []string      // the tenant, by column
-	values []any         // the same, to compare the columns with
-	seen   []keyset.Cond // Table.Visible with its arguments
-
-	unprepared []string // the statements that ran without being kept
+	stored []string       // the tenant, by column
+	values []any          // the same, to compare the columns with
+	seen   []sqltext.Cond // Table.Visible with its arguments
 }
 
 // begin returns the reading of t's rows, or nil if no row can be t's.
 func (s *TableStore) begin(ctx context.Context, t tenant.ID) (*reading, error) {
-	r := &reading{mapping: s.mapping.Load(), store: s, in: s.db, tenant: t}
+	r := &reading{mapping: s.mapping.Load(), store: s, tenant: t}
 	if len(r.tenants) == 0 && t != r.OnlyTenant || len(r.tenants) > 0 && !r.decodeTenant() {
 		return nil, nil
 	}
@@ -62,7 +61,7 @@ func (r *reading) decodeTenant() bool {
 		return false
 	}
 	for i, c := range r.tenants {
-		v, ok := c.value(r.stored[i])
+		v, ok := c.Value(r.stored[i])
 		if !ok {
 			return false
 		}
@@ -79,11 +78,11 @@ func (r *reading) bindVisible(args []any) error {
 	if len(args) != want {
 		return fmt.Errorf("it returned %d arguments, and Table.Visible takes %d", len(args), want)
 	}
-	c := keyset.Cond{Texts: r.visible.Texts}
+	c := sqltext.Cond{Texts: r.visible.Texts}
 	for _, i := range r.visible.Args {
 		c.Values = append(c.Values, r.spread(args[i]))
 	}
-	r.seen = []keyset.Cond{keyset.Wrap("(", c, ")")}
+	r.seen = []sqltext.Cond{sqltext.Wrap("(", c, ")")}
 	return nil
 }
 
@@ -94,14 +93,14 @@ func (m *mapping) spread(arg any) any {
 		return arg
 	}
 	switch {
-	case m.Dialect == PostgreSQL && v.IsNil():
+	case m.traits.Arrays && v.IsNil():
 		return reflect.MakeSlice(v.Type(), 0, 0).Interface() // not NULL
-	case m.Dialect == PostgreSQL:
+	case m.traits.Arrays:
 		return arg
 	case v.Len() == 0:
-		return keyset.Text("SELECT NULL FROM (SELECT 1) AS nothing_at_all WHERE 1 = 0")
+		return sqltext.Text("SELECT NULL FROM (SELECT 1) AS nothing_at_all WHERE 1 = 0")
 	}
-	list := keyset.Cond{Texts: slices.Repeat([]string{", "}, v.Len()+1)}
+	list := sqltext.Cond{Texts: slices.Repeat([]string{", "}, v.Len()+1)}
 	list.Texts[0], list.Texts[v.Len()] = "", ""
 	for _, element := range v.Seq2() {
 		list.Values = append(list.Values, element.Interface())
@@ -112,29 +111,16 @@ func (m *mapping) spread(arg any) any {
 // within calls read with r.in set to the host's Querier, if it has one, or else
 // to one that gives a single snapshot, if that is asked for.
 func (r *reading) within(ctx context.Context, snapshot bool, read func() error) error {
-	if r.Within != nil {
+	switch {
+	case r.Within != nil:
 		return r.withinHost(ctx, read)
+	case !snapshot:
+		return read()
 	}
-	err := r.withinOwn(ctx, snapshot, read)
-	// Only now, since a pool of one connection has none to prepare on meanwhile.
-	for _, text := range r.unprepared {
-		if err == nil && r.store.keeping() < maxPrepared {
-			_, _ = r.store.prepare(ctx, text) // the text runs without, too
-		}
-	}
-	r.unprepared = nil
-	return err
-}
-
-// maxPrepared bounds the statements that are kept on SQLite: their texts vary
-// with the statuses asked for and with the length of a slice.
-const maxPrepared = 256
-
-func (s *TableStore) keeping() (n int) {
-	for range s.statements.Range {
-		n++
-	}
-	return n
+	return r.store.db.Snapshot(ctx, func(in conn.Session) error {
+		r.in = in
+		return read()
+	})
 }
 
 // withinHost does not let the host's function make a failed or missing read
@@ -153,47 +139,13 @@ func (r *reading) withinHost(ctx context.Context, read func() error) error {
 	return cmp.Or(err, readErr)
 }
 
-func (r *reading) withinOwn(ctx context.Context, snapshot bool, read func() error) error {
-	if !snapshot {
-		return read()
-	}
-	options := sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
-	if r.Dialect == SQLite {
-		options.Isolation = sql.LevelDefault
-	}
-	tx, err := r.store.db.BeginTx(ctx, &options)
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback() //nolint:errcheck // it wrote nothing
-	r.in = tx
-	return read()
-}
-
-func (r *reading) builder() keyset.Builder { return r.store.builder() }
+func (r *reading) builder() keyset.Builder { return keyset.Builder{Dialect: r.dialect} }
 
 // rows runs a statement and calls scan for each row, until that returns false
 // or an error.
 func (r *reading) rows(ctx context.Context, b *keyset.Builder, scan func(*sql.Rows) (bool, error)) error {
 	text, args := b.Statement()
-	var stmt *sql.Stmt
-	if r.Dialect == MySQL {
-		text = r.withSettings(ctx, text)
-	} else if r.Dialect == SQLite && r.Within == nil {
-		if kept, ok := r.store.statements.Load(text); ok {
-			stmt = kept.(*sql.Stmt)
-		} else {
-			r.unprepared = append(r.unprepared, text)
-		}
-	}
-	return r.store.readWith(ctx, func() (*sql.Rows, error) {
-		if stmt == nil {
-			return r.in.QueryContext(ctx, text, args...)
-		} else if tx, ok := r.in.(*sql.Tx); ok {
-			return tx.StmtContext(ctx, stmt).QueryContext(ctx, args...)
-		}
-		return stmt.QueryContext(ctx, args...)
-	}, scan)
+	return r.store.db.Query(ctx, r.in, r.dialect.Bounded(ctx, text, r.inUTC), args, scan)
 }
 
 // texts returns the only column of a statement.
@@ -203,27 +155,4 @@ func (r *reading) texts(ctx context.Context, b *keyset.Builder) (list []string, 
 		return true, rows.Scan(&list[len(list)-1])
 	})
 	return list, err
-}
-
-// withSettings has MySQL stop a SELECT at the deadline, which its driver does
-// not, and show times in UTC. Neither outlasts the statement.
-func (m *mapping) withSettings(ctx context.Context, text string) string {
-	var mariaDB, mySQL []string
-	if deadline, ok := ctx.Deadline(); ok {
-		// Rounded up, so that the context is the first to end.
-		const step = 100
-		ms := (max(0, time.Until(deadline).Milliseconds())/step + 1) * step
-		mariaDB = append(mariaDB, fmt.Sprintf("max_statement_time = %.1f", float64(ms)/1000))
-		mySQL = append(mySQL, fmt.Sprintf("MAX_EXECUTION_TIME(%d)", ms))
-	}
-	if m.inUTC {
-		mariaDB, mySQL = append(mariaDB, "time_zone = '+00:00'"), append(mySQL, "SET_VAR(time_zone = '+00:00')")
-	}
-	switch {
-	case mySQL == nil:
-		return text
-	case m.mariaDB:
-		return "SET STATEMENT " + strings.Join(mariaDB, ", ") + " FOR " + text
-	}
-	return "SELECT /*+ " + strings.Join(mySQL, " ") + " */" + strings.TrimPrefix(text, "SELECT")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
+	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -103,14 +104,14 @@ func (w *row) report(cause Cause, err error) {
 
 func (w *row) readTie() (string, error) {
 	if w.key.src == nil || w.tieKey.src == nil {
-		name := w.tie.name
+		name := w.tie.Name
 		if w.key.src == nil {
-			name = w.id.name
+			name = w.id.Name
 		}
 		return "", fmt.Errorf("column %s is NULL where %s is %s; give it a value, or leave such rows out by adding %s IS NOT NULL to Table.Where",
-			name, w.clock.name, ident.Quote(w.created.Text()), w.quote(name))
+			name, w.clock.Name, ident.Quote(w.created.Text()), w.traits.Quote(name))
 	}
-	if w.tie.kind != kindInteger {
+	if w.tie.Kind != dialect.Integer {
 		key := w.storedID
 		if w.tieKey != w.key {
 			key = w.tieKey.Text()
@@ -123,7 +124,7 @@ func (w *row) readTie() (string, error) {
 	}
 	n, err := strconv.ParseUint(w.tieKey.Text(), 10, 64)
 	if err != nil {
-		return "", fmt.Errorf("column %s does not hold an integer", w.tie.name)
+		return "", fmt.Errorf("column %s does not hold an integer", w.tie.Name)
 	}
 	return w.arena.text(appendIntegerKey(buf[:0], n, false)), nil
 }

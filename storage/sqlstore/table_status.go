@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/internal/keyset"
+	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
+	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
 // A statusMap turns stored statuses into the protocol's. It does so in SQL, so
@@ -57,7 +59,7 @@ func (m *mapping) setStatuses() (err error) {
 		if err != nil {
 			return fmt.Errorf("Table.StatusRules: %w", err)
 		}
-		sm.rules += " WHEN " + sm.compared() + " = " + literal + " AND (" + condition + ") THEN " + statusCode(rule.Status)
+		sm.rules += " WHEN " + sm.Compared() + " = " + literal + " AND (" + condition + ") THEN " + statusCode(rule.Status)
 	}
 	// The database tries the cases in turn, and most runs have completed or failed.
 	rank := map[filter.Status]int{filter.Completed: -2, filter.Failed: -1}
@@ -83,11 +85,11 @@ func (sm *statusMap) add(text string, status filter.Status) (literal string, err
 	if _, err := filter.ParseStatus(string(status)); err != nil {
 		return "", err
 	}
-	if _, ok := sm.value(text); !ok || strings.ContainsAny(text, "\\\x00") {
-		return "", fmt.Errorf("%q cannot be a status in a column of type %s", text, sm.typ)
+	if _, ok := sm.Value(text); !ok || strings.ContainsAny(text, "\\\x00") {
+		return "", fmt.Errorf("%q cannot be a status in a column of type %s", text, sm.Type)
 	}
 	literal = "'" + strings.ReplaceAll(text, "'", "''") + "'"
-	if sm.kind == kindInteger {
+	if sm.Kind == dialect.Integer {
 		literal = "(" + text + ")"
 	}
 	i := slices.IndexFunc(sm.known, func(k storedStatus) bool { return k.text == text })
@@ -102,7 +104,7 @@ func (sm *statusMap) add(text string, status filter.Status) (literal string, err
 // maps its value.
 func (sm *statusMap) code(otherwise string) string {
 	if sm.cases != "" {
-		otherwise = "CASE " + sm.compared() + sm.cases + " ELSE " + otherwise + " END"
+		otherwise = "CASE " + sm.Compared() + sm.cases + " ELSE " + otherwise + " END"
 	}
 	if sm.rules != "" {
 		otherwise = "CASE" + sm.rules + " ELSE " + otherwise + " END"
@@ -111,25 +113,19 @@ func (sm *statusMap) code(otherwise string) string {
 }
 
 // selected returns the expression to read a row's status by.
-func (sm *statusMap) selected() string {
+func (sm *statusMap) Selected() string {
 	const mark = "'" + string(otherCode) + "'"
-	switch sm.dialect {
-	case SQLite:
-		return "CAST(" + sm.code(mark+" || "+sm.sql) + " AS BLOB)"
-	case PostgreSQL:
-		return sm.code(mark + " || " + sm.text())
-	}
-	return sm.code("concat(" + mark + ", " + sm.text() + ")")
+	return sm.Dialect.Marked(&sm.Column, mark, sm.code)
 }
 
 // among returns the condition, which no index serves, that a row has one of
 // the statuses.
-func (sm *statusMap) among(statuses filter.StatusSet) keyset.Cond {
+func (sm *statusMap) among(statuses filter.StatusSet) sqltext.Cond {
 	var codes []string
 	for s := range statuses.All() {
 		codes = append(codes, statusCode(s))
 	}
-	return keyset.Text(sm.code(statusCode(sm.other)) + " IN (" + strings.Join(codes, ", ") + ")")
+	return sqltext.Text(sm.code(statusCode(sm.other)) + " IN (" + strings.Join(codes, ", ") + ")")
 }
 
 // unknown returns the condition that expr is none of the mapped values.
@@ -143,26 +139,22 @@ func (sm *statusMap) unknown(expr string) string {
 
 // branches returns a condition for each stored value that can have one of the
 // statuses. others are the unmapped values that rows hold.
-func (sm *statusMap) branches(p *path, statuses filter.StatusSet, others []any, ascending bool) (branches []keyset.Cond) {
+func (sm *statusMap) branches(p *path, statuses filter.StatusSet, others []any, ascending bool) (branches []sqltext.Cond) {
 	for _, known := range sm.known {
 		if known.statuses&statuses == 0 {
 			continue
 		}
-		value := known.literal
-		if sm.dialect == PostgreSQL {
-			value = "(SELECT " + value + "::" + sm.castType() + ")"
-		}
-		c := p.equal(sm.column, keyset.Text(value), ascending)
+		c := p.Equal(sm.column, sqltext.Text(sm.Dialect.Literal(&sm.Column, known.literal)), ascending)
 		if known.statuses&^statuses != 0 {
-			c = keyset.And(c, sm.among(statuses))
+			c = sqltext.And(c, sm.among(statuses))
 		}
 		branches = append(branches, c)
 	}
 	for _, value := range others {
-		branches = append(branches, p.equal(sm.column, value, ascending))
+		branches = append(branches, p.Equal(sm.column, value, ascending))
 	}
-	if sm.nullable && statuses.Has(sm.other) {
-		branches = append(branches, keyset.Text(sm.sql+" IS NULL"))
+	if sm.Nullable && statuses.Has(sm.other) {
+		branches = append(branches, sqltext.Text(sm.SQL+" IS NULL"))
 	}
 	return branches
 }
@@ -175,9 +167,9 @@ const maxOthers = 16
 func (r *reading) findOthers(ctx context.Context) (values []any, ok bool, err error) {
 	sm := &r.status
 	var found []string
-	if r.Dialect == MySQL && sm.kind == kindEnum {
-		// MySQL cannot seek a range of an enum. It stores '' for an invalid label.
-		found, err = r.readLabels(ctx, r.in, sm.column)
+	if sm.Kind == dialect.Enum && !r.traits.EnumRanges {
+		// An invalid label may be stored as ''.
+		found, err = r.dialect.Labels(ctx, r.in, r.table.Table, &sm.Column)
 		if !slices.Contains(found, "") {
 			found = append(found, "")
 		}
@@ -188,7 +180,7 @@ func (r *reading) findOthers(ctx context.Context) (values []any, ok bool, err er
 		found, err = r.seekOthers(ctx)
 	}
 	for _, text := range found {
-		if value, ok := sm.value(text); ok {
+		if value, ok := sm.Value(text); ok {
 			values = append(values, value)
 		}
 	}
@@ -197,24 +189,23 @@ func (r *reading) findOthers(ctx context.Context) (values []any, ok bool, err er
 
 // seekOthers skips through the index for statuses, from one value to the next.
 func (r *reading) seekOthers(ctx context.Context) (found []string, err error) {
-	sm, whole := &r.status, &r.paths[filter.ByStatus]
-	n := slices.Index(whole.keys, sm.column) + 1
-	p := path{from: whole.from, keys: whole.keys[:n], index: whole.index}
-	p.index.Keys = p.index.Keys[:n]
-	q := keyset.Query{From: p.from, Where: r.fixed(), Index: &p.index, Limit: maxOthers + 1}
+	sm, whole := &r.status, r.pathFor(filter.ByStatus)
+	n := slices.Index(whole.Keys, sm.column) + 1
+	p := *whole
+	p.Keys, p.Seek.Keys = p.Keys[:n], p.Seek.Keys[:n]
+	q := keyset.Query{From: p.from, Where: r.fixed(), Index: &p.Seek, Limit: maxOthers + 1}
 	for i, c := range r.tenants {
-		if slices.Contains(p.keys, c) {
-			q.Where = append(q.Where, p.equal(c, r.values[i], true))
+		if slices.Contains(p.Keys, c) {
+			q.Where = append(q.Where, p.Equal(c, r.values[i], true))
 		}
 	}
-	if r.Dialect != MySQL {
+	if r.traits.Skips {
 		b, v := r.builder(), *sm.column
-		v.sql = "v"
-		b.Distinct(&q, v.text(), sm.unknown(v.compared()))
+		v.SQL = "v"
+		b.Distinct(&q, v.Text(), sm.unknown(v.Compared()))
 		return r.texts(ctx, &b)
 	}
-	// MySQL makes ranges of NOT IN, but none of a correlated bound.
-	q.Columns, q.Where, q.Limit = []string{sm.text()}, append(q.Where, keyset.Text(sm.unknown(sm.sql))), 1
+	q.Columns, q.Where, q.Limit = []string{sm.Text()}, append(q.Where, sqltext.Text(sm.unknown(sm.SQL))), 1
 	for len(found) <= maxOthers {
 		b := r.builder()
 		b.Select(&q)
@@ -222,7 +213,7 @@ func (r *reading) seekOthers(ctx context.Context) (found []string, err error) {
 		if err != nil || len(next) == 0 {
 			return found, err
 		}
-		found, q.Where = append(found, next[0]), append(q.Where, keyset.Compare(sm.sql, "<>", sm.typed(next[0])))
+		found, q.Where = append(found, next[0]), append(q.Where, sqltext.Compare(sm.SQL, "<>", sm.Typed(next[0])))
 	}
 	return found, nil
 }

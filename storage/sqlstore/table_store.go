@@ -10,12 +10,13 @@ import (
 	"sync/atomic"
 
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 )
 
 // A TableStore lists the runs in a host's own table. It never writes, and is
 // safe for concurrent use.
 type TableStore struct {
-	*database
+	db       *conn.DB
 	table    Table
 	features storage.Features
 	mapping  atomic.Pointer[mapping]
@@ -31,9 +32,13 @@ func OpenTable(ctx context.Context, db *sql.DB, t Table) (*TableStore, error) {
 	}
 	t.Tenant, t.Unindexed, t.StatusRules = slices.Clone(t.Tenant), slices.Clone(t.Unindexed), slices.Clone(t.StatusRules)
 	t.Statuses, t.Columns = maps.Clone(t.Statuses), maps.Clone(t.Columns)
-	s := &TableStore{database: newDatabase(db, t.Dialect), table: t}
+	d, err := conn.Open(ctx, db, t.Dialect.sql())
+	if err != nil {
+		return nil, wrap("table "+t.Name, err)
+	}
+	s := &TableStore{db: d, table: t}
 	if err := s.Ready(ctx); err != nil {
-		return nil, s.blameDialect(ctx, err)
+		return nil, err
 	}
 	s.features = storage.Features{
 		MissingFilters: t.MissingFilters, SeveralStatuses: true, Ascending: true, Precision: s.mapping.Load().clock.precision(),
@@ -45,12 +50,12 @@ func OpenTable(ctx context.Context, db *sql.DB, t Table) (*TableStore, error) {
 // that have changed. It reads the catalogue and at most 100 rows, so it suits a
 // readiness probe.
 func (s *TableStore) Ready(ctx context.Context) error {
-	err := s.whileLocked(ctx, func() (bool, error) {
-		m, err := s.readMapping(ctx)
+	err := s.db.Read(ctx, func(in conn.Session) error {
+		m, err := readMapping(ctx, in, &s.table)
 		if err == nil {
 			s.mapping.Store(m)
 		}
-		return true, err
+		return err
 	})
 	return wrap("table "+s.table.Name, err)
 }
@@ -66,4 +71,4 @@ func (s *TableStore) Codecs() Codecs { return s.mapping.Load().codecs }
 
 // Close releases the store's prepared statements. It leaves the [sql.DB] open,
 // and is not needed if that is being closed.
-func (s *TableStore) Close() error { return s.close() }
+func (s *TableStore) Close() error { return s.db.Close() }

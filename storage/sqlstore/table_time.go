@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/internal/ident"
+	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 )
 
 // A clock reads and compares the creation times of a host's table.
@@ -18,38 +19,33 @@ type clock struct {
 	first, last time.Time
 }
 
-const (
-	timestampLayout = "2006-01-02 15:04:05.000000"
-	mysqlTimeFormat = "'%Y-%m-%d %H:%i:%s.%f'" // the same
-)
+const timestampLayout = "2006-01-02 15:04:05.000000"
 
 var timeUnits = []time.Duration{time.Nanosecond, time.Microsecond, time.Millisecond, time.Second}
 
 func newClock(c *column, t *Table) (k clock, err error) {
 	k = clock{c, t.TimeUnit, t.TimeLayout, time.Date(1, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(9999, 12, 31, 23, 59, 59, 999999999, time.UTC)}
-	// SQLite's DATETIME and the like hold whatever is put in.
-	loose := c.dialect == SQLite && !c.typeHas("int", "char", "clob", "text", "real", "floa", "doub")
 	switch {
-	case c.onUpdate:
+	case c.OnUpdate:
 		err = fmt.Errorf("column %s has ON UPDATE CURRENT_TIMESTAMP, so a run would move in the list and a walk miss it; "+
 			"name a column that never changes, or drop the clause, as in: ALTER TABLE %s MODIFY %s %s(%d) NOT NULL DEFAULT CURRENT_TIMESTAMP(%[5]d)",
-			c.name, t.qualify(t.Name), t.quote(c.name), c.typ, c.decimals)
+			c.Name, c.Dialect.Traits().Qualify(dialect.Table{Schema: t.Schema, Name: t.Name}), c.Dialect.Traits().Quote(c.Name), c.Type, c.Decimals)
 	case k.unit != 0 && k.layout != "":
 		err = errors.New("set only one of Table.TimeUnit and TimeLayout")
 	case k.unit != 0 && !slices.Contains(timeUnits, k.unit):
 		err = errors.New("Table.TimeUnit must be a second, a millisecond, a microsecond or a nanosecond")
-	case k.unit != 0 && (c.kind == kindInteger || loose):
-		if c.kind = kindInteger; k.unit == time.Nanosecond {
+	case k.unit != 0 && (c.Kind == dialect.Integer || c.Loose):
+		if c.Kind = dialect.Integer; k.unit == time.Nanosecond {
 			k.first, k.last = time.Unix(0, math.MinInt64), time.Unix(0, math.MaxInt64)
 		}
-	case k.layout != "" && (c.kind == kindText || loose):
-		c.kind = kindText
+	case k.layout != "" && (c.Kind == dialect.Text || c.Loose):
+		c.Kind = dialect.Text
 		k.unit, err = layoutUnit(k.layout)
-	case c.kind == kindTimestamp && k.unit == 0 && k.layout == "":
+	case c.Kind == dialect.Timestamp && k.unit == 0 && k.layout == "":
 		k.unit, k.layout = time.Microsecond, timestampLayout
 	default:
 		err = fmt.Errorf("column %s has the type %q; a creation time is a timestamp of PostgreSQL or MySQL, "+
-			"an integer with Table.TimeUnit, or text with Table.TimeLayout, which is %q for SQLite's CURRENT_TIMESTAMP", c.name, c.typ, time.DateTime)
+			"an integer with Table.TimeUnit, or text with Table.TimeLayout, which is %q for SQLite's CURRENT_TIMESTAMP", c.Name, c.Type, time.DateTime)
 	}
 	return k, err
 }
@@ -57,8 +53,8 @@ func newClock(c *column, t *Table) (k clock, err error) {
 // precision returns the unit of the stored times. A timestamp is still compared
 // in microseconds, so that a walk stays right if its column gains decimals.
 func (k *clock) precision() time.Duration {
-	if k.kind == kindTimestamp {
-		return time.Second / time.Duration(math.Pow10(k.decimals))
+	if k.Kind == dialect.Timestamp {
+		return time.Second / time.Duration(math.Pow10(k.Decimals))
 	}
 	return k.unit
 }
@@ -85,14 +81,6 @@ func layoutUnit(layout string) (time.Duration, error) {
 		before = text
 	}
 	return unit, nil
-}
-
-func (k *clock) selected() string {
-	if k.kind == kindTimestamp && k.dialect == MySQL {
-		// As text, it is safe from the driver's parseTime and loc.
-		return "DATE_FORMAT(" + k.sql + ", " + mysqlTimeFormat + ")"
-	}
-	return k.column.selected()
 }
 
 // read returns the time in a row.
@@ -129,7 +117,7 @@ func (k *clock) read(v *Value) (t time.Time, err error) {
 func (k *clock) parse(text string) (time.Time, error) {
 	var buf [64]byte
 	t, err := time.Parse(k.layout, text)
-	if err != nil && k.kind == kindTimestamp {
+	if err != nil && k.Kind == dialect.Timestamp {
 		return t, fmt.Errorf("%s is no date of the years 1 to 9999", ident.Quote(text)) // such as infinity
 	}
 	if t = t.UTC(); err != nil || string(t.AppendFormat(buf[:0], k.layout)) != text {
@@ -152,10 +140,10 @@ func (k *clock) bound(t time.Time) (v any, exact bool) {
 		return nil, false
 	case k.layout == "":
 		v = up.Unix()*int64(time.Second/k.unit) + int64(up.Nanosecond())/int64(k.unit)
-	case k.typ == "timestamptz" && k.kind == kindTimestamp:
+	case k.Zoned:
 		v = up.Format(k.layout + "+00")
 	default:
 		v = up.Format(k.layout)
 	}
-	return k.typed(v), up.Equal(t)
+	return k.Typed(v), up.Equal(t)
 }

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/listruns/listruns/internal/keyset"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
+	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -101,13 +102,13 @@ func (v *verifier) mark() error {
 	var created any = v.created.Text()
 	if t, err := v.clock.read(v.created); err == nil {
 		created, _ = v.clock.bound(t)
-	} else if n, ok := v.created.integer(); ok && v.clock.kind == kindInteger {
-		created = v.clock.typed(n)
+	} else if n, ok := v.created.integer(); ok && v.clock.Kind == dialect.Integer {
+		created = v.clock.Typed(n)
 	} else {
-		created = v.clock.typed(created)
+		created = v.clock.Typed(created)
 	}
 	v.after = &keyset.Position{Time: created}
-	v.after.Tie, err = v.tie.tieValue(key)
+	v.after.Tie, err = tieValue(v.tie, key)
 	return err
 }
 
@@ -120,7 +121,7 @@ func (v *verifier) check() {
 	if stored, ok := v.codecs.ID.Decode(v.run.ID.Opaque); (!ok || stored != v.storedID) && (len(v.problems) == 0 || v.problems[0].Cause != CauseID) {
 		v.report(CauseID, fmt.Errorf("its name %s does not decode to it", v.run.ID.Opaque))
 	}
-	encoded, unusable, err := storage.Salvage(v.encoded[:0], &v.run, 0)
+	encoded, unusable, err := paging.Salvage(v.encoded[:0], &v.run, 0)
 	if v.encoded = encoded; err == nil {
 		err = v.sequence.Advance(v.run.CreatedAt, []byte(v.run.TieKey))
 		if err != nil && v.storedID == v.lastID && v.Join+v.View != "" {

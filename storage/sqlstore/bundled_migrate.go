@@ -1,0 +1,91 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+)
+
+// Errors of the bundled schema's version. Test for them with [errors.Is].
+var (
+	ErrNeedsMigration = errors.New("the schema needs migration")
+	ErrNewerSchema    = errors.New("the schema is from a newer release")
+)
+
+// Migrate creates the bundled tables, or upgrades them, in one transaction. It
+// is safe to call again, and from several processes at once. A schema from a
+// newer release is left untouched and gives [ErrNewerSchema].
+//
+// On SQLite it also puts the database in WAL mode, for good, so that readers
+// and the writer do not block each other, and gives a new database pages of 16 KiB.
+func Migrate(ctx context.Context, db *sql.DB, c Config) error {
+	if err := c.validate(); err != nil {
+		return err
+	}
+	d, err := conn.Open(ctx, db, c.Dialect.sql())
+	if err != nil {
+		return wrap("migrate", err)
+	}
+	defer d.Close()
+	if settings := c.flavor().settings; settings != nil {
+		err = d.Setup(ctx, func(s conn.Session) error {
+			if _, err := schemaVersion(ctx, s, c); err != nil {
+				return err
+			}
+			return execAll(ctx, s, settings)
+		})
+	}
+	if err == nil {
+		// Under read committed, whoever waited for the lock sees the winner's work.
+		err = d.Write(ctx, func(s conn.Session) error { return migrate(ctx, s, c) })
+	}
+	return wrap("migrate", err)
+}
+
+func migrate(ctx context.Context, s conn.Session, c Config) error {
+	statements, err := c.flavor().beginMigration(ctx, s, c)
+	if err != nil {
+		return err
+	}
+	version, err := schemaVersion(ctx, s, c)
+	if err != nil {
+		return err
+	}
+	if version == 0 {
+		statements = append(statements, "CREATE TABLE IF NOT EXISTS "+c.qualify(migrationsTable)+" (version INTEGER PRIMARY KEY)")
+	}
+	for ; version < len(migrations); version++ {
+		statements = append(statements, migrations[version](c)...)
+		statements = append(statements, fmt.Sprintf("INSERT INTO %s VALUES (%d)", c.qualify(migrationsTable), version+1))
+	}
+	return execAll(ctx, s, statements)
+}
+
+func execAll(ctx context.Context, s conn.Session, statements []string) error {
+	for _, statement := range statements {
+		if _, err := s.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// schemaVersion returns 0 for a database that was never migrated, and an error
+// for a version that this release does not know.
+func schemaVersion(ctx context.Context, s conn.Session, c Config) (version int, err error) {
+	query, args := c.flavor().countTables(c, migrationsTable)
+	var tables int
+	if err := s.QueryRowContext(ctx, query, args...).Scan(&tables); err != nil || tables == 0 {
+		return 0, err
+	}
+	if err := s.QueryRowContext(ctx, "SELECT coalesce(max(version), 0) FROM "+c.qualify(migrationsTable)).Scan(&version); err != nil {
+		return 0, err
+	}
+	if version > len(migrations) {
+		return 0, fmt.Errorf("%w: it has version %d, and this release knows up to %d", ErrNewerSchema, version, len(migrations))
+	}
+	return version, nil
+}

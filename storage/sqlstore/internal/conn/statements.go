@@ -1,0 +1,134 @@
+package conn
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"sync"
+)
+
+// maxStatements bounds those that are kept: their texts vary with the filter,
+// and a host's may differ every time.
+const maxStatements = 512
+
+// statements are prepared ones by their text. On SQLite, compiling would take a
+// third of a page's time.
+type statements struct {
+	sync.Mutex
+	kept   map[string]*sql.Stmt // nil until it has been prepared
+	wanted []string
+}
+
+// kept returns the statement for text, or else notes that it is wanted.
+func (d *DB) kept(text string) *sql.Stmt {
+	if !d.traits.Prepare {
+		return nil
+	}
+	s := &d.statements
+	s.Lock()
+	defer s.Unlock()
+	stmt, known := s.kept[text]
+	if !known && len(s.kept) < maxStatements {
+		s.kept[text], s.wanted = nil, append(s.wanted, text)
+	}
+	return stmt
+}
+
+// prepared is kept for a caller who holds no connection, and so can prepare.
+func (d *DB) prepared(ctx context.Context, text string) *sql.Stmt {
+	if stmt := d.kept(text); stmt != nil || !d.traits.Prepare {
+		return stmt
+	}
+	d.prepareWanted(ctx)
+	return d.kept(text)
+}
+
+// prepareWanted is called between transactions, since preparing needs a connection
+// and the pool may have only one. A text that fails is noted again when next run.
+func (d *DB) prepareWanted(ctx context.Context) {
+	s := &d.statements
+	s.Lock()
+	wanted := s.wanted
+	s.wanted = nil
+	s.Unlock()
+	for _, text := range wanted {
+		stmt, err := d.pool.PrepareContext(ctx, text)
+		s.Lock()
+		if s.kept[text] = stmt; err != nil {
+			delete(s.kept, text)
+		}
+		s.Unlock()
+	}
+}
+
+// Close releases the prepared statements, and leaves the pool open.
+func (d *DB) Close() (err error) {
+	s := &d.statements
+	s.Lock()
+	kept := s.kept
+	s.kept, s.wanted = map[string]*sql.Stmt{}, nil
+	s.Unlock()
+	for _, stmt := range kept {
+		if stmt != nil {
+			err = errors.Join(err, stmt.Close())
+		}
+	}
+	return err
+}
+
+// A keptTx runs its queries as the statements that are kept. ExecContext does
+// not: a text may hold several, and some drivers would drop all but the first.
+type keptTx struct {
+	Session
+	tx   *sql.Tx
+	db   *DB
+	used []string
+}
+
+func (d *DB) session(tx *sql.Tx) *keptTx { return &keptTx{Session: tx, tx: tx, db: d} }
+
+// prepared returns nil for a query that is to be run directly: one that has not
+// been prepared, or whose statement may still be in the middle of a result.
+func (tx *keptTx) prepared(ctx context.Context, query string) *sql.Stmt {
+	stmt := tx.db.kept(query)
+	if stmt == nil || slices.Contains(tx.used, query) {
+		return nil
+	}
+	tx.used = append(tx.used, query)
+	return tx.tx.StmtContext(ctx, stmt)
+}
+
+func (tx *keptTx) PrepareContext(ctx context.Context, query string) (*sql.Stmt, error) {
+	if stmt := tx.prepared(ctx, query); stmt != nil {
+		return stmt, nil
+	}
+	return tx.tx.PrepareContext(ctx, query)
+}
+
+func (tx *keptTx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if stmt := tx.prepared(ctx, query); stmt != nil {
+		return stmt.QueryContext(ctx, args...)
+	}
+	return tx.tx.QueryContext(ctx, query, args...)
+}
+
+func (tx *keptTx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+	if stmt := tx.prepared(ctx, query); stmt != nil {
+		return stmt.QueryRowContext(ctx, args...)
+	}
+	return tx.tx.QueryRowContext(ctx, query, args...)
+}
+
+// Exec runs a text that is known to be one statement, and so can be kept.
+func (d *DB) Exec(ctx context.Context, in Session, statement string, args ...any) (sql.Result, error) {
+	if !d.traits.Prepare {
+		return in.ExecContext(ctx, statement, args...)
+	}
+	stmt, err := in.PrepareContext(ctx, statement)
+	if err != nil {
+		return nil, err
+	}
+	defer stmt.Close()
+	return stmt.ExecContext(ctx, args...)
+}

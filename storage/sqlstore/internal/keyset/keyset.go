@@ -1,0 +1,196 @@
+// Package keyset writes the SQL for one page of a list that is ordered by
+// (time, tie key), in the form that each database can answer with a seek.
+package keyset
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
+)
+
+// A Query selects consecutive rows of a list.
+type Query struct {
+	Columns []string
+	From    string         // with any index hint
+	Where   []sqltext.Cond // joined by AND, so one that holds an OR needs parentheses
+
+	// Branches, if any, are alternatives that no row meets two of, such as one
+	// for each status. An IN list would make the database sort all that match;
+	// each branch is a seek of its own, and one statement merges them, so they
+	// all see the same snapshot.
+	Branches []sqltext.Cond
+
+	// Merged, if set, is selected in place of Columns once several branches have
+	// been merged. It calls them c0, c1 and so on.
+	Merged string
+
+	Time, Tie string // the expressions that order the list; empty to order by Index.Keys alone
+	After     *Position
+	Since     any // for Count: the least Time, if not nil
+	Ascending bool
+	Limit     int
+
+	// Sifts says that some condition is tested row by row, so that the next row
+	// may be far off.
+	Sifts bool
+
+	Index *Index // nil if the query can only be served by the right index
+}
+
+// A Position holds the values of Query.Time and Query.Tie to go beyond. A nil
+// Tie sorts below every row of that time.
+type Position struct {
+	Time, Tie any
+}
+
+// Select writes the statement that returns q's rows in order.
+func (b *Builder) Select(q *Query) {
+	traits := b.Dialect.Traits()
+	if q.Sifts {
+		b.Write(traits.Sifted[0])
+		defer b.Write(traits.Sifted[1])
+	}
+	if len(q.Branches) <= 1 {
+		b.branch(q, q.Columns, q.Branches)
+		return
+	}
+	var inner, outer []string
+	for i, column := range q.Columns {
+		alias := "c" + strconv.Itoa(i)
+		inner, outer = append(inner, column+" AS "+alias), append(outer, alias)
+	}
+	columns := append(inner, q.Time+" AS k1", q.orderedTie()+" AS k2")
+	b.Write("SELECT ", cmp.Or(q.Merged, strings.Join(outer, ", ")), " FROM (")
+	lazily := traits.Merge == dialect.MergeSteered && q.Index == nil
+	for i := range q.Branches {
+		if i > 0 {
+			b.Write(" UNION ALL ")
+		}
+		switch branch := q.Branches[i : i+1]; {
+		case traits.Merge == dialect.MergePlain:
+			b.seek(q, columns, branch)
+		case lazily:
+			b.steered(q, columns, branch)
+		default:
+			b.Write("(")
+			b.branch(q, columns, branch)
+			b.Write(")")
+		}
+	}
+	if traits.Merge == dialect.MergePlain {
+		b.order(q, nil, "k1", "k2")
+		b.limit(q.Limit)
+	}
+	b.Write(") AS merged")
+	if b.order(q, nil, "k1", "k2"); lazily {
+		b.Write(traits.Ballast)
+	}
+	b.limit(q.Limit)
+}
+
+// Count writes the statement that counts q's rows and stops reading at q.Limit.
+// q must be descending.
+func (b *Builder) Count(q *Query) {
+	seek, afterwards := *q, q.Since != nil && b.Dialect.EndsInRange(q.keys())
+	if q.Since != nil && !afterwards {
+		seek.Where = append(slices.Clip(q.Where), sqltext.Compare(q.Time, ">=", q.Since))
+	}
+	from := func(branch []sqltext.Cond) {
+		// The order is not needed, but it keeps the planner on the index.
+		b.Write(" FROM (")
+		b.branch(&seek, []string{q.Time + " AS k1"}, branch)
+		b.Write(") AS branch")
+		if afterwards {
+			b.Cond(sqltext.Compare(" WHERE k1", ">=", q.Since))
+		}
+	}
+	if b.Write("SELECT count(*)"); len(q.Branches) <= 1 {
+		from(q.Branches)
+		return
+	}
+	separator := " FROM ("
+	for i := range q.Branches {
+		b.Write(separator, "SELECT 1 AS one")
+		from(q.Branches[i : i+1])
+		separator = " UNION ALL "
+	}
+	b.limit(q.Limit)
+	b.Write(") AS counted")
+}
+
+// branch writes one seek, ordered and limited.
+func (b *Builder) branch(q *Query, columns []string, branch []sqltext.Cond) {
+	if b.Dialect.Traits().Ballast != "" {
+		b.Write("SELECT * FROM ")
+		b.steered(q, columns, branch)
+		b.Write(" AS seek")
+	} else {
+		b.seek(q, columns, branch)
+		b.order(q, q.keys(), q.Time, q.orderedTie())
+	}
+	b.limit(q.Limit)
+}
+
+func (b *Builder) seek(q *Query, columns []string, branch []sqltext.Cond) {
+	b.Write("SELECT ", columns[0])
+	for _, column := range columns[1:] {
+		b.Write(", ", column)
+	}
+	b.Write(" FROM ", q.From)
+	keyword := " WHERE "
+	for _, conds := range [...][]sqltext.Cond{q.Where, branch} {
+		for _, c := range conds {
+			b.Write(keyword)
+			b.Cond(c)
+			keyword = " AND "
+		}
+	}
+	if q.After != nil {
+		b.Write(keyword)
+		b.beyond(q)
+	}
+}
+
+func (b *Builder) beyond(q *Query) {
+	op := "<"
+	if q.Ascending {
+		op = ">"
+	}
+	switch {
+	case q.After.Tie == nil && q.Ascending:
+		b.Cond(sqltext.Compare(q.Time, ">=", q.After.Time))
+	case q.After.Tie == nil:
+		b.Cond(sqltext.Compare(q.Time, "<", q.After.Time))
+	default:
+		b.Cond(b.Dialect.Beyond(dialect.Bound{
+			Time: q.Time, Tie: q.Tie, Op: op, AtTime: q.After.Time, AtTie: q.After.Tie,
+			TieCollation: q.tieCollation(), Partitioned: q.Index != nil && q.Index.Partitioned,
+		}))
+	}
+}
+
+func (b *Builder) order(q *Query, keys []dialect.Key, time, tie string) {
+	direction := func(reversed bool) string {
+		if q.Ascending == reversed {
+			return " DESC"
+		}
+		return ""
+	}
+	separator := " ORDER BY "
+	for _, key := range keys {
+		b.Write(separator, key.Column, direction(key.Reversed))
+		separator = ", "
+	}
+	if time != "" {
+		b.Write(separator, time, direction(false), ", ", tie, direction(false))
+	}
+}
+
+func (b *Builder) limit(n int) {
+	b.Write(" LIMIT ")
+	b.Bind(b.Dialect.Limit(int64(n), b.Opaque))
+}
