@@ -70,7 +70,7 @@ func gate() (h hook, entered chan struct{}, open func()) {
 func awaitQueue(t *testing.T, n int) {
 	stacks := make([]byte, 1<<20)
 	require.Eventually(t, func() bool {
-		const waiting = "[select]:\ngithub.com/listruns/listruns/storage/sqlstore.(*sharer).share("
+		const waiting = "[select]:\ngithub.com/listruns/listruns/storage/sqlstore/internal/conn.(*DB).share("
 		return bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte(waiting)) == n
 	}, 30*time.Second, time.Millisecond)
 }
