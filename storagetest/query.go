@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -60,6 +61,14 @@ func with(q storage.Query, terms ...filter.Term) storage.Query {
 	q.Terms = slices.Concat(q.Terms, terms).Normalize()
 	if q.Terms.Fields()&filter.ByWorkflows != 0 {
 		q.Filter.WorkflowID = "" // a filter has one term of workflows
+	}
+	return q
+}
+
+// lean returns q without the members that it does not look at.
+func lean(q storage.Query) storage.Query {
+	if q.Drop = everyMember &^ storage.Members(record.Needs(q.Terms)); q.ByFinish {
+		q.Drop &^= storage.MemberCompletedAt
 	}
 	return q
 }

@@ -39,6 +39,7 @@ var finishRules = []rule.Rule[*fixture]{{
 		for _, q := range f.directions(f.byFinish(3)) {
 			for _, q := range f.filterings(q) {
 				f.walk(q)
+				f.expect(lean(q))
 			}
 			f.walkTerms(q)
 		}

@@ -90,6 +90,9 @@ var payloadRules = []rule.Rule[*fixture]{{
 				f.comparePayloads(q, runs, false)
 			}
 		}
+		for _, q := range f.forms(2) {
+			f.walk(lean(q))
+		}
 	},
 }, {
 	Name:  "payload/max_bytes",

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
 	"github.com/listruns/listruns/storagetest/report"
@@ -45,7 +46,7 @@ var tallyRules = []rule.Rule[*fixture]{{
 		}
 		f.insert(runs)
 		f.expectTally(f.query(2), storage.Tally{ByWorkflow: true})
-		for _, name := range f.labelNames(f.model) {
+		for _, name := range f.talliedLabels() {
 			f.expectTally(f.query(2), storage.Tally{Labels: []string{name}})
 		}
 		all := f.fullTally()
@@ -118,9 +119,17 @@ var tallyRules = []rule.Rule[*fixture]{{
 
 func (f *fixture) needTallies() { f.needFeature(f.features.Tallies, "Features.Tallies") }
 
+// talliedLabels returns those by which the store may be asked to count.
+func (f *fixture) talliedLabels() []string {
+	if !f.can(filter.ByLabel) {
+		return nil
+	}
+	return f.labelNames(f.model)
+}
+
 // fullTally asks for counts in every way.
 func (f *fixture) fullTally() storage.Tally {
-	names := f.labelNames(f.model)
+	names := f.talliedLabels()
 	return storage.Tally{
 		ByWorkflow: true, Labels: names[max(0, len(names)-8):],
 		Edges: []time.Time{year(2000), f.at(1), f.at(3), year(2100)},
@@ -139,6 +148,10 @@ func (f *fixture) expectTallies(q storage.Query) {
 // expectTally fails unless the store counts q as the model does, or lists it.
 func (f *fixture) expectTally(q storage.Query, asked storage.Tally) {
 	got, want := asked, asked
+	q = lean(q)
+	for _, name := range asked.Labels {
+		q.Drop &^= storage.Members(record.LabelMember(name))
+	}
 	p := f.serve(f.ctx, q, &page{tally: &got})
 	details := []report.Detail{f.showQuery(q), rule.Line("tally", "%s", f.showTally(&asked))}
 	if p.err != nil {

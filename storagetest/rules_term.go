@@ -205,6 +205,7 @@ func (f *fixture) walkTerms(q storage.Query) {
 	runs := f.model.list(whole(q))
 	for _, term := range terms {
 		f.walk(with(q, term))
+		f.expect(lean(with(q, term)))
 		for _, run := range []*storage.Run{runs[0], runs[len(runs)/2]} {
 			f.expect(with(after(q, run), term))
 			f.expect(with(from(q, q.Position(run).CreatedAt.Truncate(f.rangeUnit())), term))

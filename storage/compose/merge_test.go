@@ -1,0 +1,206 @@
+package compose_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/compose"
+	"github.com/listruns/listruns/storage/memory"
+)
+
+// watched returns s with a function called before each of its calls.
+func watched(s storage.Storage, before func(compose.Call)) storage.Storage {
+	return compose.Wrap(s, func(ctx context.Context, call compose.Call, next func(context.Context) error) error {
+		before(call)
+		return next(ctx)
+	})
+}
+
+func TestMergeHidesAStaleCopy(t *testing.T) {
+	retried, failed := newRun(1, 0, filter.Running), newRun(1, 0, filter.Failed)
+	failed.CompletedAt, failed.Tags = noon.Add(time.Minute), []string{"old"}
+	e := newEngine(t, compose.Merge(holding(t, retried), holding(t, failed, newRun(2, 1, filter.Failed))))
+	for want, req := range map[string]runlist.Request{
+		"0002 failed,0001 running": {},
+		"0002 failed":              {Terms: filter.Terms{filter.Statuses(filter.Failed)}},
+		"":                         {Sort: runlist.ByFinish},
+	} {
+		assert.Equal(t, want, strings.Join(brief(walk(t.Context(), t, e, req)), ","))
+	}
+	summary, err := e.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", By: []string{"status", "label:tag"}})
+	require.NoError(t, err)
+	assert.Equal(t, []runlist.Count{{Value: "failed", Count: 1}, {Value: "running", Count: 1}}, summary.By["status"])
+	assert.Empty(t, summary.By["label:tag"])
+}
+
+// Runs move before every call to either store, so also between the two halves of a round.
+func TestMergeLosesNoRunThatMoves(t *testing.T) {
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var runs []storage.Run
+		for i := range 60 {
+			runs = append(runs, newRun(i, time.Duration(i/3)*time.Second, []filter.Status{filter.Completed, filter.Failed}[random.IntN(2)]))
+			runs[i].CompletedAt = noon.Add(time.Duration(20+random.IntN(20)) * time.Second)
+		}
+		live, archive := holding(t, runs...), memory.New()
+		req := runlist.Request{Limit: 1 + random.IntN(7), Order: []runlist.Order{runlist.Newest, runlist.Oldest}[seed%2],
+			Sort: []runlist.Sort{runlist.ByCreation, runlist.ByFinish}[seed/2%2]}
+		if seed/4%2 == 1 {
+			req.Terms = filter.Terms{filter.Statuses(filter.Failed)}
+		}
+		want := brief(walk(t.Context(), t, newEngine(t, live), req))
+
+		copied := map[int]bool{}
+		move := func(compose.Call) {
+			for range 4 {
+				if i := random.IntN(len(runs)); copied[i] {
+					_ = live.Delete(t.Context(), runs[i].ID) // it may be gone already
+				} else {
+					copied[i] = assert.NoError(t, archive.Put(t.Context(), runs[i]))
+				}
+			}
+		}
+		e := newEngine(t, compose.Merge(watched(live, move), watched(archive, move)))
+		require.Equal(t, want, brief(walk(t.Context(), t, e, req)), "seed %d", seed)
+	}
+}
+
+// The coarse store's copies have truncated times, so they lie on other pages than the originals.
+func TestMergeOfDifferentPrecisions(t *testing.T) {
+	for seed := range uint64(60) {
+		random, unit := rand.New(rand.NewPCG(seed, 1)), []time.Duration{time.Millisecond, time.Second}[seed%2]
+		fine, rough, truth, roughFirst := memory.New(), memory.New(), memory.New(), seed%3 == 0
+		for _, i := range random.Perm(150) {
+			run := newRun(i, time.Duration(random.Int64N(int64(3*unit))), []filter.Status{filter.Completed, filter.Failed}[random.IntN(2)])
+			cut := newRun(i, run.CreatedAt.Truncate(unit).Sub(noon), filter.Failed)
+			where := random.IntN(3) // fine, rough or both
+			if where != 1 {
+				require.NoError(t, fine.Put(t.Context(), run))
+			}
+			if where != 0 {
+				require.NoError(t, rough.Put(t.Context(), cut))
+			}
+			if where == 1 || where == 2 && roughFirst {
+				run = cut
+			}
+			require.NoError(t, truth.Put(t.Context(), run))
+		}
+		merge := compose.Merge(fine, coarse(rough, unit))
+		if roughFirst {
+			merge = compose.Merge(coarse(rough, unit), fine)
+		}
+		req := runlist.Request{Limit: 1 + random.IntN(9), Order: []runlist.Order{runlist.Newest, runlist.Oldest}[random.IntN(2)]}
+		if random.IntN(2) == 0 {
+			req.Terms = filter.Terms{filter.Statuses(filter.Failed)}
+		}
+		e := newEngine(t, merge)
+		want := walk(t.Context(), t, newEngine(t, truth), req)
+		require.Equal(t, brief(want), brief(walk(t.Context(), t, e, req)), "seed %d", seed)
+		summary, err := e.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", Terms: req.Terms})
+		require.NoError(t, err)
+		require.Equal(t, len(want), summary.Total, "seed %d", seed)
+	}
+}
+
+func TestMergeKeepsRunsOfOneTieKey(t *testing.T) {
+	numbered := func(n int) storage.Storage {
+		return storeFunc(func(_ context.Context, q storage.Query, page storage.Page) error {
+			run := newRun(n, 0, filter.Running)
+			if run.TieKey = "0001"; q.After == nil || run.Position().Compare(*q.After) < 0 {
+				page.Add(&run)
+			}
+			return nil
+		})
+	}
+	e := newEngine(t, compose.Merge(numbered(1), numbered(2)))
+	assert.Equal(t, []string{"0002 running", "0001 running"}, brief(walk(t.Context(), t, e, runlist.Request{Limit: 1})))
+}
+
+func TestMergeAsksEachStoreAboutOnceAPage(t *testing.T) {
+	for name, step := range map[string]time.Duration{"distinct times": time.Second, "a hundred a second": 10 * time.Millisecond} {
+		var runs [2][]storage.Run
+		for i := range 2000 {
+			runs[i%2] = append(runs[i%2], newRun(i, time.Duration(i)*step, filter.Running))
+		}
+		calls := 0
+		count := func(compose.Call) { calls++ }
+		e := newEngine(t, compose.Merge(watched(holding(t, runs[0]...), count), watched(coarse(holding(t, runs[1]...), time.Millisecond), count)))
+		assert.Len(t, walk(t.Context(), t, e, runlist.Request{Limit: 50}), 2000)
+		assert.Equal(t, 2*40, calls, name)
+	}
+}
+
+func TestMergeCountsWithoutListingItsLastStore(t *testing.T) {
+	var old []storage.Run
+	for i := range 5000 {
+		old = append(old, newRun(i, time.Duration(i)*time.Second, filter.Failed))
+	}
+	rows := 0
+	archive := watched(holding(t, old...), func(call compose.Call) {
+		if !call.Counts {
+			rows += call.Query.Limit
+		}
+	})
+	e := newEngine(t, compose.Merge(holding(t, newRun(7, 7*time.Second, filter.Running), newRun(5000, 2*time.Hour, filter.Pending)), archive))
+	summary, err := e.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", By: []string{"status"}})
+	require.NoError(t, err)
+	assert.Equal(t, []runlist.Count{{Value: "failed", Count: 4999}, {Value: "pending", Count: 1}, {Value: "running", Count: 1}}, summary.By["status"])
+	assert.True(t, summary.Exact)
+	assert.Less(t, rows, 200)
+}
+
+func TestMergeOfLargeRuns(t *testing.T) {
+	var runs [2][]storage.Run
+	for i := range 24 {
+		run := newRun(i, time.Duration(i), filter.Running)
+		run.Inputs = fmt.Appendf(nil, `{"n":%d,"text":"%s"}`, i, strings.Repeat("x", 500_000))
+		runs[i%3/2] = append(runs[i%3/2], run)
+	}
+	listed := walk(t.Context(), t, newEngine(t, compose.Merge(holding(t, runs[0]...), holding(t, runs[1]...))), runlist.Request{Order: runlist.Oldest})
+	require.Len(t, listed, 24)
+	for i, run := range listed {
+		assert.Contains(t, string(run.Inputs[:10]), fmt.Sprintf(`:%d,`, i))
+	}
+}
+
+func TestMergePassesOnWhatIsWrongWithAStore(t *testing.T) {
+	down := errors.New("archive is down")
+	stranger := newRun(9, 0, filter.Running)
+	stranger.ID.Tenant = "globex"
+	adding := func(runs ...storage.Run) storage.Storage {
+		return storeFunc(func(_ context.Context, _ storage.Query, page storage.Page) error {
+			_ = slices.ContainsFunc(runs, func(r storage.Run) bool { return !page.Add(&r) })
+			return nil
+		})
+	}
+	list := func(archive storage.Storage) (runlist.Result, error) {
+		return newEngine(t, compose.Merge(holding(t, newRun(1, 5, filter.Running)), archive)).List(t.Context(), runlist.Request{Tenant: "acme"})
+	}
+	_, err := list(storeFunc(func(context.Context, storage.Query, storage.Page) error { return down }))
+	assert.ErrorIs(t, err, down)
+	for rule, archive := range map[storage.Rule]storage.Storage{
+		storage.RuleTenant: adding(stranger),
+		storage.RuleOrder:  adding(newRun(2, 1, filter.Running), newRun(3, 2, filter.Running)),
+	} {
+		var breach *storage.Breach
+		_, err = list(archive)
+		require.ErrorAs(t, err, &breach)
+		assert.Equal(t, rule, breach.Rule)
+	}
+	page, err := list(adding(newRun(3, 2, "lost"), newRun(2, 1, filter.Running)))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"0001 running", "0002 running"}, brief(page.Runs))
+	assert.Equal(t, 1, page.Skipped)
+}
