@@ -59,7 +59,7 @@ func (v *visit) counts(runs []storage.Run, names map[string]string) counts {
 	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, By: []string{byStatus}, Zone: v.view.clock.zone}
 	req.Terms = v.view.with(filter.StatusSet(0)).terms()
 	window, charted := v.view.window(runs)
-	if charted {
+	if charted = charted && v.offer.Terms&filter.ByCreated != 0; charted {
 		req.Span, req.Bucket = window.Range, window.bucket
 	}
 	if slices.ContainsFunc(term[filter.Workflows](v.view).IDs, func(id string) bool { return names[id] == "" }) {

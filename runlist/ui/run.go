@@ -155,6 +155,9 @@ func (v *visit) relatives(run *storage.Run) (all []related) {
 	const skew = time.Hour
 	home := v.view.cleared()
 	add := func(title, allText string, t filter.Term, within filter.Created, limit int) {
+		if (filter.Terms{t, within}).Fields()&^v.offer.Terms != 0 {
+			return
+		}
 		req := runlist.Request{Tenant: v.caller.Tenant, Terms: filter.Terms{t, within}, Limit: limit, Drop: notInRows}
 		result, err := v.engine.List(v.ctx, req)
 		r := related{Title: title, Table: v.table(result.Runs, home)}
@@ -179,7 +182,7 @@ func (v *visit) relatives(run *storage.Run) (all []related) {
 		children := filter.Label{Name: filter.LabelParent, Values: []string{run.ID.String()}}
 		add("Children", "All children", children, filter.Created{Since: run.CreatedAt.Add(-skew)}, 20)
 	}
-	if run.Status == filter.Failed && v.offer.Terms&filter.ByWorkflow != 0 {
+	if run.Status == filter.Failed {
 		add("Earlier runs of this workflow", "All its runs", filter.Workflows{IDs: []string{run.WorkflowID}}, filter.Created{Until: run.CreatedAt}, 5)
 	}
 	return all

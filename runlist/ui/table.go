@@ -96,7 +96,7 @@ func (v *visit) rowAddress(run *storage.Run) string {
 // runParams name a run in an address. A store that cannot look an id up finds the
 // run quickly by its time.
 func (v *visit) runParams(run *storage.Run) []string {
-	if v.offer.Lookup {
+	if v.offer.Lookup || v.offer.Terms&filter.ByCreated == 0 {
 		return []string{"run", run.ID.Opaque}
 	}
 	return []string{"run", run.ID.Opaque, "created", run.CreatedAt.UTC().Format(time.RFC3339)}

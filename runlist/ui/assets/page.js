@@ -319,6 +319,9 @@ for (const type of ["click", "focusin"]) {
   });
 }
 
+// The Back button may bring this page back as it is.
+addEventListener("pagehide", () => $(".menu[open]")?.removeAttribute("open"));
+
 // The chart reads out the bar under the pointer, and a drag zooms to several.
 
 let dragFrom;
@@ -394,6 +397,7 @@ addEventListener("keydown", event => {
     prepareChart();
   } else if (!typing && key === "/" && $(".search")) {
     $("[name=q]").focus();
+    $("[name=q]").select();
   } else if (!typing && (key === "j" || key === "k" || vertical && target.matches(".workflow a"))) {
     step($$(".workflow a"), vertical ?? (key === "j" ? 1 : -1));
   } else {

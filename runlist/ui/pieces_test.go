@@ -1,0 +1,70 @@
+package ui
+
+import (
+	"bytes"
+	"encoding/json"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func randomJSON(random *rand.Rand, depth int) any {
+	texts := []string{"", `a"b\`, "ключ", "😀\n", "{[,:]}"}
+	switch n := random.IntN(6); {
+	case n < 2 && depth > 0:
+		object := map[string]any{}
+		for range random.IntN(5) {
+			object[texts[random.IntN(len(texts))]] = randomJSON(random, depth-1)
+		}
+		return object
+	case n < 4 && depth > 0:
+		array := []any{}
+		for range random.IntN(5) {
+			array = append(array, randomJSON(random, depth-1))
+		}
+		return array
+	case n == 4:
+		return []any{nil, true, json.Number("-1.50e3")}[random.IntN(3)]
+	}
+	return strings.Repeat(texts[random.IntN(len(texts))], random.IntN(9))
+}
+
+func text(list []piece) string {
+	var b strings.Builder
+	for _, p := range list {
+		b.WriteString(p.Text)
+	}
+	return b.String()
+}
+
+func TestSectionsAddUpToIndentedJSON(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		compact, err := json.Marshal(randomJSON(random, 4))
+		require.NoError(t, err)
+		var want bytes.Buffer
+		require.NoError(t, json.Indent(&want, compact, "", "  "))
+
+		most, got := limits{lines: 1 + random.IntN(20), bytes: utf8.UTFMax + random.IntN(200)}, ""
+		for n, sections := 1, 1; n <= sections; n++ {
+			var shown []piece
+			shown, sections = jsonPieces(compact).section(n, most)
+			section := text(shown)
+			require.True(t, section != "" && utf8.ValidString(section), "%q", section)
+			require.LessOrEqual(t, len(section), most.bytes)
+			require.LessOrEqual(t, strings.Count(section, "\n"), most.lines)
+			got += section
+		}
+		require.Equal(t, want.String(), got)
+	}
+}
+
+func TestDeepJSONStaysSmall(t *testing.T) {
+	compact := strings.Repeat("[", 250) + strings.Repeat("1,", 1000) + "1" + strings.Repeat("]", 250)
+	shown, _ := jsonPieces([]byte(compact)).section(1, limits{lines: 1 << 20, bytes: 1 << 20})
+	assert.Less(t, len(text(shown)), 30*len(compact))
+}
