@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/integration/internal/hosttest"
 )
 
@@ -58,4 +60,21 @@ func TestReadsDoNotWaitForTheWriteLock(t *testing.T) {
 	_, err = conn.ExecContext(t.Context(), "ROLLBACK")
 	assert.NoError(t, err)
 	writers.Wait()
+}
+
+func TestUpgradeKeepsKeysAndCursors(t *testing.T) {
+	hosttest.Each(t, func(t *testing.T, store hosttest.Store) {
+		store.Must(t, "migrate")
+		store.Import(t, lines(0, 3))
+		token := store.Key(t, "acme")
+		next := "/runs?cursor=" + store.Serve(t).Get(t, "/runs?limit=1", token).JSON(t)["nextCursor"].(string)
+		// Version 1 of the host's tables differs only in this.
+		dbtest.Exec(t, store.Connect(t), "DROP TABLE host_sessions", "UPDATE host_settings SET schema_version = 1")
+
+		assert.Contains(t, store.Try(t, nil, "key", "--tenant", "acme").Stderr, `run "host migrate"`)
+		store.Must(t, "migrate")
+		host := store.Serve(t)
+		assert.Len(t, host.Get(t, next, token).JSON(t)["runs"], 2)
+		assert.Equal(t, "/ui/", newVisitor(t, host.URL).send("/ui/sign-in", url.Values{"token": {token}}).path)
+	})
 }
