@@ -50,7 +50,7 @@ func parseAddress(r *http.Request, t tenant.ID) (v view, a ask, err error) {
 	}
 	a = ask{
 		cursor: take("cursor"), backward: take("back") != "",
-		menu: take("menu"), find: take("find"), part: take("part"), download: take("download"),
+		menu: take("menu"), find: take("find"), part: r.Header.Get("Listruns-Part"), download: take("download"),
 		run: take("run"), member: take("member"),
 	}
 	if s := take("created"); s != "" {

@@ -47,12 +47,6 @@ type tab struct {
 	Count  *count
 }
 
-// A cause is what failed runs have in common, such as a workflow.
-type cause struct {
-	Title  string
-	Values []choice
-}
-
 // counts returns the tabs and the chart from one summary, which is under every
 // filter but the status. It adds to names those of the filter's workflows.
 func (v *visit) counts(runs []storage.Run, names map[string]string) counts {
@@ -78,7 +72,7 @@ func (v *visit) counts(runs []storage.Run, names map[string]string) counts {
 		c.Chart = v.view.chart(window, &summary)
 	}
 	if term[filter.StatusSet](v.view) == filter.Statuses(filter.Failed) && len(runs) > 0 {
-		c.Causes = v.causes()
+		c.Causes = v.causes(runs)
 	}
 	return c
 }
@@ -103,30 +97,4 @@ func (v *visit) tabs(summary *runlist.Summary) []tab {
 		}
 	}
 	return tabs
-}
-
-// causes says where the listed runs failed, and with which errors.
-func (v *visit) causes() (causes []cause) {
-	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: v.view.terms(), Top: 5}
-	var titles []string
-	if v.offer.Terms&filter.ByWorkflow != 0 {
-		req.By, titles = append(req.By, byWorkflow), append(titles, "What failed")
-	}
-	if v.offer.HasLabel(filter.LabelError) {
-		req.By, titles = append(req.By, byLabel+filter.LabelError), append(titles, "Why")
-	}
-	if req.By == nil {
-		return nil
-	}
-	summary, err := v.engine.Summarize(v.ctx, req)
-	if err != nil {
-		v.log(err)
-		return nil
-	}
-	for i, group := range req.By {
-		if values := v.view.choices(group, summary.By[group], &summary); len(values) > 0 {
-			causes = append(causes, cause{titles[i], values})
-		}
-	}
-	return causes
 }

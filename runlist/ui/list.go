@@ -124,6 +124,9 @@ func (v *visit) whyEmpty(a *ask) *notice {
 		if anyTime := v.view.without(filter.Created{}); anyTime.filtered() && anyTime.address() != v.view.address() {
 			n.Actions = append(n.Actions, link{Text: "Look at any time", URL: anyTime.address()})
 		}
+		if v.view.list.Sort == runlist.ByFinish {
+			n.Text += " This order lists only finished runs."
+		}
 		n.Actions = append(n.Actions, link{Text: "Clear all filters", URL: v.view.cleared().address()})
 		return n
 	case v.view.list.Sort == runlist.ByFinish:

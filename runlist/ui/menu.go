@@ -135,8 +135,12 @@ func (v view) choices(group string, counts []runlist.Count, of *runlist.Summary)
 		choices = append(choices, choice{
 			link:  v.toggle(group, c.Value, cmp.Or(c.Name, c.Value)),
 			Count: countOf(c.Count, of),
-			Share: fmt.Sprintf("%.1f%%", 100*float64(c.Count)/float64(max(of.Total, 1))),
+			Share: share(c.Count, of.Total),
 		})
 	}
 	return choices
+}
+
+func share(part, whole int) string {
+	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
 }

@@ -16,9 +16,7 @@ const plainClick = event => !(event.button || event.ctrlKey || event.metaKey || 
 // load returns the document at an address, or a part of it. It throws the
 // server's notice, if there is one, as the error's cause.
 async function load(address, part, signal) {
-  const url = new URL(address, location.href);
-  if (part) url.searchParams.set("part", part);
-  const response = await fetch(url, {signal});
+  const response = await fetch(address, {signal, headers: part ? {"Listruns-Part": part} : {}});
   const doc = new DOMParser().parseFromString(await response.text(), "text/html");
   // A host may answer for us, with its sign-in form.
   if (!response.ok || !$("#page, .values", doc)) throw new Error("not loaded", {cause: $("#problem", doc)});
@@ -49,15 +47,20 @@ const live = $("#live");
 let paused = false;
 let timer;
 let refreshing; // the AbortController of the request under way
-let held; // newer content of #page, which would move what is being read
+let held; // a newer document, which would move what is being read
 let lastInput = -Infinity;
 
 for (const type of ["pointermove", "pointerdown", "keydown", "wheel"]) {
   addEventListener(type, event => lastInput = event.timeStamp, {passive: true});
 }
 
-function reading(page) {
-  return scrollY > 0 || selectedIn(page) || page.matches(":hover, :focus-within") || performance.now() - lastInput < 30_000;
+// undisturbed reports whether doc could replace the screen without anyone losing
+// their place, or what a long search has found.
+function undisturbed(doc) {
+  const page = $("#page");
+  if (!$("tr[data-run], #facts, #search") && !$("#search", doc)) return true;
+  if ("searched" in page.dataset || selectedIn(page) || page.matches(":hover, :focus-within")) return false;
+  return scrollY === 0 && performance.now() - lastInput > 30_000;
 }
 
 // schedule drops any refresh that is due or under way, and plans the next.
@@ -73,7 +76,7 @@ async function refresh() {
   try {
     const doc = await load(location.href, null, signal);
     if ($("#problem")) return location.reload();
-    update(doc);
+    update(doc, undisturbed(doc));
     $("#trouble").hidden = true;
   } catch (error) {
     if (signal.aborted) return;
@@ -101,36 +104,31 @@ function report(error) {
   trouble.hidden = false;
 }
 
-function update(doc) {
-  const page = $("#page"), fresh = $("#page", doc);
-  const calm = page.dataset.searched === undefined && !reading(page) || !$("tr[data-run], #facts, #search", page) && !$("#search", fresh);
+function update(doc, mayMove) {
+  const fresh = $("#page", doc), shape = region => [...region.children].map(child => child.tagName).join();
+  held = mayMove ? null : doc.cloneNode(true);
   document.title = doc.title;
   for (const region of $$("[data-live]:not(#page)")) {
     const next = doc.getElementById(region.id);
-    // A region that comes or goes would push the rows.
-    const reshapes = region.id === "overview" && region.childElementCount !== next.childElementCount;
-    if (!selectedIn(region) && !dragFrom && (calm || !reshapes)) swap(region, next);
+    const pushes = region.id === "overview" && shape(region) !== shape(next);
+    if (!selectedIn(region) && !dragFrom && (mayMove || !pushes)) swap(region, next);
   }
   prepareChart();
-  if (calm) {
-    show(fresh);
-    if (!$("#live", doc)) live.remove(); // the run has finished
-  } else {
-    hold(page, fresh);
-  }
+  if (!mayMove) return hold($("#page"), fresh);
+  show(fresh);
+  if (!$("#live", doc)) live.remove(); // the run has finished
 }
 
 function show(fresh) {
   swap($("#page"), fresh);
   delete $("#page").dataset.searched;
-  held = null;
   $("#news").hidden = true;
   searchOn();
 }
 
 // hold updates the rows where they stand, and offers the rest on a button.
 function hold(page, fresh) {
-  held = fresh.cloneNode(true);
+  const finished = '[href="#i-completed"], [href="#i-failed"], [href="#i-cancelled"]';
   const key = row => row.dataset.run;
   const freshRows = new Map($$("tr[data-run]", fresh).map(row => [key(row), row]));
   let gone = 0;
@@ -139,7 +137,7 @@ function hold(page, fresh) {
     freshRows.delete(key(row));
     if (next && !selectedIn(row)) swap(row, next);
     // A row that the list no longer has may show a status that has passed.
-    const stale = !next && page.dataset.searched === undefined && !$(".status:is(.good, .bad)", row);
+    const stale = !next && !("searched" in page.dataset) && !$(finished, row);
     row.classList.toggle("stale", stale);
     gone += stale;
   }
@@ -158,7 +156,7 @@ function hold(page, fresh) {
 }
 
 on("click", "#news", () => {
-  show(held);
+  update(held, true);
   if (!$("#facts")) scrollTo(0, 0);
 });
 
