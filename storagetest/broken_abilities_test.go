@@ -13,6 +13,8 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
+const day = 24 * time.Hour
+
 // able makes each mistake in a table that has every ability.
 func able(lists ...[]brokenStore) (all []brokenStore) {
 	for _, b := range slices.Concat(lists...) {
@@ -82,6 +84,16 @@ var brokenTerms = []brokenStore{
 			return slices.Contains(w.IDs, r.WorkflowID) || slices.Contains(w.Names, r.WorkflowName)
 		})
 	}},
+	{"term/workflows", "a name has one id", func(t *table) {
+		onTerm(t, func(r *row, w filter.Workflows) bool {
+			rows := t.snapshot()
+			first := rows[slices.IndexFunc(rows, func(o *row) bool { return o.ID.Tenant == r.ID.Tenant && o.WorkflowName == r.WorkflowName })]
+			return w.Match(r.facts) && (r.WorkflowName == "" || first.WorkflowID == r.WorkflowID || slices.Contains(w.IDs, r.WorkflowID))
+		})
+	}},
+	{"term/workflows", "the ids are changed in place", func(t *table) {
+		t.onQuery(func(q *query) { w, _ := filter.Find[filter.Workflows](q.Terms); slices.Reverse(w.IDs) })
+	}},
 	{"term/label_names", "a label that Features.Labels lacks", func(t *table) {
 		t.features.Labels = []string{"branch"}
 		t.read = func(r *storage.Run) {
@@ -125,6 +137,34 @@ var brokenTerms = []brokenStore{
 	}},
 	{"term/text", "LIKE without an escape", func(t *table) {
 		searchText(t, func(text, q string) bool { return strings.Contains(text, strings.Trim(q, "%")) })
+	}},
+	{"term/largest", "a message is indexed up to 256 bytes", func(t *table) {
+		onFacts(t, func(f *filter.Facts) { f.Message = cut(f.Message, 256) })
+	}},
+	{"time/ranges", "days are counted from an hour that is no midnight", func(t *table) {
+		onTerm(t, func(r *row, c filter.Created) bool {
+			if span := c.Until.Sub(c.Since); !c.Since.IsZero() && span > 0 && span < 7*day {
+				lastDay := c.Since.Add((span - 1).Truncate(day)).Truncate(day)
+				return c.Match(r.facts) && r.CreatedAt.Before(lastDay.Add(day))
+			}
+			return c.Match(r.facts)
+		})
+	}},
+	{"time/ranges", "a run is taken to finish within two days", func(t *table) {
+		onTerm(t, func(r *row, f filter.Finished) bool { return f.Match(r.facts) && f.Since.Sub(r.CreatedAt) < 2*day })
+	}},
+	{"change/one_thing", "a new message alone is not indexed", func(t *table) {
+		t.Update = func(ctx context.Context, runs ...storage.Run) error {
+			var old *filter.Facts
+			t.change(runs[0].ID, func(r *row) { old = r.facts })
+			err := t.update(ctx, runs...)
+			t.change(runs[0].ID, func(r *row) {
+				if old.Status == r.Status && old.CompletedAt.Equal(r.CompletedAt) && slices.Equal(old.Labels, r.facts.Labels) {
+					r.facts = old
+				}
+			})
+			return err
+		}
 	}},
 	{"term/id", "the look-up lacks the tenant", func(t *table) {
 		where := t.where
@@ -239,13 +279,26 @@ var brokenTallies = []brokenStore{
 		tally := t.tally
 		t.tally = func(q query, into *storage.Tally) { tally(q, into); into.Counts.Names = nil }
 	}},
-	{"tally/buckets", "totals by the hour", func(t *table) {
+	{"tally/buckets", "hours of UTC fill whatever is an hour long", func(t *table) {
 		t.tally = func(q query, tally *storage.Tally) {
 			for _, r := range t.all(q) {
 				facts := *r.facts
-				facts.CreatedAt = facts.CreatedAt.Truncate(time.Hour)
+				if len(tally.Edges) > 1 && tally.Edges[1].Sub(tally.Edges[0]) == time.Hour {
+					facts.CreatedAt = facts.CreatedAt.Truncate(time.Hour)
+				}
 				tally.AddRun(&facts)
 			}
+		}
+	}},
+	{"tally/filters", "the counts by id and by name are added up", func(t *table) {
+		tally := t.tally
+		t.tally = func(q query, into *storage.Tally) {
+			if w, _ := filter.Find[filter.Workflows](q.Terms); w.IDs != nil && w.Names != nil && len(q.Terms) == 1 {
+				q.Terms = filter.Terms{filter.Workflows{IDs: w.IDs}}
+				tally(q, into)
+				q.Terms = filter.Terms{filter.Workflows{Names: w.Names}}
+			}
+			tally(q, into)
 		}
 	}},
 	{"tally/filters", "the terms are ignored", func(t *table) { onTally(t, func(q *query, _ *storage.Tally) { q.Terms = nil }) }},

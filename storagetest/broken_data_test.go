@@ -55,6 +55,26 @@ var brokenSizes = []brokenStore{
 			}
 		})
 	}},
+	{"payload/drop", "a run is cached as it was first read", func(t *table) {
+		var lacks sync.Map
+		t.readFor(func(q query, r *storage.Run) {
+			drop, _ := lacks.LoadOrStore(r.ID, q.Drop)
+			r.Dropped = drop.(storage.Members)
+		})
+	}},
+	{"filter/skewed", "each status gets a share of the limit", func(t *table) {
+		t.find = func(q query) (rows []*row) {
+			if q.Filter.Statuses.Len() < 2 {
+				return first(q.Limit, t.all(q))
+			}
+			one := q
+			for status := range q.Filter.Statuses.All() {
+				one.Filter.Statuses = filter.Statuses(status)
+				rows = append(rows, first(max(32, q.Limit/2+1), t.all(one))...)
+			}
+			return first(q.Limit, t.sorted(q, rows))
+		}
+	}},
 	{"payload/max_bytes", "the list ends there", func(t *table) { t.capBytes(func(q query) int { return q.MaxBytes }) }},
 	{"payload/max_bytes", "a member is left out without a mark", func(t *table) {
 		t.readFor(func(q query, r *storage.Run) {

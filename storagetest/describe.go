@@ -85,7 +85,7 @@ func (f *fixture) describe(run *storage.Run, variant int) {
 		run.Tags = slices.Clone([][]string{nil, {"nightly", "main"}, {"urgent"}, {"nightly", "urgent", "nightly"}}[variant%4])
 	}
 	if keeps(storage.MemberError) && variant%3 != 0 {
-		run.Error = new([]storage.RunError{{Code: "timeout", Message: "Нет ответа: 100% of ΟΔΟΣ"}, {Code: "node_failed", Message: awkwardText}}[variant%3-1])
+		run.Error = new([]storage.RunError{{Code: "timeout", Message: "Нет ответа: 100% of ΟΔΟΣ, τέλος"}, {Code: "node_failed", Message: awkwardText}}[variant%3-1])
 	}
 	if keeps(storage.MemberCompletedAt) && variant%4 != 0 {
 		// The order is not that of creation, and has ties and fractions of its own.
@@ -142,7 +142,7 @@ func (f *fixture) unwritten(n int) (m model) {
 // insertSparse inserts many runs that are alike, and at the two ends a few that
 // differ from them in every way. It returns the narrowest filter for those.
 func (f *fixture) insertSparse(n int) filter.Filter {
-	runs, rare := f.series(n, 1), f.rareFilter()
+	runs, rare := f.series(n, 3), f.rareFilter()
 	for i := range runs {
 		if i < 2 || i == n-1 {
 			makeMatch(&runs[i], rare)
@@ -153,4 +153,39 @@ func (f *fixture) insertSparse(n int) filter.Filter {
 	}
 	f.insert(runs)
 	return rare
+}
+
+// insertAwkward inserts a run for each awkward value, which it has in its labels
+// and as a tag.
+func (f *fixture) insertAwkward() []storage.Run {
+	runs := f.series(len(awkwardValues), 1)
+	for i, value := range awkwardValues {
+		if f.label(&runs[i], value); f.Members&storage.MemberTags != 0 {
+			runs[i].Tags = []string{value}
+		}
+		// Two labels then differ, so that one cannot stand in for the other.
+		if len(f.labels) > 1 {
+			delete(runs[i].Labels, f.labels[i%len(f.labels)].name)
+		}
+	}
+	return f.insert(runs)
+}
+
+// insertNamesakes inserts runs of new workflows, of which two share a name and
+// one has another's id as its name. It returns terms about them.
+func (f *fixture) insertNamesakes() []filter.Term {
+	ids := f.Workflows.fresh("named", 4)
+	if f.Workflows.fixed {
+		return nil
+	}
+	runs := f.series(len(ids), 1)
+	for i, name := range []string{"Deploy", "Deploy", ids[3], ""} {
+		runs[i].WorkflowID, runs[i].WorkflowName = ids[i], name
+	}
+	f.insert(runs)
+	return []filter.Term{
+		filter.Workflows{Names: []string{"Deploy"}}, filter.Workflows{Names: ids[2:3]}, filter.Workflows{Names: ids[3:]},
+		filter.Workflows{Names: []string{"Deploy"}, IDs: ids[:1]}, filter.Workflows{Names: ids[3:], IDs: ids[3:]},
+		filter.Workflows{IDs: []string{"Deploy", ids[3]}},
+	}
 }

@@ -15,7 +15,7 @@ import (
 
 // slowRules write many runs or wait. Each is applied to its own broken stores,
 // and with LISTRUNS_LONG=1 to all the others too.
-var slowRules = regexp.MustCompile(`/(large|bytes|rare|short_pages|full_pages|reach|mid_page)$|^(concurrent|random)/`)
+var slowRules = regexp.MustCompile(`/(large|skewed|bytes|rare|short_pages|full_pages|reach|mid_page)$|^(concurrent|random)/`)
 
 // The first rule that a broken store fails is the one that names its mistake,
 // and no later one crashes. The race detector would make this take minutes.

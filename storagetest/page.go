@@ -3,12 +3,16 @@ package storagetest
 import (
 	"context"
 	"fmt"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storagetest/internal/rule"
 )
 
 // A page records one call to a store. Unlike an engine's, it judges little but
@@ -59,11 +63,30 @@ func (f *fixture) serve(ctx context.Context, q storage.Query, p *page) *page {
 	if p.plain {
 		given = struct{ storage.Page }{p}
 	}
+	q.Terms = cloneTerms(q.Terms)
 	err := f.Store.ListRuns(f.Context(ctx), q, given)
+	if !reflect.DeepEqual(q.Terms, p.query.Terms) {
+		rule.FailBecause("the store changes Query.Terms in place, and so the filter of the engine's next call and of its cursor",
+			f.showQuery(p.query), rule.Line("left", "%s", f.showQuery(q).Text))
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.err, p.returned = err, true
 	return p
+}
+
+func cloneTerms(terms filter.Terms) filter.Terms {
+	terms = slices.Clone(terms)
+	for i, term := range terms {
+		switch t := term.(type) {
+		case filter.Label:
+			t.Values = slices.Clone(t.Values)
+			terms[i] = t
+		case filter.Workflows:
+			terms[i] = filter.Workflows{IDs: slices.Clone(t.IDs), Names: slices.Clone(t.Names)}
+		}
+	}
+	return terms
 }
 
 func (p *page) Add(run *storage.Run) bool {

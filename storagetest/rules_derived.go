@@ -1,6 +1,9 @@
 package storagetest
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
@@ -71,6 +74,40 @@ var derivedRules = []rule.Rule[*fixture]{{
 		})
 	},
 }, {
+	Name:  "change/one_thing",
+	Says:  "every filter, search, sort and count follows an update that changes only one thing, or nothing",
+	Cause: "an index or a count is refreshed only when certain other fields change, or a repeated write counts again",
+	Check: func(f *fixture) {
+		f.needUpdate()
+		changes := []func(run, other *storage.Run){
+			func(_, _ *storage.Run) {},
+			func(run, _ *storage.Run) { run.Status = f.statuses[1] },
+			func(run, other *storage.Run) { run.Labels = other.Labels },
+			func(run, _ *storage.Run) { run.Labels = nil },
+			func(run, other *storage.Run) { run.Tags = other.Tags },
+			func(run, _ *storage.Run) { run.Tags = nil },
+			func(run, other *storage.Run) { run.CompletedAt = other.CompletedAt },
+			func(run, _ *storage.Run) { run.CompletedAt = time.Time{} },
+			func(run, _ *storage.Run) { run.Error = nil },
+			func(run, _ *storage.Run) { run.Error = reworded(run.Error, "", "on second thought") },
+			func(run, _ *storage.Run) { run.Error = reworded(run.Error, "renamed", "") },
+		}
+		runs := f.series(len(changes), 1)
+		for i := range runs {
+			f.describe(&runs[i], 1)
+		}
+		f.insert(runs)
+		terms := f.terms()
+		f.survey(terms)
+		for i, change := range changes {
+			other := runs[i]
+			f.describe(&other, 2)
+			change(&runs[i], &other)
+			f.update(&runs[i])
+		}
+		f.survey(append(terms, f.terms()...))
+	},
+}, {
 	Name:  "change/after_delete",
 	Says:  "a deleted run leaves every filter, search, sort and count",
 	Cause: "an index entry, a count or a cached result outlives its run",
@@ -81,6 +118,11 @@ var derivedRules = []rule.Rule[*fixture]{{
 				f.delete(run.ID)
 			}
 		})
+		terms := f.terms()
+		for _, run := range f.model.list(whole(f.query(0))) {
+			f.delete(run.ID)
+		}
+		f.survey(f.broad(terms, 1))
 	},
 }}
 
@@ -93,4 +135,12 @@ func (f *fixture) surveyChange(change func(i int, run *storage.Run)) {
 		change(i, &runs[i])
 	}
 	f.survey(terms)
+}
+
+// reworded returns e, unless that is nil, with another code or message.
+func reworded(e *storage.RunError, code, message string) *storage.RunError {
+	if e == nil {
+		return nil
+	}
+	return &storage.RunError{Code: cmp.Or(code, e.Code), Message: cmp.Or(message, e.Message)}
 }

@@ -15,13 +15,18 @@ var finishRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "finish/next_page",
 	Says:  "under Query.ByFinish, a position is a finish time and a tie key, in each direction",
-	Cause: "the position is compared with the creation time or by time alone, or ties are ordered by creation",
+	Cause: "the position is compared with the creation time or by time alone, finish times are rounded, or ties are ordered by creation",
 	Check: func(f *fixture) {
 		q := f.byFinish(1)
 		// These finish at one instant, and their ids are not in the order of creation.
 		runs := f.runsAt(2, 0, 3, 1)
 		for i := range runs {
 			runs[i].CompletedAt = f.at(9)
+		}
+		// These finish one unit apart.
+		for i, run := range f.runsAt(0, 0, 0) {
+			run.CompletedAt = f.at(8).Add(123456*time.Microsecond + time.Duration(3-i)*f.Precision).Truncate(f.Precision)
+			runs = append(runs, run)
 		}
 		f.insert(runs)
 		for _, q := range f.directions(q) {

@@ -79,11 +79,11 @@ var payloadRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "payload/drop",
 	Says:  "Query.Drop costs a run only the members that it names, and only in that call",
-	Cause: "the wrong member is left out, or it is taken from the stored or cached run and not from a copy",
+	Cause: "the wrong member is left out, or the stored or cached run is left without it",
 	Check: func(f *fixture) {
 		f.needMembers(everyMember)
-		runs := f.insertFilled(awkwardJSON)
 		q := f.query(5)
+		runs := f.insertFilled(awkwardJSON, lean(q))
 		// Of any two members, each is dropped once while the other is kept.
 		for _, half := range []storage.Members{0x55555, 0x33333, 0xf0f0f, 0xf00ff, 0x0ffff, everyMember} {
 			for _, q.Drop = range []storage.Members{everyMember & half, everyMember &^ half} {
@@ -100,13 +100,17 @@ var payloadRules = []rule.Rule[*fixture]{{
 	Cause: "the list ends at that size, or a member is left out silently or for good",
 	Check: func(f *fixture) {
 		f.needOneFreeFormMember()
-		runs := f.insertFilled(textOf(20_000))
 		q := f.query(5)
-		for _, q.MaxBytes = range []int{32 << 20, 30_000, 2000, 0} {
+		q.MaxBytes = 2000
+		runs := f.insertFilled(textOf(20_000), q)
+		for _, q.MaxBytes = range []int{32 << 20, 30_000, 2000, ampleBytes, ampleBytes, ampleBytes, 0} {
 			f.comparePayloads(q, runs, false)
 		}
 	},
 }}
+
+// ampleBytes is more than twice the page of payload/max_bytes.
+const ampleBytes = 100_000
 
 // textOf returns a JSON object of about n bytes.
 func textOf(n int) string { return `{"text":"` + strings.Repeat("0123456789abcdef", n/16) + `"}` }
@@ -119,12 +123,15 @@ func (f *fixture) needOneFreeFormMember() {
 }
 
 // insertFilled inserts a bare run and two that have every member, and returns them.
-func (f *fixture) insertFilled(object string) []storage.Run {
+// The first query to meet those is cold, so that a cache is filled by it.
+func (f *fixture) insertFilled(object string, cold storage.Query) []storage.Run {
 	runs := f.series(3, 1)
 	f.insert(runs[:1])
 	f.fill(&runs[1], runs[0].ID, object)
 	f.fill(&runs[2], runs[0].ID, object)
-	f.insert(runs[1:])
+	f.write(runs[1:])
+	f.list(cold)
+	f.learn(runs[1:])
 	return runs
 }
 
@@ -144,7 +151,7 @@ func (f *fixture) comparePayloads(q storage.Query, runs []storage.Run, spelling 
 	p := f.expectPage(q)
 	for i := range runs {
 		got, members := find(p.runs, runs[i].ID), f.Members&^q.Drop
-		if q.MaxBytes != 0 && q.MaxBytes < 1<<20 {
+		if q.MaxBytes != 0 && q.MaxBytes < ampleBytes {
 			members &^= got.Omitted
 		}
 		f.compareMembers(q, p, got, &runs[i], members, spelling)

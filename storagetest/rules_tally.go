@@ -56,7 +56,7 @@ var tallyRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "tally/buckets",
 	Says:  "a tally counts a run in the bucket [Edges[i], Edges[i+1]) that holds its creation time; edges may be any instants",
-	Cause: "the buckets are taken to be whole or equal, an edge is on the wrong side or rounded, or the total is only that of the buckets",
+	Cause: "the buckets are taken to be equal or to start at a whole hour of UTC, an edge is on the wrong side or rounded, or the total is only that of the buckets",
 	Check: func(f *fixture) {
 		f.needTallies()
 		runs := f.insert(f.vary(f.runsAt(-3600, -1801, -1800, -61, -1, 0, 0, 1, 59, 60, 1800, 3599)))
@@ -65,7 +65,7 @@ var tallyRules = []rule.Rule[*fixture]{{
 			exact, beside = append(exact, run.CreatedAt.UTC()), append(beside, run.CreatedAt.Add(1).UTC())
 			halves = append(halves, f.start.Add(time.Duration(i-6)*30*time.Minute))
 		}
-		for _, edges := range [][]time.Time{exact, beside, halves, exact[3:8], {year(1500), f.start, year(2500)}} {
+		for _, edges := range append(calendars(f.start, 3), exact, beside, halves, exact[3:8], []time.Time{year(1500), f.start, year(2500)}) {
 			edges = slices.CompactFunc(slices.SortedFunc(slices.Values(edges), time.Time.Compare), time.Time.Equal)
 			if len(edges) > 1 {
 				f.expectTally(f.query(2), storage.Tally{Edges: edges})
@@ -89,15 +89,14 @@ var tallyRules = []rule.Rule[*fixture]{{
 		for _, r := range awkwardRanges(f.model[len(f.model)/2].CreatedAt) {
 			terms = append(terms, filter.Created(r))
 		}
-		for _, term := range valid(terms) {
-			if f.can(term.Fields()) {
-				f.expectTally(with(f.query(2), term), f.fullTally())
-			}
+		for _, term := range f.applied(append(terms, f.insertNamesakes()...)) {
+			f.expectTally(with(f.query(2), term), storage.Tally{})
+			f.expectTally(with(f.query(2), term), f.fullTally())
 		}
 	},
 }, {
 	Name:  "tally/large",
-	Says:  "a tally is exact however many runs and values there are; once Query.Deadline has passed it may call Stop and give lower bounds",
+	Says:  "a tally is exact however many runs, values and buckets there are; once Query.Deadline has passed it may call Stop and give lower bounds",
 	Cause: "the count has a ceiling, or ends at the deadline with an error or without calling Tally.Stop",
 	Check: func(f *fixture) {
 		f.needTallies()
@@ -114,10 +113,46 @@ var tallyRules = []rule.Rule[*fixture]{{
 		for _, q.Deadline = range []time.Time{{}, time.Now().Add(time.Minute), time.Now().Add(-time.Millisecond)} {
 			f.expectTallies(q)
 		}
+		for _, term := range f.nearest(f.terms(), 1, len(runs)) {
+			f.expectTally(with(q, term), storage.Tally{})
+		}
+		f.expectBuckets(calendars(f.start.Add(-12*time.Hour), 740)[0])
 	},
 }}
 
 func (f *fixture) needTallies() { f.needFeature(f.features.Tallies, "Features.Tallies") }
+
+// calendars returns the edges of minutes, hours and days around t, n on each side,
+// as zones of several offsets have them. One day has 23 hours.
+func calendars(t time.Time, n int) (all [][]time.Time) {
+	for _, c := range []struct{ width, offset time.Duration }{
+		{time.Minute, 0}, {time.Hour, 0}, {time.Hour, 30 * time.Minute}, {day, 0}, {day, -5 * time.Hour}, {day, 12*time.Hour + 45*time.Minute},
+	} {
+		var edges []time.Time
+		for i := -n; i <= n; i++ {
+			edge := t.Truncate(c.width).Add(time.Duration(i)*c.width - c.offset)
+			if c.offset < 0 && i >= 0 {
+				edge = edge.Add(-time.Hour)
+			}
+			edges = append(edges, edge)
+		}
+		all = append(all, edges)
+	}
+	return all
+}
+
+// expectBuckets expects counts between edges: among all runs, and as the summary
+// asks, under a range that begins and ends within the outer buckets.
+func (f *fixture) expectBuckets(edges []time.Time) {
+	f.expectTally(f.query(2), storage.Tally{Edges: edges})
+	last := len(edges) - 1
+	for _, term := range f.applied([]filter.Term{
+		filter.Created{Since: edges[0], Until: edges[last]},
+		filter.Created{Since: edges[1].Add(-time.Second), Until: edges[last-1].Add(time.Second)},
+	}) {
+		f.expectTally(with(f.query(2), term), storage.Tally{Edges: edges, ByWorkflow: true})
+	}
+}
 
 // talliedLabels returns those by which the store may be asked to count.
 func (f *fixture) talliedLabels() []string {

@@ -1,8 +1,10 @@
 package storagetest
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/listruns/listruns/filter"
@@ -16,8 +18,11 @@ import (
 var termRules = []rule.Rule[*fixture]{{
 	Name:  "term/workflows",
 	Says:  "a run matches filter.Workflows by any of its ids or names, exactly; a workflow without a name has its id as its name",
-	Cause: "only the first id is used, the names are ignored or must hold as well, or one unknown id spoils the rest",
-	Check: func(f *fixture) { f.expectKind(byWorkflows) },
+	Cause: "only the first id is used, the names are ignored or must hold as well, a name is taken to have one id, or one unknown id spoils the rest",
+	Check: func(f *fixture) {
+		f.expectKind(byWorkflows)
+		f.expectTerms(f.insertNamesakes()...)
+	},
 }, {
 	Name:  "term/label_names",
 	Says:  "Features.Labels names every label that a run has of its own",
@@ -41,7 +46,7 @@ var termRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "term/label",
 	Says:  "a run matches filter.Label once if it meets any of Values, Any and None, for own and derived labels alike",
-	Cause: "Any or None is ignored, the values must all hold, a join repeats a run, or the labels of Run.Facts are not all indexed",
+	Cause: "Any or None is ignored, the values must all hold, a join repeats a run, one name is taken for the start of another, or the labels of Run.Facts are not all indexed",
 	Check: func(f *fixture) {
 		f.expectKind(byLabel)
 		f.needLabels()
@@ -70,11 +75,11 @@ var termRules = []rule.Rule[*fixture]{{
 	Cause: "the search is not over what Facts.AppendText writes: it lacks a part, has one too many, joins two, folds only ASCII, or takes a character for a wildcard",
 	Check: func(f *fixture) {
 		f.expectKind(byText)
-		runs := f.insertFilled(`{"secret":"xyzzy"}`)
+		runs := f.insertFilled(`{"secret":"xyzzy"}`, f.query(5))
 		f.insertAwkward()
 		texts := []string{
 			"xyzzy", "secret", "writer", "review", "legacy", "branch", "runid", string(f.tenant), string(f.statuses[0]), `"`, `'`, `\`, "%", "_", ".", ".*",
-			"(", "[a-z]", "m%n", "m_in", "НЕТ ОТВЕТА", "ответа нет", "οδος", "ÜBER", "uber", "100% of", "<b>&amp;", "😀", "ыa",
+			"(", "[a-z]", "m%n", "m_in", "НЕТ ОТВЕТА", "ответа нет", "οδος", "ÜBER", "uber", "100% of", "<b>&amp;", "😀", "ыa", "ж", "ai", "x", "ΤΈΛΟΣ", "τέλος", "a\nb", "a b", awkwardValues[len(awkwardValues)-1],
 		}
 		// No text spans two parts, whatever stands between them.
 		for _, between := range []string{"", " ", ",", "\n"} {
@@ -83,6 +88,39 @@ var termRules = []rule.Rule[*fixture]{{
 		for _, text := range texts {
 			f.expectTerms(filter.Text(text))
 		}
+	},
+}, {
+	Name:  "term/largest",
+	Says:  "a term finds the last of a run's many labels and tags and the end of its long message, and may itself have 32 values",
+	Cause: "only so many values or characters are indexed, or only so many of a term's values are used",
+	Check: func(f *fixture) {
+		f.needFeature(f.can(filter.ByLabel) || f.can(filter.ByText) || f.can(filter.ByWorkflows), "these kinds in Features.Terms")
+		runs := f.described(3)
+		run, values := &runs[1], make([]string, 100)
+		for i := range values {
+			values[i] = fmt.Sprintf("value-%03d", i)
+		}
+		if f.Members&storage.MemberTags != 0 {
+			run.Tags = slices.Clone(values)
+		}
+		if i := slices.IndexFunc(f.labels, func(l ownLabel) bool { return l.Several && l.Values.isText() }); i >= 0 {
+			run.Labels = filter.Labels{f.labels[i].name: slices.Clone(values[:storage.MaxLabelValues])}
+		}
+		if f.Members&storage.MemberError != 0 {
+			run.Error = &storage.RunError{Code: "panic", Message: "start\n" + strings.Repeat("\tat frame\n", 4000) + "root cause"}
+		}
+		run.WorkflowName = strings.Repeat("я", 1010) + "of a long name"
+		f.insert(runs)
+		terms := []filter.Term{
+			filter.Text("start"), filter.Text("root cause"), filter.Text("of a long name"), filter.Text(values[99]), filter.Text(values[63]),
+			filter.Workflows{Names: []string{run.WorkflowName}}, filter.Workflows{IDs: append(Shape{}.fresh("0", 31), run.WorkflowID)},
+		}
+		for _, name := range f.labelNames(f.model) {
+			for _, last := range []string{values[63], values[99]} {
+				terms = append(terms, filter.Label{Name: name, Values: append(Shape{}.fresh("absent", 31), last)})
+			}
+		}
+		f.expectTerms(terms...)
 	},
 }, {
 	Name:  "term/id",
@@ -128,7 +166,7 @@ var termRules = []rule.Rule[*fixture]{{
 		for _, name := range f.labelNames(f.model) {
 			terms = append(terms, filter.Label{Name: name, Values: labelValues(f.model, name, 2)})
 		}
-		terms = slices.DeleteFunc(valid(terms), func(t filter.Term) bool { return !f.can(t.Fields()) })
+		terms = f.applied(terms)
 		for i, term := range terms {
 			for _, q := range f.filterings(f.query(20)) {
 				f.expect(with(q, term))
@@ -153,9 +191,35 @@ var termRules = []rule.Rule[*fixture]{{
 	},
 }}
 
-var rareTermRules = []rule.Rule[*fixture]{{
+// These need many runs, and every sort.
+var crowdRules = []rule.Rule[*fixture]{{
+	Name:  "filter/skewed",
+	Says:  "the lists of several statuses, workflows or label values merge rightly however unevenly their runs lie",
+	Cause: "each value gets a share of the limit, or its list is not read on when its first batch is used up",
+	Check: func(f *fixture) {
+		f.needFeature(f.features.SeveralStatuses || f.features.Terms != 0, "Features.SeveralStatuses")
+		runs := f.series(150, 2)
+		for i := range runs {
+			n := 0
+			if i%16 == 0 || i/20 == 3 {
+				n = 1
+			}
+			runs[i].Status, runs[i].WorkflowID = f.statuses[n%len(f.statuses)], f.workflows[n%len(f.workflows)]
+			f.describe(&runs[i], 1+n)
+		}
+		f.insert(runs)
+		for _, q := range f.orders(f.query(60)) {
+			for _, q := range f.filterings(q) {
+				f.walk(q)
+			}
+			for _, term := range f.nearest(slices.DeleteFunc(f.terms(), hasOneValue), 2, len(runs)) {
+				f.walk(with(q, term))
+			}
+		}
+	},
+}, {
 	Name:  "term/rare",
-	Says:  "a page is full however many runs that do not match a term lie between its runs",
+	Says:  "a page is full however many runs match a term, and however many that do not lie between them",
 	Cause: "a term is applied after a limit, or the store gives up after reading some number",
 	Check: func(f *fixture) {
 		f.needTerms()
@@ -163,8 +227,17 @@ var rareTermRules = []rule.Rule[*fixture]{{
 		for _, q := range f.sparseQueries(rare) {
 			f.walk(q)
 		}
+		for _, term := range f.nearest(f.terms(), 1, len(f.model)-3) {
+			f.walk(with(whole(f.query(0)), term))
+		}
 	},
 }}
+
+func hasOneValue(term filter.Term) bool {
+	l, _ := term.(filter.Label)
+	w, _ := term.(filter.Workflows)
+	return len(l.Values)+len(w.IDs) < 2
+}
 
 func (f *fixture) needKind(kind termKind) {
 	f.needFeature(f.can(kind.fields), "these kinds in Features.Terms")
@@ -185,9 +258,9 @@ func (f *fixture) expectKind(kind termKind) {
 	f.expectTerms(kind.about(f, f.model)...)
 }
 
-// expectTerms expects each of terms by itself, as far as they are valid.
+// expectTerms expects each of terms by itself, as far as the store takes them.
 func (f *fixture) expectTerms(terms ...filter.Term) {
-	for _, term := range valid(terms) {
+	for _, term := range f.applied(terms) {
 		f.expect(with(f.query(100), term))
 	}
 }
@@ -213,22 +286,6 @@ func (f *fixture) walkTerms(q storage.Query) {
 	}
 }
 
-// insertAwkward inserts a run for each awkward value, which it has in its labels
-// and as a tag.
-func (f *fixture) insertAwkward() []storage.Run {
-	runs := f.series(len(awkwardValues), 1)
-	for i, value := range awkwardValues {
-		if f.label(&runs[i], value); f.Members&storage.MemberTags != 0 {
-			runs[i].Tags = []string{value}
-		}
-		// Two labels then differ, so that one cannot stand in for the other.
-		if len(f.labels) > 1 {
-			delete(runs[i].Labels, f.labels[i%len(f.labels)].name)
-		}
-	}
-	return f.insert(runs)
-}
-
 // awkwardRanges returns ranges whose bounds lie just beside t, or far from it.
 func awkwardRanges(t time.Time) (all []filter.Range) {
 	for _, bound := range []time.Time{t.Add(-1), t, t.Add(1), year(0), year(1500), year(1970), year(2500), year(10000)} {
@@ -245,11 +302,15 @@ func (f *fixture) sparseQueries(rare filter.Filter) []storage.Query {
 	if len(f.model.matching(few)) < len(f.model) {
 		queries = f.orders(few)
 	}
-	for _, term := range f.nearest(terms, 1, 3) {
-		queries = append(queries, with(f.query(2), term))
+	seldom, orders := f.nearest(terms, 1, 3), f.orders(f.query(2))
+	for i, term := range seldom {
+		queries = append(queries, with(orders[0], term), with(orders[len(orders)-1-i%len(orders)], term))
 	}
-	for _, term := range f.nearest(terms, 1, len(f.model)-1) {
+	for i, term := range f.nearest(terms, 1, len(f.model)-1) {
 		queries = append(queries, with(few, term))
+		if other := seldom[(i+1)%len(seldom)]; (filter.Terms{term}).Like(other) == nil {
+			queries = append(queries, with(f.query(2), term, other))
+		}
 	}
 	return slices.DeleteFunc(queries, func(q storage.Query) bool { return len(f.model.matching(q)) > 10 })
 }

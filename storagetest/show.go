@@ -2,6 +2,7 @@ package storagetest
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +59,9 @@ func (f *fixture) showQuery(q storage.Query) report.Detail {
 	if q.ByFinish {
 		s += " by finish"
 	}
-	if q.Drop != 0 {
+	if bits.OnesCount32(uint32(everyMember&^q.Drop)) < 6 {
+		s += " drop=all but [" + strings.ReplaceAll((everyMember&^q.Drop).String(), " ", "") + "]"
+	} else if q.Drop != 0 {
 		s += " drop=" + strings.ReplaceAll(q.Drop.String(), " ", "")
 	}
 	if q.MaxBytes != 0 {
@@ -84,7 +87,7 @@ func (f *fixture) showTerm(term filter.Term) string {
 	case filter.Finished:
 		return "Finished" + f.showRange(filter.Range(t))
 	}
-	unset := strings.NewReplacer("filter.", "", "[]string", "", ", Any:false", "", ", None:false", "")
+	unset := strings.NewReplacer("filter.", "", ":[]string(nil)", ":{}", "[]string", "", ", Any:false", "", ", None:false", "")
 	if text := unset.Replace(fmt.Sprintf("%#v", term)); text[0] != '"' {
 		return text
 	}

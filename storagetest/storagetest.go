@@ -25,7 +25,7 @@ var runSuite = suite[Harness, *fixture]{
 	setup: newFixture,
 	// Later rules build on earlier ones, so the first failure is the one to read.
 	rules: slices.Concat(basicRules, orderRules, tenantRules, filterRules, ascendingRules, tenantQueryRules, limitRules,
-		changeRules, runRules, rangeRules, countRules, payloadRules, termRules, finishRules, rareTermRules, tallyRules,
+		changeRules, runRules, rangeRules, countRules, payloadRules, termRules, finishRules, crowdRules, tallyRules,
 		derivedRules, timeRules, keyRules, resumeRules, hiddenRules, concurrentRules, randomRules),
 }
 

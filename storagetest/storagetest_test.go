@@ -50,8 +50,8 @@ func TestCorrectStoresPass(t *testing.T) {
 	payload := []string{"run/owner", "payload/members", "payload/absent", "payload/numbers", "payload/large", "payload/drop",
 		"payload/max_bytes", "limit/bytes", "change/members"}
 	browse := []string{"filter/several_statuses", "ascending/order", "ascending/filters", "range/precision", "count/matches", "count/limit",
-		"count/range", "concurrent/several_statuses"}
-	updates := []string{"change/keeps_place", "change/status", "change/after_update"}
+		"count/range", "concurrent/several_statuses", "filter/skewed"}
+	updates := []string{"change/keeps_place", "change/status", "change/after_update", "change/one_thing"}
 	deletes := []string{"change/deleted", "change/deleted_position", "change/after_delete"}
 	for _, c := range []struct {
 		name    string
@@ -127,7 +127,7 @@ func TestCorrectStoresPass(t *testing.T) {
 			t.primaryKey()
 			where := t.where
 			t.where = func(r *row, q query) bool { return where(r, q) && time.Since(r.CreatedAt) < 7*24*time.Hour }
-		}, []string{"key/same_id", "time/gaps"}},
+		}, []string{"key/same_id", "time/gaps", "time/ranges"}},
 		{"no filter by status", func(t *table) { t.lack(filter.ByStatus) },
 			[]string{"filter/status", "filter/combined", "filter/several_statuses", "change/status", "concurrent/several_statuses"}},
 		{"no filters", func(t *table) { t.lack(filter.ByStatus | filter.ByWorkflow) }, []string{
@@ -168,7 +168,7 @@ func TestCorrectStoresWithAbilitiesPass(t *testing.T) {
 				}
 				return t.insert(ctx, runs...)
 			}
-		}, "order/|time/|run/|change/", 5},
+		}, "order/|time/|run/|change/", 6},
 		{"labels in columns, and a tally that lists", func(t *table) {
 			t.able()
 			t.Members, t.features.Labels = storage.MemberCompletedAt, []string{"branch", "shard", "state"}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 )
@@ -20,10 +21,10 @@ func (f *fixture) termsAbout(m model) []filter.Term {
 	var terms []filter.Term
 	for _, kind := range termKinds {
 		if f.can(kind.fields) {
-			terms = append(terms, valid(kind.about(f, m))...)
+			terms = append(terms, kind.about(f, m)...)
 		}
 	}
-	return terms
+	return f.applied(terms)
 }
 
 type termKind struct {
@@ -42,10 +43,10 @@ var (
 	termKinds = []termKind{byWorkflows, byLabel, byText, byID, byCreated, byFinished}
 )
 
-// valid keeps the terms that an engine could send in Query.Terms.
-func valid(terms []filter.Term) []filter.Term {
+// applied keeps the terms that an engine could send the store in Query.Terms.
+func (f *fixture) applied(terms []filter.Term) []filter.Term {
 	return slices.DeleteFunc(terms, func(t filter.Term) bool {
-		return t.Validate() != nil || filter.Terms{t}.Normalize().Fields()&^filter.ByWorkflow == 0
+		return t.Validate() != nil || !paging.Applies(&f.features, t) || filter.Terms{t}.Normalize().Fields()&^filter.ByWorkflow == 0
 	})
 }
 
@@ -86,6 +87,7 @@ func (f *fixture) workflowTerms(m model) (terms []filter.Term) {
 			filter.Workflows{Names: []string{name}},
 			filter.Workflows{Names: []string{name, names[(i+1)%len(names)]}},
 			filter.Workflows{Names: []string{name}, IDs: []string{ids[(i+1)%len(ids)]}},
+			filter.Workflows{Names: []string{name}, IDs: ids},
 			filter.Workflows{Names: []string{strings.ToUpper(name) + " ", strings.ToUpper(name), string([]rune(name)[1:]) + "%", "%"}})
 	}
 	return terms
@@ -121,7 +123,7 @@ func labelValues(m model, name string, n int) []string {
 
 func (f *fixture) labelTerms(m model) (terms []filter.Term) {
 	for _, name := range f.labelNames(m) {
-		values := labelValues(m, name, 3)
+		values := labelValues(m, name, 4)
 		for _, value := range values {
 			terms = append(terms, filter.Label{Name: name, Values: []string{value}})
 		}
@@ -136,8 +138,8 @@ func (f *fixture) textTerms(m model) (terms []filter.Term) {
 	texts := slices.Concat(
 		sample(m, 2, func(r *filter.Facts) []string { return []string{r.ID} }),
 		sample(m, 5, func(r *filter.Facts) []string { return []string{r.WorkflowID, r.WorkflowName} }),
-		sample(m, 2, func(r *filter.Facts) []string { return []string{r.Message} }),
-		sample(m, 12, func(r *filter.Facts) (values []string) {
+		sample(m, 4, func(r *filter.Facts) []string { return []string{r.Message} }),
+		sample(m, 20, func(r *filter.Facts) (values []string) {
 			for _, p := range r.Labels {
 				values = append(values, p.Value)
 			}
@@ -157,8 +159,10 @@ func (f *fixture) idTerms(m model) (terms []filter.Term) {
 	return terms
 }
 
+func creationTime(r *filter.Facts) []time.Time { return []time.Time{r.CreatedAt.UTC()} }
+
 func (f *fixture) createdTerms(m model) (terms []filter.Term) {
-	for _, r := range ranges(sample(m, 3, func(r *filter.Facts) []time.Time { return []time.Time{r.CreatedAt.UTC()} })) {
+	for _, r := range ranges(sample(m, 3, creationTime)) {
 		terms = append(terms, filter.Created(r))
 	}
 	return terms
