@@ -1,9 +1,8 @@
 package runlist
 
 import (
-	"slices"
-
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/storage"
@@ -56,19 +55,10 @@ func (e *Engine) plan(t tenant.ID, s *token.State) plan {
 	return p
 }
 
-// storeApplies reports whether the store has declared a term.
+// storeApplies reports whether the store has declared a term, and may be given it.
 func (e *Engine) storeApplies(term filter.Term) bool {
-	f := &e.features
-	if term.Fields()&(f.Terms|(filter.ByWorkflow|filter.ByStatus)&^f.MissingFilters) == 0 {
-		return false
+	if term.Fields() == filter.ByText && record.Needs(filter.Terms{term})&uint32(e.config.Drop) != 0 {
+		return false // the store would look in the dropped members too
 	}
-	switch t := term.(type) {
-	case filter.StatusSet:
-		return t.Len() == 1 || f.SeveralStatuses
-	case filter.Label:
-		return f.Labels == nil || slices.Contains(f.Labels, t.Name)
-	case filter.Text: // the store would look in the dropped members too
-		return record.Needs(filter.Terms{t})&uint32(e.config.Drop) == 0
-	}
-	return true
+	return paging.Applies(&e.features, term)
 }

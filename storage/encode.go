@@ -66,9 +66,6 @@ func init() {
 	record.Fields = func(run any) [record.NumMembers]any { return run.(*Run).fields() }
 }
 
-// Salvage is going away; use paging.Salvage.
-func Salvage(dst []byte, r *Run, drop Members) ([]byte, []error, error) { return salvage(dst, r, drop) }
-
 // salvage is paging.Salvage.
 func salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error, err error) {
 	var e encoder

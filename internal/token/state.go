@@ -57,35 +57,7 @@ const (
 	flagRange
 )
 
-// A tag never changes, and a new one takes the next number.
-const (
-	tagEnd = iota
-	tagByFinish
-	tagSkip
-	tagHidden
-	tagHint
-	tagWorkflowID
-	tagWorkflowName
-	tagLabel // the name; the three that follow belong to the last of these
-	tagLabelValue
-	tagLabelAny
-	tagLabelNone
-	tagText
-	tagID
-	tagFinished
-)
-
 var le = binary.LittleEndian
-
-// MaxFilter is the most bytes that the tagged terms of a filter may take.
-const MaxFilter = 1280
-
-// Fits reports whether a cursor has room for terms.
-func Fits(terms filter.Terms) bool {
-	return terms.Fields()&^inHead == 0 || len(appendTerms(nil, terms)) <= MaxFilter
-}
-
-const inHead = filter.ByWorkflow | filter.ByStatus | filter.ByCreated
 
 func (s *State) appendTo(b []byte, minted time.Time) (_ []byte, version byte) {
 	statuses, _ := filter.Find[filter.StatusSet](s.Terms)
@@ -127,34 +99,6 @@ func (s *State) appendTo(b []byte, minted time.Time) (_ []byte, version byte) {
 		version = versionTagged
 	}
 	return append(b, make([]byte, -len(b)&(padding-1))...), version
-}
-
-func appendTerms(b []byte, terms filter.Terms) []byte {
-	for _, t := range terms {
-		if t.Fields()&inHead != 0 {
-			continue
-		}
-		switch t := t.(type) {
-		case filter.Workflows:
-			b = appendTagged(appendTagged(b, tagWorkflowID, t.IDs...), tagWorkflowName, t.Names...)
-		case filter.Label:
-			b = appendTagged(appendTagged(b, tagLabel, t.Name), tagLabelValue, t.Values...)
-			if t.Any {
-				b = appendTagged(b, tagLabelAny, "")
-			} else if t.None {
-				b = appendTagged(b, tagLabelNone, "")
-			}
-		case filter.Text:
-			b = appendTagged(b, tagText, string(t))
-		case filter.ID:
-			b = appendTagged(b, tagID, string(t))
-		case filter.Finished:
-			b = appendTagged(b, tagFinished, string(appendTimes(nil, t.Since, t.Until)))
-		default:
-			panic("token: a term has no tag") // leaving it out would widen the walk
-		}
-	}
-	return b
 }
 
 func appendTagged(b []byte, tag byte, values ...string) []byte {
