@@ -1,6 +1,7 @@
 package history_test
 
 import (
+	"context"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore"
 )
 
 func TestEachPartOfTheFence(t *testing.T) {
@@ -57,7 +59,6 @@ func TestRevocationUnderLoad(t *testing.T) {
 		engine := newEngine(t, w.store)
 		var mu sync.Mutex
 		var served []string
-		var slowest time.Duration
 		for range dbtest.Size(3, 100) {
 			require.NoError(t, w.setAuthority(t.Context(), aliceFence, aliceHolds))
 			var revoked atomic.Bool
@@ -85,14 +86,57 @@ func TestRevocationUnderLoad(t *testing.T) {
 				})
 			}
 			warm.Wait()
-			start := time.Now()
 			_, err := w.owner.ExecContext(t.Context(), "UPDATE credentials SET active = false")
 			revoked.Store(true)
-			slowest = max(slowest, time.Since(start))
 			done.Wait()
 			require.NoError(t, err)
 		}
 		assertSameSet(t, served, w.recorded(t, storage.Allowed))
-		t.Logf("%d pages served; the slowest revocation took %v", len(served), slowest)
+	})
+}
+
+// A writer in another process can only poll for SQLite's lock. Its wait is counted
+// in the readers' transactions, which a busy machine does not add to.
+func TestReadersLetARevocationIn(t *testing.T) {
+	const readers, revocations = 8, 10
+	eachWorld(t, dbtest.SQLiteBackends(), func(t *testing.T, w *world) {
+		var mu sync.Mutex
+		transactions := map[sqlstore.HistoryTx]bool{}
+		count := func() int {
+			mu.Lock()
+			defer mu.Unlock()
+			return len(transactions)
+		}
+		engine := newEngine(t, w.open(t, w.runtime, func(_ context.Context, tx sqlstore.HistoryTx, _ storage.Fence) (storage.Authority, error) {
+			mu.Lock()
+			transactions[tx] = true
+			mu.Unlock()
+			time.Sleep(8 * time.Millisecond) // so that the lock is held nearly all the time, with little work
+			return aliceHolds, nil
+		}))
+		ctx, stop := context.WithCancel(t.Context())
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		defer stop()
+		for range readers {
+			wg.Go(func() {
+				for ctx.Err() == nil {
+					get(ctx, engine, dailyPath)
+				}
+			})
+		}
+		revoker, waited := w.pool(t, "file:"+w.dsn+"?_busy_timeout=0&_pragma=busy_timeout(0)", 1), 0
+		for range revocations {
+			before := count()
+			require.Eventually(t, func() bool { return count() > before }, time.Minute, time.Millisecond)
+			before = count()
+			require.Eventually(t, func() bool {
+				_, err := revoker.ExecContext(t.Context(), "UPDATE credentials SET active = false")
+				return err == nil
+			}, time.Minute, 3*time.Millisecond)
+			waited += count() - before
+		}
+		t.Log("WAITED", waited)
+		assert.LessOrEqual(t, waited, 3*revocations)
 	})
 }

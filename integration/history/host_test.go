@@ -188,7 +188,7 @@ func TestHostImportRefusesBadHistory(t *testing.T) {
 		for last, want := range map[string]string{
 			lines(t, late):   "has another admittedAtMs than on line 1",
 			lines(t, stored): "a run's admission time cannot change",
-			strings.Replace(lines(t, all[1]), "{", `{"inputs":"secret",`, 1): `"inputs" is not a member`,
+			strings.Replace(lines(t, all[1]), "{", `{"inputs":"secret",`, 1): `unknown member "inputs"`,
 			strings.Replace(lines(t, all[1]), "succeeded", "completed", 1):   `status "completed" is not one of`,
 		} {
 			result := s.Try(t, strings.NewReader(lines(t, all[1:]...)+last), "import", "--history", "-")

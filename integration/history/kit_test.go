@@ -17,7 +17,7 @@ func (w *world) runKit(t *testing.T, store storage.History) {
 }
 
 func TestKit(t *testing.T) {
-	eachWorld(t, dbtest.Backends(), func(t *testing.T, w *world) { w.runKit(t, w.store) })
+	eachWorld(t, dbtest.AllBackends(), func(t *testing.T, w *world) { w.runKit(t, w.store) })
 }
 
 func TestKitInEachQueryMode(t *testing.T) {

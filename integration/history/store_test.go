@@ -35,10 +35,8 @@ func TestReadiness(t *testing.T) {
 			require.NoError(t, w.store.Ready(t.Context()))
 		}
 
-		dbtest.Exec(t, w.owner, "DROP TABLE listruns_admissions", "DROP TABLE listruns_audit", "DELETE FROM listruns_migrations WHERE version = 2")
+		dbtest.Exec(t, w.owner, "DELETE FROM listruns_migrations WHERE version > 1")
 		assert.ErrorIs(t, w.store.Ready(t.Context()), sqlstore.ErrNeedsMigration)
-		require.NoError(t, sqlstore.Migrate(t.Context(), w.owner, w.Config()))
-		assert.NoError(t, w.store.Ready(t.Context()))
 	})
 }
 
@@ -54,7 +52,7 @@ func TestWrites(t *testing.T) {
 		require.NoError(t, err)
 		testWrites(t, store, store.Put)
 	})
-	eachWorld(t, dbtest.Backends(), func(t *testing.T, w *world) { testWrites(t, w.admin, w.admin.CheckPut) })
+	eachWorld(t, dbtest.AllBackends(), func(t *testing.T, w *world) { testWrites(t, w.admin, w.admin.CheckPut) })
 }
 
 func testWrites(t *testing.T, store writableHistory, check func(context.Context, ...storage.Admission) error) {
@@ -69,30 +67,65 @@ func testWrites(t *testing.T, store writableHistory, check func(context.Context,
 	*batch[39].QueuedAtMs = 1
 	assert.Equal(t, before, entries(daily), "the store keeps nothing of its caller's")
 
-	for index, spoil := range map[int]func([]storage.Admission){
-		3:  func(b []storage.Admission) { b[3].AdmittedAtMs++ },
-		45: func(b []storage.Admission) { b[45].RunID = b[41].RunID },
-		49: func(b []storage.Admission) { b[49].StepCount = 0 },
+	for _, c := range []struct {
+		index int
+		cause error
+		spoil func([]storage.Admission)
+	}{
+		{3, storage.ErrAdmittedAtChanged, func(b []storage.Admission) { b[3].AdmittedAtMs++ }},
+		{45, storage.ErrAdmittedAtChanged, func(b []storage.Admission) { b[45].RunID = b[41].RunID }},
+		{38, storage.ErrTargetChanged, func(b []storage.Admission) { b[38].WorkflowID = "rare" }},
+		{38, storage.ErrTargetChanged, func(b []storage.Admission) { b[38].PackageName, b[2].Version = "other", 3 }},
+		{7, storage.ErrStale, func(b []storage.Admission) { b[7].Version = 3 }},
+		{44, storage.ErrStale, func(b []storage.Admission) { b[44].RunID, b[44].Version = b[43].RunID, 3 }},
+		{49, nil, func(b []storage.Admission) { b[49].StepCount = 0 }},
 	} {
 		bad := admissions(daily, 50)
-		spoil(bad)
+		c.spoil(bad)
 		for _, write := range []func(context.Context, ...storage.Admission) error{check, store.Put} {
 			refused, ok := errors.AsType[*storage.BatchError](write(t.Context(), bad...))
-			require.True(t, ok)
-			assert.Equal(t, index, refused.Index)
-			assert.Equal(t, index != 49, errors.Is(refused, storage.ErrAdmittedAtChanged))
+			require.True(t, ok, c.index)
+			assert.Equal(t, c.index, refused.Index)
+			if c.cause != nil {
+				assert.ErrorIs(t, refused, c.cause)
+			}
 		}
 		assert.Equal(t, before, entries(daily))
 	}
 
-	updated, moved := batch[39], batch[38]
+	late := admissions(daily, 50)
+	late[1].Version, late[36].Version = 3, 1
+	refused, ok := errors.AsType[*storage.BatchError](store.Put(t.Context(), late...))
+	require.True(t, ok)
+	assert.Equal(t, []int{1, 36}, refused.Stale)
+	assert.ErrorIs(t, store.Put(t.Context(), late[1]), storage.ErrStale)
+
+	updated := batch[39]
 	updated.Status, updated.FinishedAtMs, updated.CancelRequestedAtMs, updated.CancelReason = "running", nil, new(int64(0)), "user"
-	moved.Target = rare
-	require.NoError(t, store.Put(t.Context(), batch[39], updated, moved))
-	require.NoError(t, store.Delete(t.Context(), "acme", batch[37].RunID))
-	require.NoError(t, store.Delete(t.Context(), "globex", batch[36].RunID))
-	assert.Equal(t, append([]storage.Entry{updated.Entry}, before[3:]...), entries(daily))
-	assert.Equal(t, []storage.Entry{moved.Entry}, entries(rare))
+	require.NoError(t, store.Put(t.Context(), batch[39], updated))
+	require.NoError(t, store.Delete(t.Context(), "acme", batch[38].RunID))
+	require.NoError(t, store.Delete(t.Context(), "globex", batch[37].RunID))
+	assert.Equal(t, append([]storage.Entry{updated.Entry}, before[2:]...), entries(daily))
+}
+
+func TestTheHighestVersionWinsARace(t *testing.T) {
+	eachWorld(t, dbtest.AllBackends(), func(t *testing.T, w *world) {
+		const highest = 24
+		var wg sync.WaitGroup
+		for version := int64(highest); version > 0; version-- {
+			a := admissions(daily, 1)[0]
+			a.Version = version
+			wg.Go(func() {
+				if err := w.admin.Put(t.Context(), a); err != nil {
+					assert.ErrorIs(t, err, storage.ErrStale)
+				}
+			})
+		}
+		wg.Wait()
+		page, err := newEngine(t, w.store).List(t.Context(), alice, history.Request{Target: daily})
+		require.NoError(t, err)
+		assert.EqualValues(t, highest, page.Runs[0].Version)
+	})
 }
 
 func TestAuditsInOrderAcrossBatches(t *testing.T) {
@@ -136,18 +169,26 @@ func TestBusySQLite(t *testing.T) {
 	})
 }
 
+// Without WAL, FULL does not flush the directory from which the journal is deleted.
 func TestSQLiteCommitsAreDurableWhateverTheDSN(t *testing.T) {
 	eachWorld(t, dbtest.SQLiteBackends(), func(t *testing.T, w *world) {
-		const full = 2
-		db := w.pool(t, "file:"+w.dsn+"?_sync=OFF&_pragma=synchronous(off)", 1)
-		var level int
-		var otherWriter error
-		store := w.open(t, db, func(ctx context.Context, tx sqlstore.HistoryTx, _ storage.Fence) (storage.Authority, error) {
-			_, otherWriter = w.pool(t, "file:"+w.dsn+"?_busy_timeout=1&_pragma=busy_timeout(1)", 1).ExecContext(ctx, "DELETE FROM identities")
-			return aliceHolds, tx.QueryRowContext(ctx, "SELECT synchronous FROM pragma_synchronous").Scan(&level)
-		})
-		assert.Equal(t, http.StatusOK, get(t.Context(), newEngine(t, store), dailyPath).Code)
-		assert.Equal(t, full, level)
-		assert.ErrorContains(t, otherWriter, "database is locked", "the lock is held from before the first statement")
+		const extra = 3
+		for _, journal := range []string{"wal", "delete"} {
+			for _, given := range []string{"off", "extra"} {
+				path := w.NewDSN(t)
+				db := w.pool(t, "file:"+path+"?_sync="+given+"&_pragma=synchronous("+given+")", 1)
+				require.NoError(t, sqlstore.Migrate(t.Context(), db, w.Config()))
+				dbtest.Exec(t, db, "PRAGMA journal_mode = "+journal)
+				var level int
+				var otherWriter error
+				store := w.open(t, db, func(ctx context.Context, tx sqlstore.HistoryTx, _ storage.Fence) (storage.Authority, error) {
+					_, otherWriter = w.pool(t, "file:"+path+"?_busy_timeout=1&_pragma=busy_timeout(1)", 1).ExecContext(ctx, "DELETE FROM listruns_audit")
+					return aliceHolds, tx.QueryRowContext(ctx, "SELECT synchronous FROM pragma_synchronous").Scan(&level)
+				})
+				assert.Equal(t, http.StatusOK, get(t.Context(), newEngine(t, store), dailyPath).Code)
+				assert.Equal(t, extra, level, "%s, %s", journal, given)
+				assert.ErrorContains(t, otherWriter, "database is locked", "the lock is held from before the first statement")
+			}
+		}
 	})
 }

@@ -107,7 +107,7 @@ func (w *world) events(ctx context.Context, projectID string) iter.Seq2[storage.
 }
 
 func TestKitOnOwnTables(t *testing.T) {
-	eachWorld(t, dbtest.Backends(), func(t *testing.T, w *world) {
+	eachWorld(t, dbtest.AllBackends(), func(t *testing.T, w *world) {
 		store := w.openTables(t, w.ownTables(t, "TEXT"))
 		storagetest.RunHistory(t, func(testing.TB) storagetest.HistoryHarness {
 			return storagetest.HistoryHarness{Store: store, Insert: w.insertOwn, SetAuthority: w.setAuthority, Audits: w.events}
@@ -202,4 +202,34 @@ func (w *world) fillOwn(t testing.TB) {
 		"INSERT INTO admitted SELECT project_id, package_name, workflow_id, run_id, admitted_at_ms, step_count FROM listruns_admissions",
 		`INSERT INTO runs SELECT run_id, project_id, status, version, event_sequence, queued_at_ms, started_at_ms, finished_at_ms,
 			cancel_requested_at_ms, cancel_reason, 'secret' FROM listruns_admissions`)
+}
+
+func TestIndexingPartitionedTablesBlocksNoWrites(t *testing.T) {
+	w := postgresWorld(t)
+	tables := w.ownTables(t, "TEXT")
+	for _, name := range []string{"admitted", "runs"} {
+		dbtest.Exec(t, w.owner, strings.ReplaceAll(`ALTER TABLE @ RENAME TO plain_@;
+			CREATE TABLE @ (LIKE plain_@) PARTITION BY HASH (project_id);
+			CREATE TABLE @_0 PARTITION OF @ FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+			CREATE TABLE @_1 PARTITION OF @ FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+			GRANT SELECT ON @ TO `+w.role, "@", name))
+	}
+	_, err := sqlstore.OpenHistoryTables(t.Context(), w.runtime, tables)
+	missing, ok := errors.AsType[*sqlstore.IndexError](err)
+	require.True(t, ok, "%v", err)
+	leafIndexes := func() (n int) {
+		require.NoError(t, w.owner.QueryRowContext(t.Context(), `SELECT count(*) FROM pg_indexes WHERE tablename ~ '^(admitted|runs)_\d'`).Scan(&n))
+		return n
+	}
+	for _, statement := range missing.Statements {
+		before := leafIndexes()
+		if dbtest.Exec(t, w.owner, statement); !strings.Contains(statement, "CONCURRENTLY") {
+			assert.Equal(t, before, leafIndexes(), "%s builds an index under its lock", statement)
+		}
+	}
+	store, err := sqlstore.OpenHistoryTables(t.Context(), w.runtime, tables)
+	require.NoError(t, err)
+	storagetest.RunHistory(t, func(testing.TB) storagetest.HistoryHarness {
+		return storagetest.HistoryHarness{Store: store, Insert: w.insertOwn, SetAuthority: w.setAuthority, Audits: w.events}
+	})
 }

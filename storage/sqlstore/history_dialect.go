@@ -14,6 +14,7 @@ type historyFlavor struct {
 	durable    string // makes the commit durable after a host's own insert, if that is needed
 	readOnly   string // asks whether nothing can be written, if that can be told
 	integer    string // follows an expression that must give an integer
+	chunk      int    // the most admissions that one statement writes
 
 	// join adds the runs to m.from, such that the database can only look up one
 	// for each admission, in the admissions' order.
@@ -24,15 +25,17 @@ var historyFlavors = map[Dialect]*historyFlavor{SQLite: &historySQLite, PostgreS
 
 var historySQLite = historyFlavor{
 	onConflict: " ON CONFLICT (event_id) DO NOTHING", replays: true,
-	join: func(m *historyMapping, index, on string) { m.from += " CROSS JOIN " + m.runs.From(index) + " ON " + on },
+	chunk: 1, // there are no round trips to save
+	join:  func(m *historyMapping, index, on string) { m.from += " CROSS JOIN " + m.runs.From(index) + " ON " + on },
 }
 
 var historyPostgres = historyFlavor{
 	// This needs no privilege but INSERT, as it would if it named the conflict's column.
 	onConflict: " ON CONFLICT DO NOTHING RETURNING " + durableCommit,
 	durable:    "SELECT " + durableCommit,
-	readOnly:   "SELECT current_setting('transaction_read_only')::boolean",
+	readOnly:   "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::boolean",
 	integer:    "::bigint",
+	chunk:      maxChunk,
 	join: func(m *historyMapping, _, on string) {
 		// OFFSET keeps the subquery from being merged into a join that is free to hash.
 		var fields []string

@@ -1,40 +1,48 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
+	"slices"
+	"strings"
 
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
 // Put adds admissions, or replaces those with the same project and run id: all
-// of them or none. Each must be valid and keep its admission time; if one does
-// not, the error is a [*storage.BatchError].
+// of them or none. If one is invalid, or may not replace what is stored, the
+// error is a [*storage.BatchError]. It wraps [storage.ErrStale] for a lower
+// version, [storage.ErrTargetChanged] for another package or workflow, and
+// [storage.ErrAdmittedAtChanged] for another time.
 func (h *History) Put(ctx context.Context, admissions ...storage.Admission) error {
-	rows, err := stored.Admissions(admissions)
-	if err != nil || len(rows) == 0 {
+	batch, err := stored.History(admissions)
+	if err != nil || len(admissions) == 0 {
 		return err
 	}
-	return change(ctx, h.db, len(rows) == 1, func(in conn.Session) error { return h.table().put(ctx, in, rows) })
+	return change(ctx, h.db, len(admissions) == 1, func(in conn.Session) error { return h.table().putBatch(ctx, in, batch) })
 }
 
 // CheckPut returns the error with which [History.Put] would now refuse
 // admissions, but writes nothing.
 func (h *History) CheckPut(ctx context.Context, admissions ...storage.Admission) error {
-	rows, err := stored.Admissions(admissions)
+	batch, err := stored.History(admissions)
 	if err != nil {
 		return err
 	}
-	return h.db.Read(ctx, func(in conn.Session) error { return h.table().checkTimes(ctx, in, rows) })
+	return h.db.Read(ctx, func(in conn.Session) error { return h.table().check(ctx, in, batch) })
 }
 
 // Delete removes the admission of a project's run, if it is there.
 func (h *History) Delete(ctx context.Context, projectID, runID string) error {
-	text, args := h.table().keys().statement(h.db, "DELETE", projectID, runID).Statement()
+	text, args := h.table().byIDs("DELETE", projectID, []any{runID})
 	return change(ctx, h.db, true, func(in conn.Session) error {
-		_, err := in.ExecContext(ctx, text, args...)
+		_, err := h.db.Exec(ctx, in, text, args...)
 		return err
 	})
 }
@@ -48,23 +56,107 @@ type admissionTable struct {
 func (h *History) table() admissionTable { return admissionTable{h.db, h.config} }
 
 func (t admissionTable) put(ctx context.Context, in conn.Session, rows []stored.Admission) error {
-	u := upsert[stored.Admission]{
-		table: t.keys().table, columns: admissionColumns, chunk: t.config.flavor().chunk,
-		values: func(args []any, a *stored.Admission) []any {
-			reason := sql.NullString{String: string(a.CancelReason), Valid: a.CancelReason != ""}
-			return append(args, a.ProjectID, a.RunID, a.AdmittedAtMs, a.PackageName, a.WorkflowID, string(a.Status), a.Version,
-				a.EventSequence, a.StepCount, a.QueuedAtMs, a.StartedAtMs, a.FinishedAtMs, a.CancelRequestedAtMs, reason)
-		},
-		checkTimes: t.checkTimes, timeChanged: storage.ErrAdmittedAtChanged,
+	admissions := make([]storage.Admission, len(rows))
+	for i, row := range rows {
+		admissions[i] = *row.Admission
 	}
-	return u.run(ctx, t.db, in, rows)
+	batch, err := stored.History(admissions)
+	if err != nil {
+		return err
+	}
+	return t.putBatch(ctx, in, batch)
 }
 
-func (t admissionTable) checkTimes(ctx context.Context, in conn.Session, rows []stored.Admission) error {
-	return checkTimes(ctx, t.db, in, t.keys(), rows,
-		func(a *stored.Admission) (string, string) { return a.ProjectID, a.RunID }, (*stored.Admission).Replaces)
+func (t admissionTable) putBatch(ctx context.Context, in conn.Session, batch stored.AdmissionBatch) error {
+	if batch.Repeats() {
+		if err := t.check(ctx, in, batch); err != nil {
+			return err
+		}
+	}
+	written, err := t.upsert(ctx, in, batch.Rows)
+	if err != nil || written {
+		return err
+	}
+	return cmp.Or(t.check(ctx, in, batch), errors.New("an admission was deleted while it was being replaced"))
 }
 
-func (t admissionTable) keys() keyedTable {
-	return keyedTable{t.config.qualify(admissionsTable), "project_id", "run_id", "admitted_at_ms"}
+// upsert stops, and reports false, once a row may not replace what is stored.
+func (t admissionTable) upsert(ctx context.Context, in conn.Session, rows []stored.Admission) (written bool, err error) {
+	var args []any
+	var text string
+	for chunk := range chunks(rows, historyFlavors[t.config.Dialect].chunk) {
+		if len(args) != len(admissionColumns)*len(chunk) {
+			text = t.upsertStatement(len(chunk))
+		}
+		args = args[:0]
+		for _, a := range chunk {
+			reason := sql.NullString{String: string(a.CancelReason), Valid: a.CancelReason != ""}
+			args = append(args, a.ProjectID, a.RunID, a.AdmittedAtMs, a.PackageName, a.WorkflowID, string(a.Status), a.Version,
+				a.EventSequence, a.StepCount, a.QueuedAtMs, a.StartedAtMs, a.FinishedAtMs, a.CancelRequestedAtMs, reason)
+		}
+		result, err := t.db.Exec(ctx, in, text, args...)
+		if err != nil {
+			return false, err
+		}
+		if n, err := result.RowsAffected(); err != nil || n < int64(len(chunk)) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// upsertStatement is for n rows. Its condition is that of [stored.AdmissionBatch].
+func (t admissionTable) upsertStatement(n int) string {
+	b := t.db.Builder()
+	b.Write("INSERT INTO ", t.config.qualify(admissionsTable), " AS old_row (", strings.Join(admissionColumns, ", "), ")")
+	for separator := " VALUES "; n > 0; n, separator = n-1, ", " {
+		b.Write(separator)
+		b.Cond(tuple(make([]any, len(admissionColumns))))
+	}
+	separator := " ON CONFLICT (project_id, run_id) DO UPDATE SET "
+	for _, column := range admissionColumns[entryFields:] {
+		b.Write(separator, column, " = excluded.", column)
+		separator = ", "
+	}
+	b.Write(` WHERE old_row.version <= excluded.version AND old_row.admitted_at_ms = excluded.admitted_at_ms
+		AND old_row.package_name = excluded.package_name AND old_row.workflow_id = excluded.workflow_id`)
+	text, _ := b.Statement()
+	return text
+}
+
+// check holds a batch against what is stored.
+func (t admissionTable) check(ctx context.Context, in conn.Session, batch stored.AdmissionBatch) error {
+	byProject := map[string][]any{}
+	for _, a := range batch.Rows {
+		byProject[a.ProjectID] = append(byProject[a.ProjectID], a.RunID)
+	}
+	found := map[[2]string]*stored.Admission{}
+	for project, ids := range byProject {
+		for chunk := range chunks(ids, maxChunk) {
+			text, args := t.byIDs("SELECT run_id, package_name, workflow_id, admitted_at_ms, version", project, chunk)
+			old, err := fetch.All(ctx, in, func(rows *sql.Rows, a *storage.Admission) error {
+				return rows.Scan(&a.RunID, &a.PackageName, &a.WorkflowID, &a.AdmittedAtMs, &a.Version)
+			}, text, args...)
+			if err != nil {
+				return err
+			}
+			for i := range old {
+				found[[2]string{project, old[i].RunID}] = &stored.Admission{Admission: &old[i]}
+			}
+		}
+	}
+	return batch.Check(func(i int) *stored.Admission { return found[[2]string{batch.Rows[i].ProjectID, batch.Rows[i].RunID}] })
+}
+
+// byIDs completes a statement, such as "DELETE", for some runs of a project.
+func (t admissionTable) byIDs(verb, projectID string, runIDs []any) (string, []any) {
+	b := t.db.Builder()
+	b.Write(verb, " FROM ", t.config.qualify(admissionsTable), " WHERE ")
+	b.Cond(sqltext.And(sqltext.Compare("project_id", "=", projectID), sqltext.Compare("run_id", "IN", tuple(runIDs))))
+	return b.Statement()
+}
+
+// tuple returns values in parentheses.
+func tuple(values []any) sqltext.Cond {
+	return sqltext.Cond{Texts: slices.Concat([]string{"("}, slices.Repeat([]string{", "}, len(values)-1), []string{")"}), Values: values}
 }

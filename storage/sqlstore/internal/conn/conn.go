@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
-	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
 	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
 )
 
@@ -34,86 +33,73 @@ type DB struct {
 	pool       *sql.DB
 	statements statements
 
-	// Where there is one writer at a time, queueing here is fair and wakes at
-	// once, unlike polling for the lock.
-	writer chan struct{}
+	// A call holds a place in one of these. Where there is one writer at a time,
+	// queueing for it is fair and wakes at once, unlike polling for the lock.
+	readers, writers queue
+
+	unbound bool // see [DB.checkBinding]
+	sqlite  sqlite
 	sharing
 }
 
-// Open returns pool, once it has shown to be a database of the dialect.
+// The most calls at a time on a pool that has no limit of its own, of the 100
+// connections that PostgreSQL allows by default. Readers outnumber the calls
+// that an engine admits, which it shares fairly and which may call a store again.
+const maxReaders, maxWriters = 40, 16
+
+// Open returns pool, once it has shown to be a usable database of the dialect.
 func Open(ctx context.Context, pool *sql.DB, of dialect.Dialect) (*DB, error) {
-	d := &DB{traits: of.Traits(), pool: pool, writer: make(chan struct{}, 1), sharing: sharing{turns: make(chan turn)}}
+	d := &DB{traits: of.Traits(), pool: pool, unbound: of.Traits().Bound != "", sharing: sharing{turns: make(chan turn)}}
 	d.statements.kept = map[string]*sql.Stmt{}
-	err := d.Read(ctx, func(in Session) error { return in.QueryRowContext(ctx, d.traits.Version).Scan(&d.Version) })
-	if err == nil {
-		d.Dialect, err = of.At(d.Version)
-		return d, err
+	if pool.Stats().MaxOpenConnections == 0 {
+		d.readers, d.writers = make(queue, maxReaders), make(queue, maxWriters)
 	}
+	err := d.ask(ctx, &d.Version, d.traits.Version)
+	if err != nil {
+		return nil, d.blameDialect(ctx, err)
+	}
+	if d.Dialect, err = of.At(d.Version); err != nil {
+		return nil, err
+	}
+	if d.traits.OneWriter {
+		d.writers = make(queue, 1)
+		return d, d.inspectSQLite(ctx)
+	}
+	return d, d.checkBinding(ctx)
+}
+
+// ask reads the one value of a query into dest.
+func (d *DB) ask(ctx context.Context, dest any, query string, args ...any) error {
+	return d.Read(ctx, func(in Session) error { return in.QueryRowContext(ctx, query, args...).Scan(dest) })
+}
+
+// blameDialect explains err if the database is of another dialect, which would
+// otherwise show only as a syntax error.
+func (d *DB) blameDialect(ctx context.Context, err error) error {
 	for _, other := range dialect.All {
-		if other != of && pool.QueryRowContext(ctx, other.Traits().Version).Scan(new(string)) == nil {
-			return nil, fmt.Errorf("%w: the database is %s, but Dialect names another", err, other.Traits().Name)
+		if t := other.Traits(); t != d.traits && ctx.Err() == nil && d.ask(ctx, new(string), t.Version) == nil {
+			return fmt.Errorf("%w: the database is %s, but Dialect names another", err, t.Name)
 		}
 	}
-	return nil, err
+	return err
 }
 
 // Builder returns one for d's dialect.
 func (d *DB) Builder() keyset.Builder { return keyset.Builder{Dialect: d.Dialect} }
 
-// Read calls fn, which only reads, and again if it has met a lock.
-func (d *DB) Read(ctx context.Context, fn func(Session) error) error {
-	return d.whileLocked(ctx, func() (bool, error) { return true, fn(d.pool) })
-}
+// A queue admits as many callers as it has room for. A nil one admits all.
+type queue chan struct{}
 
-// Setup is Read on one connection and outside any transaction, for settings.
-func (d *DB) Setup(ctx context.Context, fn func(Session) error) error {
-	return d.whileLocked(ctx, func() (bool, error) {
-		c, err := d.pool.Conn(ctx)
-		if err != nil {
-			return true, err
+func (q queue) do(ctx context.Context, fn func() error) error {
+	if q != nil {
+		select {
+		case q <- struct{}{}:
+			defer func() { <-q }()
+		case <-ctx.Done():
+			return ctx.Err()
 		}
-		defer c.Close()
-		return true, fn(c)
-	})
-}
-
-// Snapshot calls fn once, in a read-only transaction that sees one state of the
-// database. fn passes its session to [DB.Query].
-func (d *DB) Snapshot(ctx context.Context, fn func(Session) error) error {
-	d.prepareWanted(ctx)
-	tx, err := d.pool.BeginTx(ctx, &d.traits.Snapshot)
-	if err != nil {
-		return err
 	}
-	defer tx.Rollback() //nolint:errcheck // it wrote nothing
-	return fn(d.session(tx))
-}
-
-// Query runs a query that is worth preparing, and calls scan for each row until
-// that returns false or an error. If in is nil, it runs by itself on the pool.
-func (d *DB) Query(ctx context.Context, in fetch.Querier, text string, args []any, scan func(*sql.Rows) (bool, error)) error {
-	scanned := false
-	return d.whileLocked(ctx, func() (retry bool, err error) {
-		rows, err := d.query(ctx, in, text, args)
-		if err == nil {
-			// A driver may meet the lock only when it steps to the first row.
-			err = fetch.Each(rows, func(rows *sql.Rows) (bool, error) {
-				scanned = true
-				return scan(rows)
-			})
-		}
-		return !scanned, err
-	})
-}
-
-func (d *DB) query(ctx context.Context, in fetch.Querier, text string, args []any) (*sql.Rows, error) {
-	if in != nil {
-		return in.QueryContext(ctx, text, args...)
-	}
-	if stmt := d.prepared(ctx, text); stmt != nil {
-		return stmt.QueryContext(ctx, args...)
-	}
-	return d.pool.QueryContext(ctx, text, args...)
+	return fn()
 }
 
 // maxLockWait bounds the wait for a lock where no deadline does.
@@ -121,11 +107,12 @@ const maxLockWait = time.Minute
 
 // whileLocked repeats try while it may be repeated and fails because another
 // connection holds a lock. Some drivers for SQLite do not wait by default,
-// and SQLite itself does not for every kind of lock.
+// and SQLite itself does not for every kind of lock. Where transactions are
+// serializable by default, even a read can meet a conflict, which counts as one.
 func (d *DB) whileLocked(ctx context.Context, try func() (repeatable bool, err error)) error {
 	for start := time.Now(); ; {
 		repeatable, err := try()
-		if err == nil || !repeatable || !d.isLocked(err) || time.Since(start) > maxLockWait {
+		if err == nil || !repeatable || !d.isLocked(err) && !d.isConflict(err) || time.Since(start) > maxLockWait {
 			return err
 		}
 		select {
@@ -138,4 +125,9 @@ func (d *DB) whileLocked(ctx context.Context, try func() (repeatable bool, err e
 
 func (d *DB) isLocked(err error) bool {
 	return slices.ContainsFunc(d.traits.Locked, func(words string) bool { return strings.Contains(err.Error(), words) })
+}
+
+func (d *DB) isConflict(err error) bool {
+	var coded interface{ SQLState() string }
+	return errors.As(err, &coded) && slices.Contains(d.traits.Conflicts, coded.SQLState())
 }

@@ -42,7 +42,7 @@ func (d *DB) share(ctx context.Context, fn func(Session) error) error {
 	var again bool
 	var err error
 	select {
-	case d.writer <- struct{}{}:
+	case d.writers <- struct{}{}:
 		again, err = d.lead(ctx, fn)
 	case t := <-d.turns:
 		again, err = t.follow(ctx, fn)
@@ -57,11 +57,11 @@ func (d *DB) share(ctx context.Context, fn func(Session) error) error {
 
 var errTurnFailed = errors.New("another caller in the transaction failed")
 
-// lead is for the holder of d.writer, which it releases.
+// lead is for the holder of d.writers, which it releases.
 func (d *DB) lead(ctx context.Context, fn func(Session) error) (again bool, err error) {
 	var tx *sharedTx
 	defer func() {
-		if <-d.writer; tx != nil {
+		if <-d.writers; tx != nil {
 			close(tx.ended)
 		}
 	}()

@@ -81,12 +81,15 @@ func (d *DB) Close() (err error) {
 // not: a text may hold several, and some drivers would drop all but the first.
 type keptTx struct {
 	Session
-	tx   *sql.Tx
-	db   *DB
-	used []string
+	tx    *sql.Tx
+	db    *DB
+	used  []string
+	execs map[string]*sql.Stmt // they end with tx
 }
 
-func (d *DB) session(tx *sql.Tx) *keptTx { return &keptTx{Session: tx, tx: tx, db: d} }
+func (d *DB) session(tx *sql.Tx) *keptTx {
+	return &keptTx{Session: tx, tx: tx, db: d, execs: map[string]*sql.Stmt{}}
+}
 
 // prepared returns nil for a query that is to be run directly: one that has not
 // been prepared, or whose statement may still be in the middle of a result.
@@ -122,13 +125,24 @@ func (tx *keptTx) QueryRowContext(ctx context.Context, query string, args ...any
 
 // Exec runs a text that is known to be one statement, and so can be kept.
 func (d *DB) Exec(ctx context.Context, in Session, statement string, args ...any) (sql.Result, error) {
-	if !d.traits.Prepare {
-		return in.ExecContext(ctx, statement, args...)
+	if kept, ok := in.(execer); ok {
+		return kept.exec(ctx, statement, args)
 	}
-	stmt, err := in.PrepareContext(ctx, statement)
-	if err != nil {
-		return nil, err
+	return in.ExecContext(ctx, statement, args...)
+}
+
+type execer interface {
+	exec(ctx context.Context, statement string, args []any) (sql.Result, error)
+}
+
+// exec compiles a statement at most once, however often the transaction runs it.
+func (tx *keptTx) exec(ctx context.Context, statement string, args []any) (_ sql.Result, err error) {
+	stmt := tx.execs[statement]
+	if stmt == nil {
+		if stmt, err = tx.PrepareContext(ctx, statement); err != nil {
+			return nil, err
+		}
+		tx.execs[statement] = stmt
 	}
-	defer stmt.Close()
 	return stmt.ExecContext(ctx, args...)
 }

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"time"
 )
 
@@ -17,21 +16,23 @@ func (d *DB) Write(ctx context.Context, fn func(Session) error) error {
 	if d.traits.OneWriter {
 		return d.writeAlone(ctx, func(tx *sql.Tx) error { return fn(d.session(tx)) })
 	}
-	if err := d.transact(ctx, sql.LevelReadCommitted, fn); err != nil {
-		return err
-	}
 	// Cancelling a commit that waits for a synchronous standby makes it report
 	// success, though a failover would lose it.
-	return ctx.Err()
+	return cmp.Or(d.writeAt(ctx, sql.LevelReadCommitted, fn), ctx.Err())
 }
 
 // WriteOne is Write for an fn that changes things with a single statement. A
-// server needs no transaction for that, which saves two round trips.
+// server needs no transaction for that, which saves two round trips. fn may be
+// called again.
 func (d *DB) WriteOne(ctx context.Context, fn func(Session) error) error {
-	if d.traits.OneWriter {
+	if d.traits.OneWriter || d.unbound {
 		return d.Write(ctx, fn)
 	}
-	return cmp.Or(fn(d.pool), ctx.Err())
+	err := d.writers.do(ctx, func() error { return fn(d.pool) })
+	if d.isConflict(err) { // the session's default is stricter than READ COMMITTED
+		return d.Write(ctx, fn)
+	}
+	return cmp.Or(err, ctx.Err())
 }
 
 // Serializable runs fn in a serializable transaction, perhaps more than once.
@@ -43,7 +44,7 @@ func (d *DB) Serializable(ctx context.Context, fn func(Session) error) error {
 	}
 	const attempts = 5
 	for attempt := 1; ; attempt++ {
-		err := d.transact(ctx, sql.LevelSerializable, fn)
+		err := d.writeAt(ctx, sql.LevelSerializable, fn)
 		if attempt == attempts || !d.isConflict(err) {
 			return err
 		}
@@ -55,19 +56,22 @@ func (d *DB) Serializable(ctx context.Context, fn func(Session) error) error {
 	}
 }
 
-func (d *DB) isConflict(err error) bool {
-	var coded interface{ SQLState() string }
-	return errors.As(err, &coded) && slices.Contains(d.traits.Conflicts, coded.SQLState())
+func (d *DB) writeAt(ctx context.Context, level sql.IsolationLevel, fn func(Session) error) error {
+	return d.writers.do(ctx, func() error {
+		return d.transact(ctx, d.pool, sql.TxOptions{Isolation: level}, func(tx *serverTx) error {
+			if err := fn(tx.Tx); err != nil {
+				return err
+			}
+			return tx.Commit()
+		})
+	})
 }
 
-func (d *DB) transact(ctx context.Context, level sql.IsolationLevel, fn func(Session) error) error {
-	tx, err := d.pool.BeginTx(ctx, &sql.TxOptions{Isolation: level})
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback() //nolint:errcheck // does nothing after Commit, and fn's error says more
-	if err := fn(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
+// Setup runs fn, perhaps again, on one connection and outside any transaction, for settings.
+func (d *DB) Setup(ctx context.Context, fn func(Session) error) error {
+	return d.onConn(ctx, func(c *sql.Conn) error { return fn(c) })
+}
+
+func (d *DB) onConn(ctx context.Context, fn func(*sql.Conn) error) error {
+	return d.whileLocked(ctx, func() (bool, error) { return true, withConn(ctx, d.pool, d.unbound, fn) })
 }
