@@ -191,8 +191,9 @@ func newEngine(t testing.TB, store storage.History) *history.Engine {
 		Authorize: func(context.Context, history.Caller, string) (history.Grant, error) {
 			return history.Grant{ProjectVersion: 1, BindingVersion: 1}, nil
 		},
-		Timeout: time.Minute, // the machine may be busy
-		Logger:  slog.New(slog.DiscardHandler),
+		Timeout:  time.Minute, // the machine may be busy
+		MaxCalls: 256,         // so that callers queue in the store
+		Logger:   slog.New(slog.DiscardHandler),
 	})
 	require.NoError(t, err)
 	return engine
