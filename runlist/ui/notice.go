@@ -39,17 +39,17 @@ func (v *visit) explain(err error) {
 func (v *visit) noticeFor(err error) (int, notice) {
 	retry := []link{{Text: "Try again", URL: "?" + v.r.URL.RawQuery}}
 	home := []link{{Text: "Show all runs", URL: v.view.cleared().address()}}
-	mistake, _ := err.(*runlist.RequestError) //nolint:errorlint // a wrapped one is the store's own, not this viewer's
+	asked, _ := err.(*runlist.RequestError) //nolint:errorlint // a wrapped one is the store's own, not this viewer's
 	refusal, refused := errors.AsType[runlist.Refusal](err)
 	limit, limited := errors.AsType[*runlist.RateLimit](err)
 	_, breach := errors.AsType[*storage.Breach](err)
 	switch {
-	case mistake != nil && mistake.Field == "cursor":
+	case asked != nil && asked.Field == "cursor":
 		return http.StatusBadRequest, notice{"clock", "This page of the list has expired",
 			"Its link is too old, or was made for another list. The filters still work.",
 			[]link{{Text: "Go to the first page", URL: v.view.address()}}}
-	case mistake != nil:
-		return http.StatusBadRequest, notice{"warning", "This address cannot be shown", mistake.Message + ".", home}
+	case asked != nil:
+		return http.StatusBadRequest, notice{"warning", "This address cannot be shown", asked.Message + ".", home}
 	case errors.Is(err, errNoRun):
 		return http.StatusNotFound, notice{"search", "No such run", "It may have been deleted, or it is not among the runs that you can see.", home}
 	case refusal == runlist.ErrForbidden:

@@ -135,11 +135,11 @@ func (v *visit) describeRun(s *runScreen, run *storage.Run) {
 	s.Facts = append(s.Facts, labelled("Workspace", filter.LabelWorkspace, run.Owner.Workspace),
 		fact{Name: "Compensation", Value: run.CompensationStatus})
 	if parent := run.ParentRunID; !parent.IsZero() {
-		link := fact{"Parent", parent.Opaque, home.address("run", parent.Opaque)}
+		f := fact{"Parent", parent.Opaque, home.address("run", parent.Opaque)}
 		if len(s.Related) > 0 && len(s.Related[0].Table.Rows) > 0 && s.Related[0].Table.Rows[0].ID == parent.Opaque {
-			link.URL = s.Related[0].Table.Rows[0].URL
+			f.URL = s.Related[0].Table.Rows[0].URL
 		}
-		s.Facts = append(s.Facts, link)
+		s.Facts = append(s.Facts, f)
 	}
 	s.Facts = slices.DeleteFunc(s.Facts, func(f fact) bool { return f.Value == "" })
 	for _, p := range runfile.Labels(run) {
