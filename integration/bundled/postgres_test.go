@@ -20,6 +20,7 @@ import (
 	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/integration/internal/server"
 	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
 	"github.com/listruns/listruns/storagetest"
 )
@@ -29,7 +30,10 @@ var postgres = sqlstore.Config{Dialect: sqlstore.PostgreSQL}
 func runKit(t *testing.T, db *sql.DB, config sqlstore.Config) {
 	store := dbtest.Store(t, db, config)
 	storagetest.Run(t, func(testing.TB) storagetest.Harness {
-		return storagetest.Harness{Store: store, Insert: store.Put, Update: store.Put, Delete: store.Delete}
+		return storagetest.Harness{
+			Store: store, Insert: store.Put, Update: store.Put, Delete: store.Delete,
+			Members: storage.AllMembers | storage.MemberLabels, KeepsOwner: true,
+		}
 	})
 }
 

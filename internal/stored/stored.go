@@ -16,8 +16,8 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-// Abilities returns the features of a bundled store.
-func Abilities() storage.Features {
+// Features returns the features of a bundled store.
+func Features() storage.Features {
 	return storage.Features{
 		SeveralStatuses: true, Ascending: true, ByFinish: true, Tallies: true, Precision: time.Nanosecond,
 		Terms: filter.ByWorkflows | filter.ByLabel | filter.ByText | filter.ByID | filter.ByCreated | filter.ByFinished,
@@ -32,7 +32,6 @@ type Row struct {
 	Created int64 // CreatedAt in Unix nanoseconds
 
 	filter.Facts // without the message, which is in Text
-	Workflow     string
 
 	Index   int  // of the run in its batch
 	Reopens bool // it may replace a finished run even if it is unfinished
@@ -43,7 +42,7 @@ func RowOf(rec *record.Record) Row {
 	r := Row{Encoded: rec.Bytes(), Created: Nanos(rec.CreatedAt)}
 	rec.Facts(&r.Facts, ^filter.Fields(0), 0)
 	r.ID = tenant.RunID{Tenant: tenant.ID(rec.Tenant), Opaque: r.Facts.ID}
-	r.Text, r.Message, r.Workflow = r.AppendText(make([]byte, 0, 64+len(r.Message))), "", r.WorkflowID
+	r.Text, r.Message = r.AppendText(make([]byte, 0, 64+len(r.Message))), ""
 	return r
 }
 

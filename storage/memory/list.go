@@ -16,7 +16,7 @@ import (
 
 // Features implements [storage.Describer]: the store does all of browse and the
 // summary by itself.
-func (*Store) Features() storage.Features { return stored.Abilities() }
+func (*Store) Features() storage.Features { return stored.Features() }
 
 // ListRuns implements [storage.Storage].
 func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {

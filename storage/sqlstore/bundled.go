@@ -3,9 +3,12 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"sync/atomic"
+	"slices"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
+	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
 
 // A Store keeps runs in the bundled tables. It is safe for concurrent use, also
@@ -13,9 +16,8 @@ import (
 type Store struct {
 	db      *conn.DB
 	config  Config
-	table   string
 	indexes []bundledIndex
-	sources atomic.Pointer[[]string] // the table, with a hint for each of indexes
+	tables  *runs.Tables
 }
 
 // Open returns the store in db, or the error of [Store.Ready]. It changes
@@ -28,7 +30,8 @@ func Open(ctx context.Context, db *sql.DB, c Config) (*Store, error) {
 	if err != nil {
 		return nil, wrap("not ready", err)
 	}
-	s := &Store{db: d, config: c, table: c.qualify(runsTable), indexes: runIndexes(c)}
+	s := &Store{db: d, config: c, indexes: runIndexes(c), tables: newTables(d, c)}
+	s.tables.Pool = db
 	if err := s.Ready(ctx); err != nil {
 		return nil, err
 	}
@@ -42,9 +45,28 @@ func Open(ctx context.Context, db *sql.DB, c Config) (*Store, error) {
 func (s *Store) Ready(ctx context.Context) error {
 	sources, err := checkBundled(ctx, s.db, s.config, s.indexes)
 	if err == nil {
-		s.sources.Store(&sources)
+		useIndexes(s.tables, s.config, s.indexes, sources)
 	}
 	return wrap("not ready", err)
+}
+
+func newTables(db *conn.DB, c Config) *runs.Tables {
+	return &runs.Tables{
+		DB: db, Flavor: c.flavor().runs,
+		Runs: c.qualify(runsTable), Labels: c.qualify(labelsTable), Counts: c.qualify(countsTable), Changes: c.qualify(changesTable),
+	}
+}
+
+// useIndexes has t read through indexes. sources hold the table with a hint for each.
+func useIndexes(t *runs.Tables, c Config, indexes []bundledIndex, sources []string) {
+	byKeys := map[filter.Fields]runs.Index{}
+	for i, x := range indexes {
+		byKeys[x.keys] = runs.Index{
+			From: sources[i], Tenant: c.flavor().owner("tenant"), Predicate: x.predicate,
+			HasRuns: slices.ContainsFunc(x.columns, func(c dialect.IndexColumn) bool { return c.Name == "small_run" }),
+		}
+	}
+	t.Indexes.Store(&byKeys)
 }
 
 // Close releases the store's prepared statements. It leaves the [sql.DB] open,

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
-	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
+	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
 
 // Config says where the bundled tables are. Their names begin with listruns_.
@@ -43,7 +42,7 @@ func (c Config) qualify(name string) string {
 
 // A flavor is the SQL of the bundled tables that differs between databases.
 type flavor struct {
-	types *strings.Replacer // fills in {key}, {int}, {bytes} and {serial} in a definition
+	types *strings.Replacer // fills in {key}, {int}, {bytes}, {serial} and {clustered} in a definition
 
 	// The collations of an index's columns, as the catalogue names them. That
 	// of the owner, its first column, is spelled out unless it is that of text.
@@ -52,17 +51,23 @@ type flavor struct {
 	settings []string // those that no transaction can make
 
 	// beginMigration keeps other migrations out, and returns the first statements.
-	beginMigration func(context.Context, conn.Session, Config) ([]string, error)
+	beginMigration func(context.Context, *conn.DB, conn.Session, Config) ([]string, error)
 	// countTables is the query for how many tables have a name.
 	countTables func(c Config, name string) (string, []any)
 
-	runColumns string                // further ones of runsTable
-	tuneRuns   func(Config) []string // follows its creation
-	tuneIndex  func(*bundledIndex)   // is for each of its indexes
-	tuneList   func(*keyset.Query, storage.Query)
+	runColumns string              // further ones of runsTable
+	changesKey string              // follows the columns of changesTable
+	tuneIndex  func(*bundledIndex) // is for each index of runsTable
 
-	forUpdate string // ends a SELECT that locks its rows
-	chunk     int    // the most rows that one statement writes
+	// widenRuns returns the statements that give runsTable the derivedColumns, given
+	// those that add them.
+	widenRuns func(ctx context.Context, in conn.Session, c Config, add []string) ([]string, error)
+	// guardRuns returns those that follow once the columns are filled. From then on a
+	// run cannot be written without them, and takes its labels and counts with it.
+	guardRuns func(context.Context, conn.Session, Config) ([]string, error)
+
+	runs  *runs.Flavor
+	chunk int // the most admissions that one statement writes
 }
 
 var flavors = map[Dialect]*flavor{SQLite: &bundledSQLite, PostgreSQL: &bundledPostgres}

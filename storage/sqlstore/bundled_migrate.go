@@ -5,8 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
 
 // Errors of the bundled schema's version. Test for them with [errors.Is].
@@ -40,13 +42,26 @@ func Migrate(ctx context.Context, db *sql.DB, c Config) error {
 	}
 	if err == nil {
 		// Under read committed, whoever waited for the lock sees the winner's work.
-		err = d.Write(ctx, func(s conn.Session) error { return migrate(ctx, s, c) })
+		err = d.Write(ctx, func(s conn.Session) error { return migrate(ctx, d, s, c) })
 	}
 	return wrap("migrate", err)
 }
 
-func migrate(ctx context.Context, s conn.Session, c Config) error {
-	statements, err := c.flavor().beginMigration(ctx, s, c)
+// migrations[i] takes the schema to version i+1.
+var migrations = []func(context.Context, *conn.DB, conn.Session, Config) error{
+	running(createRuns),
+	running(createHistory),
+	indexRuns,
+}
+
+func running(statements func(Config) []string) func(context.Context, *conn.DB, conn.Session, Config) error {
+	return func(ctx context.Context, _ *conn.DB, s conn.Session, c Config) error {
+		return execAll(ctx, s, statements(c))
+	}
+}
+
+func migrate(ctx context.Context, db *conn.DB, s conn.Session, c Config) error {
+	statements, err := c.flavor().beginMigration(ctx, db, s, c)
 	if err != nil {
 		return err
 	}
@@ -57,11 +72,48 @@ func migrate(ctx context.Context, s conn.Session, c Config) error {
 	if version == 0 {
 		statements = append(statements, "CREATE TABLE IF NOT EXISTS "+c.qualify(migrationsTable)+" (version INTEGER PRIMARY KEY)")
 	}
-	for ; version < len(migrations); version++ {
-		statements = append(statements, migrations[version](c)...)
-		statements = append(statements, fmt.Sprintf("INSERT INTO %s VALUES (%d)", c.qualify(migrationsTable), version+1))
+	for err = execAll(ctx, s, statements); err == nil && version < len(migrations); version++ {
+		if err = migrations[version](ctx, db, s, c); err == nil {
+			_, err = s.ExecContext(ctx, fmt.Sprintf("INSERT INTO %s VALUES (%d)", c.qualify(migrationsTable), version+1))
+		}
 	}
-	return execAll(ctx, s, statements)
+	return err
+}
+
+// indexRuns gives the runs all that is derived from them: more columns, their labels,
+// their indexes and their counts.
+func indexRuns(ctx context.Context, db *conn.DB, s conn.Session, c Config) error {
+	f, indexes := c.flavor(), runIndexes(c)
+	var drop, add, create, sources []string
+	for _, x := range indexes {
+		// Building an index anew is quicker than keeping it up while every row changes.
+		drop, create = append(drop, "DROP INDEX IF EXISTS "+c.qualify(x.name())), append(create, x.create(c))
+		sources = append(sources, c.qualify(runsTable)+db.Dialect.Hint(x.name()))
+	}
+	for _, column := range derivedColumns {
+		add = append(add, "ALTER TABLE "+c.qualify(runsTable)+" ADD COLUMN "+f.types.Replace(column))
+	}
+	if err := execAll(ctx, s, slices.Concat(drop, createSideTables(c), []string{auditTimeIndex(c).create(c)})); err != nil {
+		return err
+	}
+	statements, err := f.widenRuns(ctx, s, c, add)
+	if err == nil {
+		err = execAll(ctx, s, statements)
+	}
+	tables, within := newTables(db, c), func(_ context.Context, fn func(conn.Session) error) error { return fn(s) }
+	if useIndexes(tables, c, indexes, sources); err == nil {
+		err = tables.RepairRuns(ctx, within, new(runs.Repairs))
+	}
+	if err == nil {
+		statements, err = f.guardRuns(ctx, s, c)
+	}
+	if err == nil {
+		err = execAll(ctx, s, append(statements, create...))
+	}
+	if err != nil {
+		return err
+	}
+	return tables.RepairCounts(ctx, within, new(runs.Repairs))
 }
 
 func execAll(ctx context.Context, s conn.Session, statements []string) error {

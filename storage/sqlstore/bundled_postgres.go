@@ -1,13 +1,13 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
-	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
-	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
+	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
 
 // PostgreSQL has no hints, and with stale statistics or a generic plan it takes
@@ -18,7 +18,7 @@ import (
 // match it.
 var bundledPostgres = flavor{
 	types: strings.NewReplacer("{key}", `text COLLATE "C"`, "{int}", "bigint", "{bytes}", "bytea",
-		"{serial}", "bigint GENERATED ALWAYS AS IDENTITY"),
+		"{serial}", "bigint GENERATED ALWAYS AS IDENTITY", "{clustered}", ""),
 	ownerCollation: "POSIX", textCollation: "C",
 
 	beginMigration: lockPostgres,
@@ -29,15 +29,18 @@ var bundledPostgres = flavor{
 			WHERE c.relname = $1 AND (n.nspname = $2 OR $2 = '' AND n.nspname = ANY (current_schemas(false)))`, []any{name, c.Schema}
 	},
 
-	tuneRuns:  func(c Config) []string { return []string{preferLZ4(c)} },
-	tuneIndex: func(x *bundledIndex) { x.predicate = "(id <> 'by " + x.by + "'::text)" },
-	tuneList:  func(*keyset.Query, storage.Query) {},
+	tuneIndex: func(x *bundledIndex) { x.predicate = cmp.Or(x.predicate, "(id <> 'by "+x.by+"'::text)") },
+	widenRuns: widenPostgres,
+	guardRuns: guardPostgres,
 
-	forUpdate: " FOR UPDATE",
-	chunk:     maxChunk,
+	runs:  runs.PostgreSQL,
+	chunk: 32,
 }
 
-func lockPostgres(ctx context.Context, in conn.Session, c Config) ([]string, error) {
+func lockPostgres(ctx context.Context, db *conn.DB, in conn.Session, c Config) ([]string, error) {
+	if err := dialect.Require("PostgreSQL", db.Version, "14"); err != nil {
+		return nil, err
+	}
 	// The key is "listruns" in ASCII. CREATE SCHEMA IF NOT EXISTS would need the
 	// right to create schemas even where this one exists.
 	if _, err := in.ExecContext(ctx, "SELECT pg_advisory_xact_lock(x'6c69737472756e73'::bigint)"); err != nil {
@@ -51,10 +54,15 @@ func lockPostgres(ctx context.Context, in conn.Session, c Config) ([]string, err
 	return []string{"CREATE SCHEMA " + dialect.PostgreSQL.Traits().Quote(c.Schema)}, nil
 }
 
-// preferLZ4 has PostgreSQL compress large runs with LZ4, if it was built with
+// widenPostgres has large runs compressed with LZ4, if the server was built with
 // that. They are then read and written almost twice as fast as by default.
-func preferLZ4(c Config) string {
-	block := "BEGIN ALTER TABLE " + c.qualify(runsTable) + " ALTER run SET COMPRESSION lz4; " +
-		"EXCEPTION WHEN feature_not_supported THEN NULL; END"
-	return "DO E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(block) + "'" // the schema's name could end a dollar quote
+func widenPostgres(_ context.Context, _ conn.Session, c Config, add []string) ([]string, error) {
+	return append(add, "DO "+literal("BEGIN ALTER TABLE "+c.qualify(runsTable)+
+		" ALTER run SET COMPRESSION lz4, ALTER body SET COMPRESSION lz4, ALTER long_words SET COMPRESSION lz4;"+
+		" EXCEPTION WHEN feature_not_supported THEN NULL; END")), nil
+}
+
+// literal quotes code. The name of a schema could end a dollar quote.
+func literal(code string) string {
+	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(code) + "'"
 }

@@ -7,31 +7,33 @@ import (
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
 
-// Put adds runs, or replaces those with the same ids: all of them or none. A
-// run must satisfy [storage.Encode] and keep its creation time; if one does not,
-// the error is a [*storage.BatchError]. The commit is durable, unless a
-// PostgreSQL host has turned synchronous_commit off.
+// Put adds runs, or replaces those with the same ids: all of them or none. A run
+// must satisfy [storage.Encode], keep its creation time, and not make a finished
+// run unfinished ([storage.ErrStale]). If one is refused, the error is a
+// [*storage.BatchError]. The commit is durable, unless a PostgreSQL host has turned
+// synchronous_commit off.
 //
 // A batch is much faster than its runs one by one, but SQLite admits no other
 // writer meanwhile; about a thousand runs is a good size.
-func (s *Store) Put(ctx context.Context, runs ...storage.Run) error {
-	rows, err := stored.Rows(runs)
-	if err != nil || len(rows) == 0 {
+func (s *Store) Put(ctx context.Context, batch ...storage.Run) error {
+	b, err := stored.Runs(batch)
+	if err != nil || len(b.Rows) == 0 {
 		return err
 	}
-	return change(ctx, s.db, len(rows) == 1, func(in conn.Session) error { return s.put(ctx, in, rows) })
+	return wrapWrite(s.tables.Write(ctx, len(b.Rows) == 1, func(w *runs.Writer) error { return w.Put(ctx, b) }))
 }
 
 // CheckPut returns the error with which [Store.Put] would now refuse runs, but
 // writes nothing. An importer calls it on all its input before the first write.
-func (s *Store) CheckPut(ctx context.Context, runs ...storage.Run) error {
-	rows, err := stored.Rows(runs)
-	if err != nil {
-		return err
+func (s *Store) CheckPut(ctx context.Context, batch ...storage.Run) error {
+	b, err := stored.Runs(batch)
+	if err == nil {
+		_, err = s.tables.Check(ctx, nil, b)
 	}
-	return s.db.Read(ctx, func(in conn.Session) error { return s.checkTimes(ctx, in, rows) })
+	return wrapWrite(err)
 }
 
 // change runs fn atomically. single says that it changes things with one statement.
@@ -49,22 +51,3 @@ func wrapWrite(err error) error {
 	}
 	return wrap("write", err)
 }
-
-func (s *Store) put(ctx context.Context, in conn.Session, rows []stored.Row) error {
-	u := upsert[stored.Row]{
-		table: s.table, chunk: s.config.flavor().chunk,
-		columns: []string{"tenant", "id", "created_at", "workflow_id", "status", "run"},
-		values: func(args []any, r *stored.Row) []any {
-			return append(args, string(r.ID.Tenant), r.ID.Opaque, r.Created, r.Workflow, string(r.Status), r.Encoded)
-		},
-		checkTimes: s.checkTimes, timeChanged: storage.ErrCreatedAtChanged,
-	}
-	return u.run(ctx, s.db, in, rows)
-}
-
-func (s *Store) checkTimes(ctx context.Context, in conn.Session, rows []stored.Row) error {
-	return checkTimes(ctx, s.db, in, s.runKeys(), rows,
-		func(r *stored.Row) (string, string) { return string(r.ID.Tenant), r.ID.Opaque }, (*stored.Row).Replaces)
-}
-
-func (s *Store) runKeys() keyedTable { return keyedTable{s.table, "tenant", "id", "created_at"} }

@@ -41,9 +41,7 @@ func findIndexes(ctx context.Context, in conn.Session, c Config, wanted []bundle
 		}
 		found, err := missing.Find(ctx, in, t, catalog.Want{
 			Problem: "index " + x.name() + problem, Suffix: "_by_" + x.by, Definition: x.definition(c), Own: true,
-			Fits: func(have dialect.Index) bool {
-				return have.Predicate == x.predicate && slices.Equal(have.Columns, x.columns)
-			},
+			Fits: x.is,
 		})
 		if err != nil {
 			return nil, err

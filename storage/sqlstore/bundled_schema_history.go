@@ -59,3 +59,8 @@ func admissionsIndex(c Config) bundledIndex {
 func auditIndex(c Config) bundledIndex {
 	return bundledIndex{table: auditTable, by: "project", columns: c.columns([]string{"project_id", "seq"}, "seq")}
 }
+
+// auditTimeIndex lets a host delete old records without reading the whole log.
+func auditTimeIndex(c Config) bundledIndex {
+	return bundledIndex{table: auditTable, by: "time", columns: c.columns([]string{"occurred_at_ms"}, "occurred_at_ms")}
+}

@@ -2,45 +2,76 @@ package sqlstore
 
 import (
 	"context"
+	"strconv"
 	"strings"
 
-	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/cut"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
-	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
+	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
+	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
 
-// On SQLite, the index of the unfiltered list also holds a copy of each small
-// run. A page is then a few consecutive blocks of the file and not a look-up for
-// each row, which takes less than half the time. A table clustered in that order
-// would need no copy, but is slow under filters and with large runs.
+// On SQLite, the most used indexes also hold a copy of each small run. A page is
+// then a few consecutive blocks of the file and not a look-up for each row, which
+// takes less than half the time. A table clustered in one order would need no copy
+// for that one, but is slow in the others and with large runs.
 var bundledSQLite = flavor{
-	types:          strings.NewReplacer("{key}", "TEXT", "{int}", "INTEGER", "{bytes}", "BLOB", "{serial}", "INTEGER PRIMARY KEY"),
+	types: strings.NewReplacer("{key}", "TEXT", "{int}", "INTEGER", "{bytes}", "BLOB", "{serial}", "INTEGER PRIMARY KEY",
+		"{clustered}", " WITHOUT ROWID"),
 	ownerCollation: "BINARY", textCollation: "BINARY", otherCollation: "BINARY",
 
 	// The size takes effect only if this connection is the first to write.
 	settings:       []string{"PRAGMA page_size = 16384", "PRAGMA journal_mode = WAL"},
-	beginMigration: func(context.Context, conn.Session, Config) ([]string, error) { return nil, nil },
+	beginMigration: func(context.Context, *conn.DB, conn.Session, Config) ([]string, error) { return nil, nil },
 	countTables: func(_ Config, name string) (string, []any) {
 		return "SELECT count(*) FROM sqlite_master WHERE name = ?", []any{name}
 	},
 
-	runColumns: "\n\tsmall_run   BLOB AS (CASE WHEN length(run) <= 2048 THEN run END) VIRTUAL,",
-	tuneRuns:   func(Config) []string { return nil },
+	runColumns: "\n\t" + smallRun + ",",
+	changesKey: ",\n\tPRIMARY KEY (tenant, created_at, workflow_id, status, error)",
 	tuneIndex: func(x *bundledIndex) {
-		if len(x.keys) == 0 {
-			x.columns = append(x.columns, dialect.IndexColumn{Name: "small_run", Collation: "BINARY"})
+		for _, name := range map[filter.Fields][]string{
+			0:               {"workflow_id", "status", "error", "small_run"},
+			filter.ByStatus: {"small_run"},
+		}[x.keys] {
+			x.columns = append(x.columns, dialect.IndexColumn{Name: name, Collation: "BINARY"})
 		}
 	},
-	tuneList: func(query *keyset.Query, q storage.Query) {
-		if q.Filter.Fields() == 0 {
-			query.Columns[0] = "coalesce(small_run, run)"
-		} else if len(query.Branches) > 1 {
-			// Each step of a merge keeps copies of a row, so the runs are fetched after it.
-			query.Columns[0], query.Merged = "rowid", "(SELECT run FROM "+runsTable+" WHERE rowid = c0)"
-		}
-	},
+	widenRuns: widenSQLite,
+	guardRuns: func(context.Context, conn.Session, Config) ([]string, error) { return guardSQLite, nil },
 
-	forUpdate: "", // its transactions are serializable
-	chunk:     1,  // it has no round trips to save, and gains from one statement that is compiled once
+	runs:  runs.SQLite,
+	chunk: 1, // it has no round trips to save, and gains from one statement that is compiled once
+}
+
+var smallRun = "small_run BLOB AS (CASE WHEN length(run) <= " + strconv.Itoa(cut.Small) + " THEN run END) VIRTUAL"
+
+// widenSQLite also moves the run behind the new columns. The table is changed in
+// place, since dropping it would delete a host's rows that refer to it.
+func widenSQLite(ctx context.Context, in conn.Session, _ Config, add []string) ([]string, error) {
+	const alter = "ALTER TABLE " + runsTable
+	statements, err := fetch.Texts(ctx, in, `SELECT 'DROP INDEX "' || replace(l.name, '"', '""') || '"'
+		FROM pragma_index_list('`+runsTable+`') AS l, pragma_index_xinfo(l.name) AS x WHERE x.name = 'small_run'`)
+	statements = append(append(statements, alter+" DROP COLUMN small_run"), add...)
+	return append(statements,
+		alter+" ADD COLUMN moved BLOB NOT NULL DEFAULT x''",
+		"UPDATE "+runsTable+" SET moved = run, run = x''",
+		alter+" DROP COLUMN run",
+		alter+" RENAME COLUMN moved TO run",
+		alter+" ADD COLUMN "+smallRun,
+	), err
+}
+
+// guardSQLite cannot make a column NOT NULL, so it adds one that stands for it, and
+// whose name tells a program that leaves it out what to do.
+var guardSQLite = []string{
+	"ALTER TABLE " + runsTable + " ADD COLUMN upgrade_listruns_to_write AS (labels) NOT NULL",
+	"CREATE TRIGGER " + runsTable + "_deleted AFTER DELETE ON " + runsTable + ` BEGIN
+	DELETE FROM ` + labelsTable + ` WHERE run_tenant = old.tenant AND run_created_at = old.created_at AND run_id = old.id
+		AND label IN (SELECT value FROM json_each('[' || replace(json_quote(trim(old.labels)), ' ', '","') || ']'));
+	INSERT INTO ` + changesTable + ` VALUES (old.tenant, old.created_at, old.workflow_id, old.status, old.error, -1)
+		ON CONFLICT DO UPDATE SET n = n - 1;
+END`,
 }

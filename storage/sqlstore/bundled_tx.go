@@ -7,6 +7,7 @@ import (
 
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -22,13 +23,18 @@ type Tx struct {
 func (s *Store) In(tx *sql.Tx) Tx { return Tx{s, tx} }
 
 // Put is [Store.Put]. If it refuses a run, the transaction is as it was and can
-// go on.
-func (t Tx) Put(ctx context.Context, runs ...storage.Run) error {
-	rows, err := stored.Rows(runs)
-	if err != nil || len(rows) == 0 {
+// go on. To reopen a finished run, Delete it first.
+func (t Tx) Put(ctx context.Context, batch ...storage.Run) error {
+	b, err := stored.Runs(batch)
+	if err != nil || len(b.Rows) == 0 {
 		return err
 	}
-	return t.atomically(ctx, len(rows) == 1, func() error { return t.store.put(ctx, t.tx, rows) })
+	return t.write(ctx, len(b.Rows), func(w *runs.Writer) error { return w.Put(ctx, b) })
+}
+
+func (t Tx) write(ctx context.Context, n int, fn func(*runs.Writer) error) error {
+	tables := t.store.tables
+	return t.atomically(ctx, tables.Single(n), func() error { return tables.WriteIn(ctx, t.tx, fn) })
 }
 
 // PutAdmissions is [History.Put] on the history in the same tables, so that a
@@ -67,10 +73,10 @@ func (t Tx) atomically(ctx context.Context, single bool, write func() error) err
 // changing it and putting it back loses no other write. On SQLite, a transaction
 // that was not begun IMMEDIATE fails instead if another writer gets in between.
 func (t Tx) Get(ctx context.Context, id tenant.RunID) (storage.Run, error) {
-	return t.store.get(ctx, t.tx, id, true)
+	return t.store.get(ctx, t.tx, id)
 }
 
 // Delete is [Store.Delete].
 func (t Tx) Delete(ctx context.Context, id tenant.RunID) error {
-	return t.store.delete(ctx, t.tx, id)
+	return t.write(ctx, 1, func(w *runs.Writer) error { return w.Delete(ctx, id) })
 }

@@ -1,9 +1,11 @@
 package rollup
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/stored"
@@ -21,27 +23,28 @@ type Snapshot interface {
 
 // A counting is one call of [Count].
 type counting struct {
-	selection  *stored.Selection
-	statuses   filter.StatusSet
-	byWorkflow bool
-	times      Span
-	edges      []int64 // of the buckets
+	selection *stored.Selection
+	statuses  filter.StatusSet
+	byKind    bool
+	times     Span
+	edges     []int64 // of the buckets
 
 	nodes  map[period]Node
 	asked  map[period]bool // those whose children are in nodes
 	later  []period        // those whose children are needed, and are not
 	leaves []period        // those that an edge divides, so that their runs are read
 
-	buckets   []counts // before the first edge, then from each
-	workflows table
+	buckets []counts // before the first edge, then from each
+	kinds   table
 }
 
-// Count adds the runs of a countable selection to t, but not their labels. If it
-// fails, it has added nothing.
+// Count adds the runs of a countable selection to t, and of their labels
+// [filter.LabelError]. If it fails, it has added nothing.
 func Count(ctx context.Context, from Snapshot, s *stored.Selection, t *storage.Tally) error {
 	c := counting{
-		selection: s, statuses: cmp.Or(s.Statuses, filter.AllStatuses), byWorkflow: t.ByWorkflow, times: Times(s.Created),
-		nodes: map[period]Node{}, asked: map[period]bool{}, buckets: make([]counts, len(t.Edges)+1), workflows: table{},
+		selection: s, statuses: cmp.Or(s.Statuses, filter.AllStatuses), times: Times(s.Created),
+		byKind: t.ByWorkflow || slices.Contains(t.Labels, filter.LabelError),
+		nodes:  map[period]Node{}, asked: map[period]bool{}, buckets: make([]counts, len(t.Edges)+1), kinds: table{},
 	}
 	if c.times.First > c.times.Last {
 		return nil
@@ -73,7 +76,7 @@ func Times(r filter.Range) Span {
 
 // descend counts all that the nodes can tell.
 func (c *counting) descend(ctx context.Context, from Snapshot) error {
-	wanted := want(nil, Root, Root, c.selection.Workflows != nil || c.byWorkflow && c.inside(Root))
+	wanted := want(nil, Root, Root, c.selection.Workflows != nil || c.byKind && c.inside(Root))
 	if err := c.load(ctx, from, wanted, []period{Root}); err != nil {
 		return err
 	}
@@ -103,7 +106,7 @@ func (c *counting) load(ctx context.Context, from Snapshot, wanted []Wanted, par
 		for _, p := range parents {
 			first, last := p.children(c.times)
 			c.asked[p] = true
-			wanted = want(wanted, first, last, c.selection.Workflows != nil || c.byWorkflow && !c.inside(p))
+			wanted = want(wanted, first, last, c.selection.Workflows != nil || c.byKind && !c.inside(p))
 			for child := first; child <= last && len(below) <= left; child++ {
 				if child.divisible() && c.divided(child) {
 					below = append(below, child)
@@ -133,14 +136,14 @@ func (c *counting) bucket(t int64) int {
 	return i
 }
 
-// visit counts a node. grouped says that an ancestor has given its workflows.
+// visit counts a node. grouped says that an ancestor has given its kinds.
 func (c *counting) visit(p period, grouped bool) error {
 	node, ok := c.nodes[p]
 	if !ok {
 		return nil
 	}
-	if c.byWorkflow && !grouped && c.inside(p) {
-		if err := c.readTable(&node, c.workflows.ofBytes); err != nil {
+	if c.byKind && !grouped && c.inside(p) {
+		if err := c.readTable(&node, c.kinds.of); err != nil {
 			return err
 		}
 	}
@@ -176,12 +179,14 @@ func (c *counting) visitChildren(p period) error {
 }
 
 // readTable reads the selected workflows of a node.
-func (c *counting) readTable(n *Node, into func(workflow []byte) *counts) error {
-	return readTable(n.Workflows, c.statuses, func(workflow []byte) *counts {
-		if !c.selection.HasWorkflow(string(workflow)) {
-			return nil
+func (c *counting) readTable(n *Node, into func(kind []byte) *counts) error {
+	return readTable(n.Workflows, c.statuses, func(kind []byte) *counts {
+		if c.selection.Workflows != nil {
+			if workflow, _, _ := bytes.Cut(kind, []byte{' '}); !c.selection.HasWorkflow(string(workflow)) {
+				return nil
+			}
 		}
-		return into(workflow)
+		return into(kind)
 	})
 }
 
@@ -189,7 +194,7 @@ func (c *counting) readTable(n *Node, into func(workflow []byte) *counts) error 
 func (c *counting) readRuns(ctx context.Context, from Snapshot) error {
 	slices.SortFunc(c.leaves, func(a, b period) int { return cmp.Compare(a.span().First, b.span().First) })
 	_, rooted := c.nodes[Root]
-	var read, ungrouped []Span // the second are those of the first that no node has given the workflows of
+	var read, ungrouped []Span // the second are those of the first that no node has given the kinds of
 	for _, p := range c.leaves {
 		s := p.span().intersect(c.times)
 		if !rooted || !c.inside(p) {
@@ -209,8 +214,8 @@ func (c *counting) readRuns(ctx context.Context, from Snapshot) error {
 		if !pending || !holds(read, change.Created) {
 			c.buckets[c.bucket(change.Created)][i] += change.N
 		}
-		if c.byWorkflow && pending != holds(ungrouped, change.Created) {
-			c.workflows.of(change.Workflow)[i] += change.N
+		if c.byKind && pending != holds(ungrouped, change.Created) {
+			c.kinds.add(change)
 		}
 	})
 }
@@ -233,7 +238,13 @@ func (c *counting) report(t *storage.Tally) {
 		}
 		t.AddStatus(status, int(total))
 	}
-	for workflow, counts := range c.workflows {
-		t.AddWorkflow(workflow, "", int(counts.total()))
+	for kind, counts := range c.kinds {
+		workflow, code, _ := strings.Cut(kind, " ")
+		if t.ByWorkflow {
+			t.AddWorkflow(workflow, "", int(counts.total()))
+		}
+		if code != "" && slices.Contains(t.Labels, filter.LabelError) {
+			t.AddLabel(filter.LabelError, code, int(counts.total()))
+		}
 	}
 }

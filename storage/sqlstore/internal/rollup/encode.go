@@ -71,29 +71,41 @@ func (c *counts) read(b []byte, statuses filter.StatusSet) ([]byte, error) {
 	return b, nil
 }
 
-// A table holds the counts of each workflow. It is stored in the order of their
-// ids, each as its length in one byte, the id and its counts.
+// A table holds the counts of each kind of run. A kind is a workflow's id, then a
+// space and the error code if there is one. A table is stored in the order of its
+// kinds, each as its length in a varint, its text and its counts.
 type table map[string]*counts
 
-func (t table) of(workflow string) *counts {
-	c := t[workflow]
+func (t table) of(kind []byte) *counts {
+	c := t[string(kind)]
 	if c == nil {
 		c = new(counts)
-		t[workflow] = c
+		t[string(kind)] = c
 	}
 	return c
 }
 
-// readTable is [counts.read] for each workflow of a stored table. It passes over
+// add adds a usable change.
+func (t table) add(c *Change) {
+	kind := append(make([]byte, 0, 128), c.Workflow...)
+	if c.Error != "" {
+		kind = append(append(kind, ' '), c.Error...)
+	}
+	i, _ := slot(c.Status)
+	t.of(kind)[i] += c.N
+}
+
+// readTable is [counts.read] for each kind in a stored table. It passes over
 // those for which into returns nil.
-func readTable(b []byte, statuses filter.StatusSet, into func(workflow []byte) *counts) (err error) {
+func readTable(b []byte, statuses filter.StatusSet, into func(kind []byte) *counts) (err error) {
 	var unwanted counts
 	for len(b) > 0 && err == nil {
-		end := 1 + int(b[0])
-		if end > len(b) {
+		length, size := binary.Uvarint(b)
+		if size <= 0 || length > uint64(len(b)-size) {
 			return ErrDamaged
 		}
-		c := into(b[1:end])
+		end := size + int(length)
+		c := into(b[size:end])
 		if c == nil {
 			c = &unwanted
 		}
@@ -102,21 +114,13 @@ func readTable(b []byte, statuses filter.StatusSet, into func(workflow []byte) *
 	return err
 }
 
-// ofBytes is of without an allocation for a workflow that is there.
-func (t table) ofBytes(workflow []byte) *counts {
-	if c := t[string(workflow)]; c != nil {
-		return c
-	}
-	return t.of(string(workflow))
-}
-
 // node returns t in its stored form, which has no Workflows if it has no runs,
 // and how many it has.
 func (t table) node(p period) (n Node, total int64) {
 	var all counts
-	for _, workflow := range slices.Sorted(maps.Keys(t)) {
-		if c := t[workflow]; *c != (counts{}) {
-			n.Workflows = c.appendTo(append(append(n.Workflows, byte(len(workflow))), workflow...))
+	for _, kind := range slices.Sorted(maps.Keys(t)) {
+		if c := t[kind]; *c != (counts{}) {
+			n.Workflows = c.appendTo(append(binary.AppendUvarint(n.Workflows, uint64(len(kind))), kind...))
 			all.add(c)
 		}
 	}

@@ -131,13 +131,16 @@ func (f *folding) visit(ctx context.Context, v visit) (below []visit, err error)
 	existed, wasSplit := old.Key == int64(v.period) && old.Statuses != nil, false
 	if existed {
 		if wasSplit, err = old.split(); err == nil {
-			err = readTable(old.Workflows, filter.AllStatuses, sums.ofBytes)
+			err = readTable(old.Workflows, filter.AllStatuses, sums.of)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	node, total := sums.with(v.changes).node(v.period)
+	for i := range v.changes {
+		sums.add(&v.changes[i])
+	}
+	node, total := sums.node(v.period)
 	isSplit := !v.orphan && total > Few && v.divisible()
 	switch needless := node.Workflows == nil || v.period == Root && !isSplit && f.horizon == Always.Last; {
 	case v.orphan:
@@ -169,14 +172,6 @@ func (f *folding) visit(ctx context.Context, v visit) (below []visit, err error)
 		}
 	}
 	return below, nil
-}
-
-func (t table) with(changes []Change) table {
-	for _, c := range changes {
-		i, _ := slot(c.Status)
-		t.of(c.Workflow)[i] += c.N
-	}
-	return t
 }
 
 // divide hands the changes on to the children that they concern.

@@ -1,5 +1,5 @@
-// Package rollup keeps the counts of a tenant's runs by workflow, status and
-// creation time, so that counting any range reads a few stored sums.
+// Package rollup keeps the counts of a tenant's runs by workflow, status, error
+// code and creation time, so that counting any range reads a few stored sums.
 //
 // The sums form a tree of periods. The root covers all time, and a period with
 // more than [Few] runs has a node for each shorter period within it: days, hours
@@ -28,6 +28,7 @@ type Change struct {
 	Created  int64 // Unix nanoseconds
 	Workflow string
 	Status   filter.Status
+	Error    string // the label of that name, or empty
 	N        int64
 }
 
@@ -47,7 +48,7 @@ func (s Span) intersect(o Span) Span { return Span{max(s.First, o.First), min(s.
 type Node struct {
 	Key       int64
 	Statuses  []byte // the runs of each status
-	Workflows []byte // the same for each workflow
+	Workflows []byte // the same for each workflow and error code
 }
 
 // Wanted are some nodes, by their keys.

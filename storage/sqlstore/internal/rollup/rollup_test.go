@@ -106,7 +106,7 @@ func TestCountsEqualTheRuns(t *testing.T) {
 					gone.N, m.runs = -1, slices.Delete(m.runs, i, i+1)
 					m.pending = append(m.pending, gone)
 				} else {
-					c := Change{instant(), workflows[random.IntN(4)], statuses[random.IntN(10)], 1}
+					c := Change{instant(), workflows[random.IntN(4)], statuses[random.IntN(10)], []string{"", "no disk", "é"}[random.IntN(3)], 1}
 					m.runs, m.pending = append(m.runs, c), append(m.pending, c)
 				}
 			}
@@ -118,7 +118,7 @@ func TestCountsEqualTheRuns(t *testing.T) {
 			}
 			for range 5 {
 				s := stored.Selection{Statuses: filter.StatusSet(random.IntN(2) * random.IntN(1024)), Workflows: [][]string{nil, {"a", "c"}}[random.IntN(2)]}
-				got := storage.Tally{ByWorkflow: random.IntN(4) > 0}
+				got := storage.Tally{ByWorkflow: random.IntN(4) > 0, Labels: []string{filter.LabelError}[:random.IntN(2)]}
 				for range random.IntN(2) * random.IntN(200) {
 					got.Edges = append(got.Edges, time.Unix(0, instant()).Truncate(time.Duration(random.IntN(2))*time.Minute))
 				}
@@ -131,12 +131,16 @@ func TestCountsEqualTheRuns(t *testing.T) {
 				want := got
 				for _, c := range m.runs {
 					if row := (stored.Row{Facts: filter.Facts{WorkflowID: c.Workflow, Status: c.Status, CreatedAt: time.Unix(0, c.Created)}}); s.Match(&row) {
+						if c.Error != "" {
+							row.Labels = []filter.Pair{{Name: filter.LabelError, Value: c.Error}}
+						}
 						want.AddRun(&row.Facts)
 					}
 				}
 				require.NoError(t, Count(t.Context(), m, &s, &got))
 				require.True(t, maps.Equal(want.Counts.Statuses, got.Counts.Statuses), "seed %d, step %d", seed, step)
 				require.True(t, maps.Equal(want.Counts.Workflows, got.Counts.Workflows), "seed %d, step %d", seed, step)
+				require.True(t, maps.Equal(want.Counts.Labels, got.Counts.Labels), "seed %d, step %d", seed, step)
 				require.Equal(t, want.Counts.Buckets, got.Counts.Buckets, "seed %d, step %d", seed, step)
 			}
 		}
@@ -146,7 +150,7 @@ func TestCountsEqualTheRuns(t *testing.T) {
 func TestCountingReadsLittleOfMany(t *testing.T) {
 	m := &model{nodes: map[int64]Node{}}
 	for i := range int64(100_000) {
-		m.runs = append(m.runs, Change{i * int64(90*day/100_000), "a", filter.Failed, 1})
+		m.runs = append(m.runs, Change{i * int64(90*day/100_000), "a", filter.Failed, "", 1})
 	}
 	require.NoError(t, apply(t.Context(), m, m.runs, Always.Last))
 	require.Less(t, len(m.nodes), len(m.runs)/20)

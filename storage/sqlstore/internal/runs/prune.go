@@ -1,0 +1,52 @@
+package runs
+
+import (
+	"context"
+	"time"
+
+	"github.com/listruns/listruns/internal/stored"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
+	"github.com/listruns/listruns/tenant"
+)
+
+// Prune deletes a tenant's runs that were created before a time, and returns how
+// many. Unless all is set, it deletes only those of [stored.Row.Expired].
+func (t *Tables) Prune(ctx context.Context, of tenant.ID, before time.Time, all bool) (deleted int, err error) {
+	const batch = 512
+	var expired any = ""
+	if !all {
+		expired = sqlOf(" AND status IN "+finished+" AND (finished_at IS NULL OR finished_at <= ", text(finishKey(before)), ")")
+	}
+	s := seek{Tables: t, tenant: of, path: new(stored.Selection).Path(0), after: &storage.Position{CreatedAt: before}}
+	for ; s.after != nil; s.after = s.until {
+		s.until = nil
+		ends, err := t.ahead(ctx, nil, []seek{s}, batch)
+		if err != nil {
+			return deleted, err
+		}
+		s.until = ends[0]
+		query := s.query(nil, 0)
+		where := sqlOf(query.From, " WHERE ", sqlOf("(created_at, id) < (", query.After.Time, ", ", text(s.after.TieKey), ")"), expired)
+		for _, c := range query.Where {
+			where = sqltext.And(where, c)
+		}
+		n := 0
+		err = t.Write(ctx, false, func(w *Writer) (err error) {
+			if err = t.steady(ctx, w.In); err == nil && t.Flavor.forUpdate != "" {
+				// The locks are taken in the order in which a batch takes them.
+				_, err = t.exec(ctx, w.In, t.statement("SELECT count(*) FROM (SELECT 1 FROM ", where, " ORDER BY id", t.Flavor.forUpdate, ") AS locked"))
+			}
+			if err == nil {
+				n, err = t.exec(ctx, w.In, t.statement("DELETE FROM ", where))
+				w.wrote(of, n)
+			}
+			return err
+		})
+		if err != nil {
+			return deleted, err
+		}
+		deleted += n
+	}
+	return deleted, nil
+}

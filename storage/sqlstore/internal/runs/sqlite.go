@@ -1,0 +1,21 @@
+package runs
+
+import "github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
+
+// SQLite has no round trips to save, and gains from plain statements of one row:
+// for any other, or one with a trigger, it copies each block before it changes it.
+var SQLite = &Flavor{
+	chunk: 1,
+	claim: " SET id = id WHERE false",
+
+	join: [3]string{" CROSS JOIN ", " ON ", ""},
+	late: " WHERE rowid = c0", rowID: "listruns_runs.rowid",
+
+	elements: [2]string{"(SELECT value FROM json_each(", ")) AS list"},
+	field:    "json_extract(value, '$[#]')",
+	chance:   "random() % # = 0",
+	position: "instr",
+	contains: func(column string, part []byte) sqltext.Cond {
+		return sqlOf("instr(", column, ", CAST(", text(part), " AS BLOB)) > 0")
+	},
+}
