@@ -1,90 +1,146 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/pprof"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/listruns/listruns/integration/internal/dataset"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/memory"
+	"github.com/listruns/listruns/storage/sqlstore"
+	"github.com/listruns/listruns/tenant"
 )
 
-// An arena is listruns and its rivals over one kind of store, with the same runs.
+// A store is one of the places that listruns reads from.
+type store struct {
+	flag, title string
+	dialect     sqlstore.Dialect
+	existing    bool // a host's own table, and not a bundled store
+}
+
+func (s store) String() string { return s.flag }
+
+var (
+	inMemory      = store{flag: "memory", title: "Memory"}
+	onSQLite      = store{"sqlite", "SQLite", sqlstore.SQLite, false}
+	onPostgres    = store{"postgres", "PostgreSQL", sqlstore.PostgreSQL, false}
+	sqliteTable   = store{"sqlite-table", "SQLite, existing table", sqlstore.SQLite, true}
+	postgresTable = store{"postgres-table", "PostgreSQL, existing table", sqlstore.PostgreSQL, true}
+
+	allStores      = []store{inMemory, onSQLite, onPostgres, sqliteTable, postgresTable}
+	bundledStores  = allStores[:3]
+	bundledSQL     = allStores[1:3]
+	sqlStores      = allStores[1:]
+	existingTables = allStores[3:]
+)
+
+// chosen returns those of stores that --stores leaves.
+func (b *bench) chosen(stores []store) []store {
+	return slices.DeleteFunc(slices.Clone(stores), func(s store) bool { return !slices.Contains(b.stores, s) })
+}
+
+// A setup says what to load for a comparison.
+type setup struct {
+	set    dataset.Set
+	stores []store
+
+	// own is the table that both listruns and the peers read where the store is an
+	// existing table. Beside a bundled store the peers read rival, if there is one.
+	own, rival *table
+
+	river bool
+}
+
+// An arena is one store and its peers' databases, all with the same runs.
 type arena struct {
-	name       string
-	kind       kind
-	size       int
-	lists      []list
-	contenders []contender
+	store
+	set     dataset.Set
+	storage storage.Storage
+	engine  *runlist.Engine // with time for any answer to be whole
+
+	db, peerDB, riverDB *database // nil for the memory store, or if not asked for
+	peerTable           *table
 }
 
-type kind int
-
-const (
-	inMemory kind = iota
-	bundled
-	existingTable
-)
-
-// eachArena loads n runs into each kind of store in turn.
-func (b *bench) eachArena(ctx context.Context, n, size int, fn func(a arena, d *database) error) error {
-	all := lists(n)
-	if err := memoryArena(ctx, all, n, size, fn); err != nil {
+// eachArena loads what is missing, and then calls fn for each store in turn. A
+// store that fails does not keep the others from being measured.
+func (b *bench) eachArena(ctx context.Context, s setup, fn func(context.Context, *arena) error) error {
+	var arenas []*arena
+	var loads []*database
+	need := func(d sqlstore.Dialect, l layout) *database {
+		db := b.database(d, s.set, l)
+		if i := slices.IndexFunc(loads, func(other *database) bool { return other.url == db.url }); i >= 0 {
+			return loads[i]
+		}
+		loads = append(loads, db)
+		return db
+	}
+	for _, store := range b.chosen(s.stores) {
+		a := &arena{store: store, set: s.set}
+		if arenas = append(arenas, a); store == inMemory {
+			continue
+		}
+		if store.existing {
+			a.peerTable, a.db = s.own, need(a.dialect, s.own.layout())
+		} else {
+			a.peerTable, a.db = s.rival, need(a.dialect, bundledLayout)
+		}
+		if a.peerTable != nil {
+			a.peerDB = need(a.dialect, a.peerTable.layout())
+		}
+		if s.river {
+			a.riverDB = need(a.dialect, riverLayout)
+		}
+	}
+	var group errgroup.Group
+	for _, db := range loads {
+		defer db.close()
+		group.Go(func() error { return b.open(ctx, db) })
+	}
+	if err := group.Wait(); err != nil {
 		return err
 	}
-	return b.eachDatabase(ctx, n, size, func(d *database) error {
-		peer, err := openRiver(ctx, d)
-		if err != nil {
-			return err
+	var errs []error
+	for _, a := range arenas {
+		if err := a.enter(pprof.WithLabels(ctx, pprof.Labels("store", a.flag)), fn); err != nil {
+			b.unfinished(a.store, b.current.targets)
+			errs = append(errs, fmt.Errorf("%s: %w", a.title, err))
 		}
-		defer peer.close()
-		if err := cmp.Or(peer.load(ctx, d, n, size), snapshotTable.load(ctx, d, n, size), typedTable.load(ctx, d, n, size), d.settle(ctx)); err != nil {
-			return err
-		}
-		overBundled, err1 := ours(d.store)
-		overTyped, err2 := existing(ctx, d)
-		gormSnapshots, err3 := newGorm(d, (*snapshotRow).snapshot)
-		gormTyped, err4 := newGorm(d, (*typedRow).snapshot)
-		if err := cmp.Or(err1, err2, err3, err4); err != nil {
-			return err
-		}
-		river := peer.contender(ctx)
-		if err := fn(arena{d.name, bundled, size, all, append(plainOverSnapshots(d), overBundled, newFloor(d), gormSnapshots, river)}, d); err != nil {
-			return err
-		}
-		return fn(arena{d.name + ", existing table", existingTable, size, all, []contender{overTyped, plainOverTyped(d), gormTyped, river}}, d)
-	})
+	}
+	return errors.Join(errs...)
 }
 
-func memoryArena(ctx context.Context, all []list, n, size int, fn func(arena, *database) error) error {
-	store := memory.New()
-	engine, err1 := ours(store)
-	decoded, err2 := marshalling[snapshotOf[object]](plainName, all, size)
-	raw, err3 := marshalling[snapshot](rawName, all, size)
-	if err := cmp.Or(err1, err2, err3, dataset.Load(ctx, store.Put, n, size)); err != nil {
+// enter works on a copy, so that a memory store is garbage afterwards.
+func (a arena) enter(ctx context.Context, fn func(context.Context, *arena) error) (err error) {
+	switch {
+	case a.store == inMemory:
+		store := memory.New()
+		a.storage, err = store, a.set.Load(ctx, store.Put)
+	case a.existing:
+		a.storage, err = sqlstore.OpenTable(ctx, a.db.DB, a.peerTable.mapping(a.dialect))
+	default:
+		a.storage, err = sqlstore.Open(ctx, a.db.DB, sqlstore.Config{Dialect: a.dialect})
+	}
+	if err != nil {
 		return err
 	}
-	return fn(arena{"Memory", inMemory, size, all, []contender{engine, decoded, raw}}, nil)
+	if a.engine, err = newEngine(a.storage, ampleBudget); err != nil {
+		return err
+	}
+	runtime.GC()
+	return fn(ctx, &a)
 }
 
-// race times deep pages of one list.
-func (a arena) race(ctx context.Context, rounds int, l list, limit int) (map[string]timing, error) {
-	var entrants []timed
-	for _, c := range a.contenders {
-		entrant, err := c.pages(ctx, l, l.starts(limit), limit, a.size)
-		if err != nil {
-			return nil, err
-		}
-		entrants = append(entrants, entrant)
-	}
-	return race(ctx, rounds, entrants...)
-}
-
-// lead returns how many times as long as listruns the fastest peer takes.
-func lead(timings map[string]timing) (ratio float64) {
-	for name, t := range timings {
-		if r := t.over(timings[us]); name != us && name != floor && (ratio == 0 || r < ratio) {
-			ratio = r
-		}
-	}
-	return ratio
+// A bundledStore is what the memory store and the bundled SQL store both are.
+type bundledStore interface {
+	Put(context.Context, ...storage.Run) error
+	Get(context.Context, tenant.RunID) (storage.Run, error)
+	Delete(context.Context, tenant.RunID) error
 }

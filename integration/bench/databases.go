@@ -1,14 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"io/fs"
+	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
+	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib"       // registers "pgx"
 	_ "github.com/ncruces/go-sqlite3/driver" // registers "sqlite3"
@@ -18,130 +22,225 @@ import (
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
-// A bench is what the sections share.
-type bench struct {
-	runs, largest int
-	dir, postgres string // a scratch folder, and a superuser's URL
-	missed        []error
-	cleanups      []func()
+// A depot holds the databases. Each is loaded once, and shared by the sections.
+type depot struct {
+	data     string // the directory of the databases
+	reload   bool
+	scratch  string
+	keep     bool
+	postgres *url.URL // of a superuser
+
+	mu       sync.Mutex
+	fresh    []string // the URLs of those that this process has loaded
+	cleanups []func()
 }
 
-func (b *bench) start() (err error) {
-	if b.dir, err = os.MkdirTemp("", "listruns-bench-"); err != nil {
+func (d *depot) start(ctx context.Context) (err error) {
+	if d.scratch, err = server.TempDir(); err != nil {
 		return err
 	}
-	b.cleanups = append(b.cleanups, func() { os.RemoveAll(b.dir) })
-	if b.postgres = os.Getenv("LISTRUNS_POSTGRES_DSN"); b.postgres != "" {
-		return nil
+	d.atExit(func() { os.RemoveAll(d.scratch) })
+	d.keep = d.data != ""
+	if d.data, err = filepath.Abs(cmp.Or(d.data, d.scratch)); err != nil {
+		return err
 	}
-	// Every contender's tables fit in the buffers at once, and are compressed as the
-	// bundled one is. Commits stay durable.
-	p, err := server.StartPostgres("shared_buffers=2GB", "max_wal_size=8GB", "default_toast_compression=lz4")
+	if err := os.MkdirAll(d.data, 0o755); err != nil {
+		return err
+	}
+	dsn := os.Getenv("LISTRUNS_POSTGRES_DSN")
+	if dsn == "" {
+		if dsn, err = d.startPostgres(ctx); err != nil {
+			return err
+		}
+	}
+	d.postgres, err = url.Parse(dsn)
+	return err
+}
+
+// startPostgres starts the cluster in the directory of the data.
+func (d *depot) startPostgres(ctx context.Context) (dsn string, err error) {
+	p, err := server.NewPostgres()
 	if err != nil {
-		return err
+		return "", err
 	}
-	b.postgres, b.cleanups = p.DSN(), append(b.cleanups, p.Close)
-	return nil
+	temporary := p.Dir
+	defer os.RemoveAll(temporary)
+	p.Dir = filepath.Join(d.data, "postgres")
+	if _, err = os.Stat(p.Dir); errors.Is(err, fs.ErrNotExist) {
+		// The server's user owns the temporary directory. Unlike os.Rename, mv crosses file systems.
+		if _, err = command(ctx, "mv", temporary, p.Dir); err == nil {
+			err = p.Run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	// The tables of a comparison fit in the buffers at once, and are compressed as the
+	// bundled one is. Commits stay durable.
+	if err := p.Start("shared_buffers=4GB", "max_wal_size=16GB", "default_toast_compression=lz4"); err != nil {
+		return "", err
+	}
+	d.atExit(func() {
+		_ = p.Run("pg_ctl", "stop", "-D", "data", "-m", "fast") // after a crash, the next start only takes longer
+		p.Crash()
+	})
+	return p.DSN(), nil
 }
 
-func (b *bench) close() {
-	for _, cleanup := range slices.Backward(b.cleanups) {
+func (d *depot) atExit(cleanup func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.cleanups = append(d.cleanups, cleanup)
+}
+
+func (d *depot) close() {
+	for _, cleanup := range slices.Backward(d.cleanups) {
 		cleanup()
 	}
 }
 
-// A database is a new one with the bundled tables.
+// A layout is a way to keep runs in a database.
+type layout struct {
+	name string
+	load func(context.Context, *database) error
+}
+
+var bundledLayout = layout{"bundled", func(ctx context.Context, db *database) error {
+	config := sqlstore.Config{Dialect: db.dialect}
+	if err := sqlstore.Migrate(ctx, db.DB, config); err != nil {
+		return err
+	}
+	store, err := sqlstore.Open(ctx, db.DB, config)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	return db.set.Load(ctx, store.Put)
+}}
+
+// A database holds one data set in one layout.
 type database struct {
-	*sql.DB
-	name    string
+	*sql.DB // once it is open
 	dialect sqlstore.Dialect
+	set     dataset.Set
+	layout  layout
+	name    string
+	path    string // of a SQLite file
 	url     string // as the reference host's --store
-	store   *sqlstore.Store
-	drop    func() error
 }
 
-var dialects = []sqlstore.Dialect{sqlstore.SQLite, sqlstore.PostgreSQL}
+// database says where a database is, whether or not it has been loaded.
+func (d *depot) database(dialect sqlstore.Dialect, set dataset.Set, l layout) *database {
+	db := &database{dialect: dialect, set: set, layout: l, name: fmt.Sprint("listruns_", l.name, "_", set)}
+	if dialect == sqlstore.SQLite {
+		db.path = filepath.Join(d.data, db.name+".db")
+		db.url = "sqlite:" + db.path
+	} else {
+		u := *d.postgres
+		u.Path = "/" + db.name
+		db.url = u.String()
+	}
+	return db
+}
 
-// eachDatabase calls fn with a database of each dialect that holds n runs.
-func (b *bench) eachDatabase(ctx context.Context, n, size int, fn func(*database) error) error {
-	for _, dialect := range dialects {
-		if err := b.withDatabase(ctx, dialect, n, size, fn); err != nil {
-			return err
+// open connects to db, after loading it if that has not been done to the end. A
+// set without runs is there to be written to, so it is always new.
+func (d *depot) open(ctx context.Context, db *database) error {
+	if err := db.connect(false); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	outdated := d.reload && db.layout.name == bundledLayout.name && !slices.Contains(d.fresh, db.url)
+	d.fresh = append(d.fresh, db.url)
+	d.mu.Unlock()
+	if outdated || db.set.Runs == 0 || db.exec(ctx, "SELECT * FROM loaded") != nil {
+		db.close()
+		if err := cmp.Or(d.load(ctx, db), db.connect(false)); err != nil {
+			return fmt.Errorf("load %s: %w", db.name, err)
 		}
+	}
+	if db.dialect == sqlstore.SQLite {
+		return nil
+	}
+	return db.exec(ctx, "CREATE EXTENSION IF NOT EXISTS pg_prewarm",
+		"SELECT pg_prewarm(oid) FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i')")
+}
+
+func (d *depot) load(ctx context.Context, db *database) error {
+	began := time.Now()
+	if err := cmp.Or(d.drop(db), d.create(db), db.connect(true)); err != nil {
+		return err
+	}
+	defer db.close()
+	if !d.keep && os.Getenv("LISTRUNS_POSTGRES_DSN") != "" {
+		d.atExit(func() { _ = d.drop(db) }) // it is scratch
+	}
+	if err := db.layout.load(ctx, db); err != nil {
+		return err
+	}
+	// Background work is done now, so that it is not timed. SQLite gets no statistics:
+	// with them, it would compile the peers' statements anew for each page.
+	settle := []string{"VACUUM ANALYZE", "CREATE TABLE loaded (n INTEGER)", "CHECKPOINT"}
+	if db.dialect == sqlstore.SQLite {
+		settle = []string{"PRAGMA journal_mode=WAL", settle[1], "PRAGMA wal_checkpoint(TRUNCATE)"}
+	}
+	if err := db.exec(ctx, settle...); err != nil {
+		return err
+	}
+	if took := time.Since(began).Seconds(); took > 10 {
+		fmt.Fprintf(os.Stderr, "(loading %s took %.0f s)\n", filepath.Base(cmp.Or(db.path, db.name)), took)
 	}
 	return nil
 }
 
-func (b *bench) withDatabase(ctx context.Context, dialect sqlstore.Dialect, n, size int, fn func(*database) error) error {
-	d, err := b.create(dialect)
-	if err != nil {
-		return err
+func (d *depot) create(db *database) error {
+	if db.dialect == sqlstore.SQLite {
+		return nil
 	}
-	defer d.drop() //nolint:errcheck // it is scratch
-	defer d.Close()
-	config := sqlstore.Config{Dialect: dialect}
-	if err := sqlstore.Migrate(ctx, d.DB, config); err != nil {
-		return err
-	}
-	if d.store, err = sqlstore.Open(ctx, d.DB, config); err != nil {
-		return err
-	}
-	if err := dataset.Load(ctx, d.store.Put, n, size); err != nil {
-		return err
-	}
-	if err := fn(d); err != nil {
-		return fmt.Errorf("%s: %w", d.name, err)
-	}
-	return nil
+	return server.ExecPostgres(d.postgres.String(), "CREATE DATABASE "+db.name+" TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'")
 }
 
-func (b *bench) create(dialect sqlstore.Dialect) (d *database, err error) {
-	d = &database{dialect: dialect}
-	if dialect == sqlstore.PostgreSQL {
-		d.name = "PostgreSQL"
-		if d.url, d.drop, err = server.CreateDatabase(b.postgres); err == nil {
-			d.DB, err = sql.Open("pgx", d.url)
+func (d *depot) drop(db *database) error {
+	if db.dialect == sqlstore.SQLite {
+		return cmp.Or(os.RemoveAll(db.path), os.RemoveAll(db.path+"-wal"), os.RemoveAll(db.path+"-shm"))
+	}
+	return server.ExecPostgres(d.postgres.String(), "DROP DATABASE IF EXISTS "+db.name+" WITH (FORCE)")
+}
+
+// connect opens the pool. One for loading has much memory, and does not wait for the disk.
+func (db *database) connect(loading bool) (err error) {
+	if db.dialect == sqlstore.SQLite {
+		options := "_pragma=synchronous(full)"
+		if loading {
+			options = "_pragma=synchronous(off)&_pragma=cache_size(-100000)"
 		}
-		return d, err
+		db.DB, err = sql.Open("sqlite3", "file:"+db.path+"?_pragma=busy_timeout(60000)&"+options)
+		return err
 	}
-	dir, err := os.MkdirTemp(b.dir, "")
+	u, err := url.Parse(db.url)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	path := filepath.Join(dir, "runs.db")
-	d.name, d.url, d.drop = "SQLite", "sqlite:"+path, func() error { return os.RemoveAll(dir) }
-	d.DB, err = sql.Open("sqlite3", "file:"+path+"?_pragma=busy_timeout(60000)&_pragma=synchronous(full)")
-	return d, err
+	if query := u.Query(); loading {
+		query.Set("synchronous_commit", "off")
+		query.Set("maintenance_work_mem", "512MB")
+		u.RawQuery = query.Encode()
+	}
+	db.DB, err = sql.Open("pgx", u.String())
+	return err
 }
 
-func (d *database) exec(ctx context.Context, statements ...string) error {
+func (db *database) close() {
+	if db.DB != nil {
+		db.Close()
+	}
+}
+
+func (db *database) exec(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
-		if _, err := d.ExecContext(ctx, statement); err != nil {
+		if _, err := db.ExecContext(ctx, statement); err != nil {
 			return fmt.Errorf("%s: %w", statement, err)
 		}
 	}
 	return nil
-}
-
-// settle finishes the database's background work, so that it is not timed.
-func (d *database) settle(ctx context.Context) error {
-	if d.dialect == sqlstore.PostgreSQL {
-		return d.exec(ctx, "VACUUM ANALYZE", "CHECKPOINT")
-	}
-	// With statistics, SQLite would compile the peers' statements anew for each page.
-	return d.exec(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
-}
-
-// build compiles a stripped program and returns its path.
-func (b *bench) build(ctx context.Context, pkg string) (string, error) {
-	path := filepath.Join(b.dir, filepath.Base(pkg)+".exe")
-	_, err := command(ctx, "go", "build", "-ldflags=-s -w", "-o", path, "github.com/listruns/listruns/"+pkg)
-	return path, err
-}
-
-func command(ctx context.Context, program string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Stderr = os.Stderr
-	out, err := cmd.Output()
-	return strings.TrimSpace(string(out)), err
 }

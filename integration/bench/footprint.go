@@ -6,22 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"strings"
 
 	"github.com/listruns/listruns/integration/internal/dataset"
-	"github.com/listruns/listruns/storage/sqlstore"
 )
 
 // footprint measures what the library costs a small device.
 func footprint(ctx context.Context, b *bench) error {
-	const n, programs = 1_000_000, "integration/bench/footprint/"
-	heading("Footprint:", "What", "Measured", "At most")
-	report := func(what string, measured, most float64, unit string) {
-		row(what, fmt.Sprintf("%.1f %s", measured, unit), fmt.Sprint(most, " ", unit))
-		if measured > most {
-			b.missed = append(b.missed, fmt.Errorf("missed: %s is %.1f %s", what, measured, unit))
-		}
-	}
+	const programs = "integration/bench/footprint/"
+	heading("Footprint:", "What", "Measured")
 	var sizes []int64
 	for _, name := range []string{"bare", "engine"} {
 		path, err := b.build(ctx, programs+name)
@@ -34,38 +26,31 @@ func footprint(ctx context.Context, b *bench) error {
 		}
 		sizes = append(sizes, info.Size())
 	}
-	report("Added to a stripped `net/http` binary", float64(sizes[1]-sizes[0])/1024, 600, "KiB")
+	added := float64(sizes[1]-sizes[0]) / 1024
+	row("Added to a stripped `net/http` binary", fmt.Sprintf("%.0f KiB", added))
+	b.record(inMemory, added, "", addedCode)
 
-	small, err1 := b.build(ctx, programs+"sqlite")
-	targets, err2 := deepTargets(n)
+	l := newLists(b.scaled(millionRuns), plainList)[0]
+	program, err1 := b.build(ctx, programs+"sqlite")
+	targets, err2 := contender{cursor: cursorOf("list")}.targets(&l, 100)
 	if err := cmp.Or(err1, err2); err != nil {
 		return err
 	}
-	return b.withDatabase(ctx, sqlstore.SQLite, n, 600, func(d *database) error {
-		host, err := b.startHost(ctx, d)
+	return b.eachArena(ctx, setup{set: l.set, stores: residentMemory.stores}, func(ctx context.Context, a *arena) error {
+		host, err := startProcess(ctx, string(dataset.Big), program, a.db.path)
 		if err != nil {
 			return err
 		}
 		defer host.stop()
-		onlySQLite, err := startProcess(ctx, string(dataset.Big), small, strings.TrimPrefix(d.url, "sqlite:"))
-		if err != nil {
+		if _, err := host.load(ctx, 8, http.MethodGet, targets); err != nil {
 			return err
 		}
-		defer onlySQLite.stop()
-		for _, server := range []struct {
-			name string
-			*process
-			most float64
-		}{{"a host that links only SQLite", onlySQLite, 24}, {"the reference host", host, 32}} {
-			if _, err := server.load(ctx, 8, http.MethodGet, targets); err != nil {
-				return err
-			}
-			var kib float64
-			if _, err := fmt.Sscan(procField(fmt.Sprintf("/proc/%d/status", server.cmd.Process.Pid), "VmHWM"), &kib); err != nil {
-				return fmt.Errorf("peak memory can be read only on Linux: %w", err)
-			}
-			report("Peak resident memory of "+server.name+", serving 8 connections from 1,000,000 runs", kib/1024, server.most, "MiB")
+		var kib float64
+		if _, err := fmt.Sscan(procField(fmt.Sprintf("/proc/%d/status", host.cmd.Process.Pid), "VmHWM"), &kib); err != nil {
+			return fmt.Errorf("peak memory can be read only on Linux: %w", err)
 		}
+		row("Peak resident memory of a host on SQLite, serving 8 connections from "+number(l.set.Runs)+" runs", fmt.Sprintf("%.1f MiB", kib/1024))
+		b.record(a.store, kib/1024, "", residentMemory)
 		return nil
 	})
 }

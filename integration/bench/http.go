@@ -22,12 +22,15 @@ import (
 // its database. The client, the host and the database share the machine.
 func overHTTP(ctx context.Context, b *bench) error {
 	heading("End to end over loopback HTTP, deep pages of 100 runs of 600 B:", "Store", "Connections", "Writer", "Pages/s", "p99, ms", "Writes/s")
-	targets, err := deepTargets(b.runs)
+	l := newLists(b.scaled(usualRuns), plainList)[0]
+	targets, err := contender{cursor: cursorOf("list")}.targets(&l, 100)
 	if err != nil {
 		return err
 	}
-	return b.eachDatabase(ctx, b.runs, 600, func(d *database) error {
-		p, err := b.startHost(ctx, d)
+	return b.eachArena(ctx, setup{set: l.set, stores: bundledSQL}, func(ctx context.Context, a *arena) error {
+		// The writer's runs would spoil the set for the other sections.
+		defer a.db.exec(context.WithoutCancel(ctx), "DROP TABLE loaded") //nolint:errcheck // the host has failed too, then
+		p, err := b.startHost(ctx, a.db)
 		if err != nil {
 			return err
 		}
@@ -44,23 +47,11 @@ func overHTTP(ctx context.Context, b *bench) error {
 				if wg.Wait(); err != nil || writeErr != nil {
 					return cmp.Or(err, writeErr)
 				}
-				row(d.name, connections, writer, len(reads)/loadSeconds, fmt.Sprintf("%.1f", reads[len(reads)*99/100].Seconds()*1e3), len(writes)/loadSeconds)
+				row(a.title, connections, writer, number(len(reads)/loadSeconds), fmt.Sprintf("%.1f", reads[len(reads)*99/100].Seconds()*1e3), number(len(writes)/loadSeconds))
 			}
 		}
 		return nil
 	})
-}
-
-func deepTargets(n int) (targets []string, err error) {
-	l, c := lists(n)[0], contender{cursor: listCursor}
-	for _, start := range l.starts(100) {
-		target, err := c.target(l, start, 100)
-		if err != nil {
-			return nil, err
-		}
-		targets = append(targets, target)
-	}
-	return targets, nil
 }
 
 // A process is a server that this program has started.
@@ -78,7 +69,7 @@ func (b *bench) startHost(ctx context.Context, d *database) (*process, error) {
 		return nil, err
 	}
 	token, err := command(ctx, host, "key", "--store", d.url, "--tenant", string(dataset.Big))
-	if err := cmp.Or(err, d.settle(ctx)); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return startProcess(ctx, token, host, "serve", "--store", d.url, "--addr", "127.0.0.1:0")

@@ -1,9 +1,13 @@
-// Bench measures listruns beside its peers and prints the tables of
-// docs/performance.md.
+// Bench measures listruns beside its peers, prints the tables of
+// docs/performance.md, and fails if a target is missed or cannot be measured.
 //
-//	go run ./integration/bench --quick          # the targets; fails if one is missed
-//	go run ./integration/bench                  # everything
-//	go run ./integration/bench --only http,api  # some sections
+//	go run ./integration/bench --quick   # the sections that have targets
+//	go run ./integration/bench           # everything
+//
+// To work on one case, keep its data and profile it:
+//
+//	go run ./integration/bench --only screens --stores sqlite --data /var/tmp/runs --cpuprofile cpu.prof
+//	go tool pprof -tagfocus of=listruns -top cpu.prof
 //
 // It starts its own PostgreSQL, unless LISTRUNS_POSTGRES_DSN names a server.
 package main
@@ -14,75 +18,111 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"runtime/pprof"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
+
+	"github.com/listruns/listruns/integration/internal/dataset"
 )
 
-var sections = []struct {
-	name string
-	run  func(context.Context, *bench) error
-}{
-	{"targets", targets},
-	{"matrix", matrix},
-	{"api", interfaces},
-	{"http", overHTTP},
-	{"history", history},
-	{"writes", writes},
-	{"scale", scale},
-	{"footprint", footprint},
+// A section prints some tables, and records a figure for each of its targets.
+type section struct {
+	name    string
+	run     func(context.Context, *bench) error
+	targets []*target
+}
+
+func (s section) String() string { return s.name }
+
+var sections = []section{
+	{"screens", screens, []*target{wholeScreen, failureScreen, tableScreen}},
+	{"counts", counts, []*target{manyCounts, fewCounts, tableCounts}},
+	{"find", find, []*target{rareLabel, commonLabel, idOverGet, idOverPage, withinBudget}},
+	{"search", search, []*target{longSearch}},
+	{"pages", pages, []*target{memoryPage, sqlitePage, postgresPage, tablePage, tablePageOverLibraries}},
+	{"browse", browse, []*target{labelPage, finishPage, severalStatuses, anyBrowsePage}},
+	{"matrix", matrix, []*target{anyPage}},
+	{"all", walks, []*target{allRuns}},
+	{"writes", writes, []*target{putOne, putBatch, importFile}},
+	{"footprint", footprint, []*target{addedCode, residentMemory}},
+	{"shapes", shapes, nil},
+	{"http", overHTTP, nil},
+	{"history", history, nil},
+}
+
+// A bench is what the sections share.
+type bench struct {
+	sections []section
+	stores   []store
+	scale    float64
+	profile  string
+	current  section
+	depot
+	figures
 }
 
 func main() {
-	b := new(bench)
-	quick := flag.Bool("quick", false, "run only the section targets")
-	only := flag.String("only", "", "run only these `sections`: "+strings.Join(sectionNames(), ","))
-	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`; timed calls carry the label \"of\"")
-	flag.IntVar(&b.runs, "runs", 200_000, "the `number` of runs to load")
-	flag.IntVar(&b.largest, "largest", 10_000_000, "the largest `number` of runs in the section scale")
+	b := &bench{sections: sections, stores: allStores, figures: figures{}}
+	quick := flag.Bool("quick", false, "run only the sections that have targets")
+	choose(&b.sections, "only", "run only these `sections`")
+	choose(&b.stores, "stores", "measure only these `stores`")
+	flag.Float64Var(&b.scale, "scale", 1, "multiply the number of runs in each data set by this `factor`")
+	flag.StringVar(&b.data, "data", "", "keep the loaded data sets in this `directory`, and use those that are there")
+	flag.BoolVar(&b.reload, "reload", false, "load the bundled stores in --data anew, as after a change to their tables")
+	flag.StringVar(&b.profile, "cpuprofile", "", "write a CPU profile to this `file`; timed calls carry the labels store, case and of")
 	flag.Parse()
-	chosen := sectionNames()
 	if *quick {
-		chosen = chosen[:1]
-	} else if *only != "" {
-		chosen = strings.Split(*only, ",")
+		b.sections = slices.DeleteFunc(slices.Clone(b.sections), func(s section) bool { return s.targets == nil })
 	}
-	if err := b.run(chosen, *profile); err != nil {
+	ok, err := b.run()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
+	}
+	if !ok {
 		os.Exit(1)
 	}
 }
 
-func sectionNames() (names []string) {
-	for _, s := range sections {
-		names = append(names, s.name)
-	}
-	return names
+// choose declares a flag that narrows a list to the elements that it names.
+func choose[T fmt.Stringer](list *[]T, name, usage string) {
+	all := *list
+	flag.Func(name, fmt.Sprintf("%s, with commas, out of %v", usage, all), func(value string) error {
+		*list = nil
+		for word := range strings.SplitSeq(value, ",") {
+			i := slices.IndexFunc(all, func(e T) bool { return e.String() == word })
+			if i < 0 {
+				return fmt.Errorf("%q is none of %v", word, all)
+			}
+			*list = append(*list, all[i])
+		}
+		return nil
+	})
 }
 
-func (b *bench) run(chosen []string, profile string) error {
-	for _, name := range chosen {
-		if !slices.Contains(sectionNames(), name) {
-			return fmt.Errorf("no section is named %q", name)
-		}
+func (b *bench) run() (ok bool, err error) {
+	if b.scale < 0.01 {
+		return false, errors.New("--scale must be at least 0.01")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	defer b.close()
-	if err := b.start(); err != nil {
-		return err
+	if err := b.start(ctx); err != nil {
+		return false, err
 	}
-	if profile != "" {
-		f, err := os.Create(profile)
+	if b.profile != "" {
+		f, err := os.Create(b.profile)
 		if err != nil {
-			return err
+			return false, err
 		}
 		defer f.Close()
 		if err := pprof.StartCPUProfile(f); err != nil {
-			return err
+			return false, err
 		}
 		defer pprof.StopCPUProfile()
 	}
@@ -92,14 +132,39 @@ func (b *bench) run(chosen []string, profile string) error {
 	defer runtime.KeepAlive(ballast)
 
 	fmt.Printf("%s; %d cores; %s %s/%s; %s\n", cpuName(), runtime.NumCPU(), runtime.Version(), runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly))
-	for _, s := range sections {
-		if slices.Contains(chosen, s.name) {
-			if err := s.run(ctx, b); err != nil {
-				return fmt.Errorf("%s: %w", s.name, err)
-			}
+	ok = true
+	for _, s := range b.sections {
+		b.current = s
+		began := time.Now()
+		if err := s.run(ctx, b); ctx.Err() != nil {
+			return false, ctx.Err()
+		} else if err != nil {
+			ok = false
+			fmt.Fprintf(os.Stderr, "bench: %s failed: %v\n", s, err)
 		}
+		fmt.Fprintf(os.Stderr, "(%s took %.0f s)\n", s, time.Since(began).Seconds())
 	}
-	return errors.Join(b.missed...)
+	return b.judge() && ok, nil
+}
+
+// scaled returns set at the size that --scale asks for.
+func (b *bench) scaled(set dataset.Set) dataset.Set {
+	set.Runs = int(float64(set.Runs) * b.scale)
+	return set
+}
+
+// build compiles a stripped program and returns its path.
+func (b *bench) build(ctx context.Context, pkg string) (string, error) {
+	path := filepath.Join(b.scratch, filepath.Base(pkg)+".exe")
+	_, err := command(ctx, "go", "build", "-ldflags=-s -w", "-o", path, "github.com/listruns/listruns/"+pkg)
+	return path, err
+}
+
+func command(ctx context.Context, program string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	return strings.TrimSpace(string(out)), err
 }
 
 func cpuName() string {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"database/sql"
 	"net/http"
 	"time"
 
@@ -16,10 +14,10 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-const (
-	us    = "listruns"
-	floor = "floor"
-)
+const us = "listruns"
+
+// ampleBudget lets every count be exact and every search end, as the peers' do.
+const ampleBudget = time.Minute
 
 var (
 	cursorKey = cursor.GenerateKey()
@@ -27,41 +25,37 @@ var (
 	scopes    = []string{runlist.ScopeRead}
 )
 
-func newEngine(store storage.Storage) (*runlist.Engine, error) {
+func newEngine(store storage.Storage, budget time.Duration) (*runlist.Engine, error) {
 	return runlist.New(store, runlist.Config{
-		Keys: keys, MaxPageSize: 1000,
+		Keys: keys, MaxPageSize: 1000, Budget: budget,
 		Authenticate: func(r *http.Request) (runlist.Caller, error) {
 			return runlist.Caller{Tenant: tenant.ID(runlist.BearerToken(r)), Scopes: scopes}, nil
 		},
 	})
 }
 
-// mint returns the cursor that a list of this kind would give after run i.
-func mint(kind string, i int, state token.State) string {
-	run := dataset.Run(i, 0)
-	state.After = run.Position()
-	return (*token.Ring)(keys).Mint(token.Scope{Tenant: dataset.Big, Kind: kind}, state)
-}
-
-func ours(store storage.Storage) (contender, error) {
-	engine, err := newEngine(store)
-	return contender{name: us, handler: engine, cursor: listCursor}, err
-}
-
-func listCursor(i int, f filter.Filter) (string, error) {
-	return mint("list", i, token.State{Terms: f.Terms()}), nil
-}
-
-// existing is listruns over the peers' table of typed columns.
-func existing(ctx context.Context, d *database) (contender, error) {
-	statuses := map[string]filter.Status{}
-	for s := range filter.AllStatuses.All() {
-		statuses[string(s)] = s
+func (a *arena) ours() contender {
+	if a.set.Busy {
+		return contender{us, a.engine.Browse(), cursorOf("browse")}
 	}
-	store, err := sqlstore.OpenTable(ctx, d.DB, sqlstore.Table{
-		Dialect: d.dialect, Name: typedTable.name,
+	return contender{us, a.engine, cursorOf("list")}
+}
+
+// cursorOf mints the cursors that a kind of list would give.
+func cursorOf(kind string) func(l *list, k int) (string, error) {
+	return func(l *list, k int) (string, error) {
+		state := token.State{Terms: l.terms(), ByFinish: l.byFinish}
+		state.After = storage.Position{CreatedAt: time.Unix(0, l.entries[k].nanos).UTC(), TieKey: l.entries[k].id}
+		return (*token.Ring)(keys).Mint(token.Scope{Tenant: dataset.Big, Kind: kind}, state), nil
+	}
+}
+
+// mapping describes a table of typed columns to listruns.
+func (t *table) mapping(dialect sqlstore.Dialect) sqlstore.Table {
+	m := sqlstore.Table{
+		Dialect: dialect, Name: t.name,
 		Tenant: []string{"tenant"}, ID: "id", CreatedAt: "created_at", TimeUnit: time.Nanosecond,
-		Workflow: "workflow_id", Status: "status", Statuses: statuses, OtherStatus: filter.Pending,
+		Workflow: "workflow_id", Status: "status", Statuses: map[string]filter.Status{}, OtherStatus: filter.Pending,
 		Columns: sqlstore.Columns{
 			"user_id":      func(r *storage.Run, v *sqlstore.Value) { r.Owner.Subject = dataset.Subject(v.Text()) },
 			"node_id":      func(r *storage.Run, v *sqlstore.Value) { r.CurrentNodeID = v.Text() },
@@ -69,39 +63,14 @@ func existing(ctx context.Context, d *database) (contender, error) {
 			"completed_at": func(r *storage.Run, v *sqlstore.Value) { r.CompletedAt = time.Unix(0, v.Int()) },
 			"inputs":       func(r *storage.Run, v *sqlstore.Value) { r.Inputs = v.Bytes() },
 		},
-	})
-	if err != nil {
-		return contender{}, err
 	}
-	return ours(store)
-}
-
-// newFloor is the least that any handler over database/sql must do: run a
-// prepared query on the bundled table and copy the bytes out, unchecked.
-func newFloor(d *database) contender {
-	statements := newStatements(d, func(index string) string {
-		switch {
-		case d.dialect == sqlstore.PostgreSQL:
-			return `SELECT run FROM listruns_runs WHERE id <> 'by ` + index + `' AND tenant COLLATE "POSIX" = $1`
-		case index == "time":
-			return "SELECT coalesce(small_run, run) FROM listruns_runs WHERE tenant = $1"
-		}
-		return "SELECT run FROM listruns_runs WHERE tenant = $1"
-	})
-	var body []byte
-	return contender{name: floor, notJSON: true, cursor: plainCursorAt, handler: handle(func(r *http.Request, q query) (any, error) {
-		rows, err := statements.query(r.Context(), q)
-		if err != nil {
-			return nil, err
-		}
-		defer rows.Close()
-		var encoded sql.RawBytes
-		dest := []any{&encoded}
-		for body = body[:0]; rows.Next(); body = append(body, encoded...) {
-			if err := rows.Scan(dest...); err != nil {
-				return nil, err
-			}
-		}
-		return body, rows.Err()
-	})}
+	for s := range filter.AllStatuses.All() {
+		m.Statuses[string(s)] = s
+	}
+	if t.columns == jobColumns {
+		m.Columns["branch"] = func(r *storage.Run, v *sqlstore.Value) { r.Labels = filter.Labels{dataset.Branch: {v.Text()}} }
+		m.Columns["error_code"] = func(r *storage.Run, v *sqlstore.Value) { r.Error = &storage.RunError{Code: v.Text()} }
+		m.Columns["error_message"] = func(r *storage.Run, v *sqlstore.Value) { r.Error.Message = v.Text() }
+	}
+	return m
 }

@@ -11,18 +11,22 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/integration/internal/dataset"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
 // The peers neither check their rows nor seal their cursors.
 
+const (
+	plainName = "hand-written"
+	floor     = "floor"
+)
+
 // A query is a request as the peers read it.
 type query struct {
-	tenant, workflow, status, cursor string
-	limit                            int
+	selection
+	tenant, cursor string
+	limit          int
 }
 
 type response[T any] struct {
@@ -35,7 +39,7 @@ func handle(list func(*http.Request, query) (any, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		values := r.URL.Query()
 		limit, _ := strconv.Atoi(values.Get("limit"))
-		page, err := list(r, query{runlist.BearerToken(r), values.Get("workflowId"), values.Get("status"), values.Get("cursor"), limit})
+		page, err := list(r, query{parseSelection(values), runlist.BearerToken(r), values.Get("cursor"), limit})
 		w.Header().Set("Content-Type", "application/json")
 		if body, ok := page.([]byte); ok && err == nil {
 			_, err = w.Write(body)
@@ -50,84 +54,99 @@ func handle(list func(*http.Request, query) (any, error)) http.Handler {
 	})
 }
 
-func plainCursor(created int64, id string) string { return strconv.FormatInt(created, 10) + "." + id }
+func plainCursor(nanos int64, id string) string { return strconv.FormatInt(nanos, 10) + "." + id }
 
-func plainCursorAt(i int, _ filter.Filter) (string, error) {
-	r := dataset.Run(i, 0)
-	return plainCursor(r.CreatedAt.UnixNano(), r.ID.Opaque), nil
+func plainCursorAt(l *list, k int) (string, error) {
+	return plainCursor(l.entries[k].nanos, l.entries[k].id), nil
 }
 
-// statements prepares one keyset query for each shape of request, in the form
-// that runs fastest: with its limit written in, and on PostgreSQL with its values
-// in subqueries, so that the server keeps one plan.
-type statements struct {
-	d        *database
-	prefix   func(index string) string // up to the condition on the tenant, $1; index is one of indexNames
-	prepared map[[3]int]*sql.Stmt
+// keysets prepares one keyset query for each shape of request, in the form that
+// runs fastest: with its limit written in, several values as a merge of index ranges,
+// and on PostgreSQL with its values in subqueries, so that the server keeps one plan.
+type keysets struct {
+	*arena
+	columns  string // in which TIME stands for the column of the sort
+	prepared map[shape]*sql.Stmt
 }
 
-func newStatements(d *database, prefix func(index string) string) *statements {
-	return &statements{d, prefix, map[[3]int]*sql.Stmt{}}
+type shape struct {
+	values   [len(filtered)]int // how many each column is compared with; several in at most one
+	byFinish bool
+	limit    int
 }
 
-func (s *statements) query(ctx context.Context, q query) (*sql.Rows, error) {
-	nanos, id, _ := strings.Cut(q.cursor, ".")
-	created, err := strconv.ParseInt(nanos, 10, 64)
+var filtered = [...]string{"workflow_id", "status", "branch"}
+
+func (a *arena) keysets(columns string) *keysets { return &keysets{a, columns, map[shape]*sql.Stmt{}} }
+
+func (k *keysets) query(ctx context.Context, q query) (*sql.Rows, error) {
+	after, id, _ := strings.Cut(cmp.Or(q.cursor, "9223372036854775807"), ".")
+	nanos, err := strconv.ParseInt(after, 10, 64)
 	if err != nil {
 		return nil, err
 	}
-	args, shape := []any{q.tenant, created, id}, [3]int{2: q.limit}
-	for i, value := range [...]string{q.workflow, q.status} {
-		if value != "" {
+	args, s := []any{q.tenant, nanos, id}, shape{byFinish: q.byFinish, limit: q.limit}
+	for i, values := range [...]string{q.workflows, q.statuses, q.branch} {
+		for value := range strings.FieldsFuncSeq(values, func(r rune) bool { return r == ',' }) {
 			args = append(args, value)
-			shape[i] = len(args)
+			s.values[i]++
 		}
 	}
-	if s.prepared[shape] == nil {
-		if s.prepared[shape], err = s.d.PrepareContext(ctx, s.text(shape)); err != nil {
+	if k.prepared[s] == nil {
+		if k.prepared[s], err = k.peerDB.PrepareContext(ctx, k.text(s)); err != nil {
 			return nil, err
 		}
 	}
-	return s.prepared[shape].QueryContext(ctx, args...)
+	return k.prepared[s].QueryContext(ctx, args...)
 }
 
-func (s *statements) text(shape [3]int) string {
-	text := " AND (created_at, id) < ($2, $3)"
-	var index []string
-	for i, column := range [...]string{"workflow_id", "status"} {
-		if shape[i] != 0 {
-			text += fmt.Sprintf(" AND %s = $%d", column, shape[i])
-			index = append(index, strings.TrimSuffix(column, "_id"))
+func (k *keysets) text(s shape) string {
+	time, arg := "created_at", func(n int, _ string) string { return fmt.Sprint("$", n) }
+	if s.byFinish {
+		time = "completed_at"
+	}
+	if k.dialect == sqlstore.PostgreSQL {
+		arg = func(n int, cast string) string { return fmt.Sprintf("(SELECT $%d::%s)", n, cast) }
+	}
+	order := fmt.Sprintf(" ORDER BY %s DESC, id DESC LIMIT %d", time, s.limit+1)
+	arms := make([]string, max(1, slices.Max(s.values[:])))
+	for arm := range arms {
+		where := fmt.Sprintf("tenant = %s AND (%s, id) < (%s, %s)", arg(1, "text"), time, arg(2, "bigint"), arg(3, "text"))
+		index, next := "", 4
+		for i, n := range s.values {
+			if n > 0 {
+				where += fmt.Sprintf(" AND %s = %s", filtered[i], arg(next+arm%n, "text"))
+				index, next = index+filtered[i]+", ", next+n
+			}
+		}
+		arms[arm] = fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.ReplaceAll(k.columns, "TIME", time), k.peerTable.from(k.dialect, index+time+", id"), where)
+		if k.dialect == sqlstore.PostgreSQL && len(arms) > 1 {
+			arms[arm] = "(" + arms[arm] + order + ")"
 		}
 	}
-	text = s.prefix(cmp.Or(strings.Join(index, "_"), "time")) + text
-	if s.d.dialect == sqlstore.PostgreSQL {
-		text = strings.NewReplacer("$1", "(SELECT $1::text)", "$2", "(SELECT $2::bigint)", "$3", "(SELECT $3::text)",
-			"$4", "(SELECT $4::text)", "$5", "(SELECT $5::text)").Replace(text)
-	}
-	return fmt.Sprintf("%s ORDER BY created_at DESC, id DESC LIMIT %d", text, shape[2]+1)
+	return strings.Join(arms, " UNION ALL ") + order
 }
 
 // plain is a hand-written handler over database/sql and encoding/json. scan
 // reads one row and returns its position.
-func plain[T any](name string, s *statements, scan func(*sql.Rows, *T) (created int64, id string, err error)) contender {
-	return contender{name: name, cursor: plainCursorAt, handler: handle(func(r *http.Request, q query) (any, error) {
-		rows, err := s.query(r.Context(), q)
+func plain[T any](k *keysets, scan func(*sql.Rows, *query, *T) (nanos int64, id string, err error)) contender {
+	return contender{name: plainName, cursor: plainCursorAt, handler: handle(func(r *http.Request, q query) (any, error) {
+		rows, err := k.query(r.Context(), q)
 		if err != nil {
 			return nil, err
 		}
 		defer rows.Close()
 		page := response[T]{Runs: make([]T, 0, q.limit)}
-		var created int64
+		var nanos int64
 		var id string
 		for rows.Next() {
 			n := len(page.Runs)
 			if n == q.limit {
-				page.NextCursor = plainCursor(created, id)
+				page.NextCursor = plainCursor(nanos, id)
 				break
 			}
 			page.Runs = page.Runs[:n+1]
-			if created, id, err = scan(rows, &page.Runs[n]); err != nil {
+			if nanos, id, err = scan(rows, &q, &page.Runs[n]); err != nil {
 				return nil, err
 			}
 		}
@@ -135,70 +154,92 @@ func plain[T any](name string, s *statements, scan func(*sql.Rows, *T) (created 
 	})}
 }
 
-const (
-	plainName = "plain"
-	rawName   = "plain, raw JSON"
-)
-
-// plainOverSnapshots returns the handler that unmarshals each row into its
-// struct, and the one that passes the rows on as json.RawMessage.
-func plainOverSnapshots(d *database) []contender {
-	s := newStatements(d, snapshotTable.selecting(d, "created_at, id, snapshot"))
-	var r snapshotRow
-	var text sql.RawBytes
-	return []contender{
-		plain(plainName, s, func(rows *sql.Rows, run *snapshot) (int64, string, error) {
-			err := rows.Scan(&r.CreatedAt, &r.ID, &text)
-			return r.CreatedAt, r.ID, cmp.Or(err, json.Unmarshal(text, run))
-		}),
-		plain(rawName, s, func(rows *sql.Rows, run *json.RawMessage) (int64, string, error) {
-			err := rows.Scan(&r.CreatedAt, &r.ID, (*[]byte)(run))
-			return r.CreatedAt, r.ID, err
-		}),
+// handWritten returns the handler that a host would write for these lists.
+func (a *arena) handWritten(lists []list) (contender, error) {
+	switch {
+	case a.store != inMemory:
+		return a.plainSQL(), nil
+	case a.set.Busy:
+		return marshalling[item](lists)
 	}
+	return marshalling[snapshot](lists)
 }
 
-func plainOverTyped(d *database) contender {
-	var r typedRow
-	s := newStatements(d, typedTable.selecting(d, "*"))
-	return plain(rawName, s, func(rows *sql.Rows, run *snapshot) (int64, string, error) {
-		err := rows.Scan(&r.Tenant, &r.ID, &r.CreatedAt, &r.WorkflowID, &r.Status, &r.UserID, &r.NodeID, &r.StartedAt, &r.CompletedAt, &r.Inputs)
-		*run = r.snapshot()
+// plainSQL reads the peers' table. It passes stored JSON on as json.RawMessage,
+// which is twice as fast as unmarshalling it.
+func (a *arena) plainSQL() contender {
+	var r jobRow
+	switch a.peerTable.columns {
+	case typedColumns:
+		fields := r.typedRow.fields()
+		return plain(a.keysets("*"), func(rows *sql.Rows, _ *query, run *snapshot) (int64, string, error) {
+			err := rows.Scan(fields...)
+			*run = r.snapshot()
+			return r.CreatedAt, r.ID, err
+		})
+	case jobColumns:
+		fields := r.fields()
+		return plain(a.keysets("*"), func(rows *sql.Rows, q *query, run *item) (int64, string, error) {
+			err := rows.Scan(fields...)
+			if *run = r.item(); q.byFinish && err == nil {
+				return *r.CompletedAt, r.ID, nil
+			}
+			return r.CreatedAt, r.ID, err
+		})
+	}
+	return plain(a.keysets("TIME, id, snapshot"), func(rows *sql.Rows, _ *query, run *json.RawMessage) (int64, string, error) {
+		err := rows.Scan(&r.CreatedAt, &r.ID, (*[]byte)(run))
 		return r.CreatedAt, r.ID, err
 	})
 }
 
+// floor is the least that any handler over database/sql must do with stored JSON:
+// run a prepared query and copy the bytes out, unchecked. It is no peer.
+func (a *arena) floor() contender {
+	k := a.keysets("snapshot")
+	var body []byte
+	return contender{name: floor, cursor: plainCursorAt, handler: handle(func(r *http.Request, q query) (any, error) {
+		rows, err := k.query(r.Context(), q)
+		if err != nil {
+			return nil, err
+		}
+		defer rows.Close()
+		var text sql.RawBytes
+		dest := []any{&text}
+		body = body[:0]
+		for n := 0; rows.Next() && n < q.limit; n++ {
+			if err := rows.Scan(dest...); err != nil {
+				return nil, err
+			}
+			body = append(body, text...)
+		}
+		return body, rows.Err()
+	})}
+}
+
 // marshalling is the peer of the memory store. It has each list ready as a slice
 // of structs, and its cursor is an offset, so all that it does is marshal.
-func marshalling[Run any](name string, all []list, size int) (contender, error) {
-	slicesOf, offsets := map[filter.Filter][]Run{}, map[filter.Filter][]int{}
-	parsed := map[int]Run{}
-	for _, l := range all {
-		offsets[l.filter] = l.matches
-		for _, i := range l.matches {
-			s, ok := parsed[i]
+func marshalling[Run any](lists []list) (contender, error) {
+	ready, parsed := map[selection][]Run{}, map[int]Run{}
+	for _, l := range lists {
+		for _, e := range l.entries {
+			run, ok := parsed[e.number]
 			if !ok {
-				text, err := dataset.Run(i, size).MarshalJSON()
-				if err := cmp.Or(err, json.Unmarshal(text, &s)); err != nil {
+				text, err := l.text(e.number)
+				if err := cmp.Or(err, json.Unmarshal(text, &run)); err != nil {
 					return contender{}, err
 				}
-				parsed[i] = s
+				parsed[e.number] = run
 			}
-			slicesOf[l.filter] = append(slicesOf[l.filter], s)
+			ready[l.selection] = append(ready[l.selection], run)
 		}
 	}
 	return contender{
-		name: name,
-		cursor: func(i int, f filter.Filter) (string, error) {
-			return strconv.Itoa(slices.Index(offsets[f], i) + 1), nil
-		},
+		name:   plainName,
+		cursor: func(_ *list, k int) (string, error) { return strconv.Itoa(k + 1), nil },
 		handler: handle(func(_ *http.Request, q query) (any, error) {
-			f := filter.Filter{WorkflowID: q.workflow}
-			if q.status != "" {
-				f.Statuses = filter.Statuses(filter.Status(q.status))
-			}
-			offset, err := strconv.Atoi(q.cursor)
-			rest := slicesOf[f][offset:]
+			offset, err := strconv.Atoi(cmp.Or(q.cursor, "0"))
+			rest := ready[q.selection][offset:]
 			return response[Run]{rest[:min(q.limit, len(rest))], strconv.Itoa(offset + q.limit)}, err
 		}),
 	}, nil

@@ -88,25 +88,50 @@ func (p riverPeer) insert(ctx context.Context, runs ...storage.Run) error {
 	return err
 }
 
-// load inserts run i as job i+1, and adds an index for each filter.
-func (p riverPeer) load(ctx context.Context, d *database, n, size int) error {
-	if err := dataset.Load(ctx, p.insert, n, size); err != nil {
+// riverLayout has run i as job i+1, and an index for each filter. An empty table
+// is there to be written to, and keeps to River's own indexes.
+var riverLayout = layout{"river", func(ctx context.Context, db *database) error {
+	if db.dialect == sqlstore.SQLite {
+		if err := db.exec(ctx, "PRAGMA journal_mode=WAL"); err != nil {
+			return err
+		}
+	}
+	p, err := openRiver(ctx, db)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	if err := db.set.Load(ctx, p.insert); err != nil || db.set.Runs == 0 {
 		return err
 	}
 	for i, columns := range []string{"", "kind,", "state,", "kind, state,"} {
-		if err := d.exec(ctx, fmt.Sprintf("CREATE INDEX river_job_%d ON river_job (queue, %s id)", i, columns)); err != nil {
+		if err := db.exec(ctx, fmt.Sprintf("CREATE INDEX river_job_%d ON river_job (queue, %s id)", i, columns)); err != nil {
 			return err
 		}
 	}
 	return nil
+}}
+
+// newestJobs lists a tenant's jobs. Queues, Kinds and States compare with lists,
+// which would lose the index's order.
+func newestJobs(q query) *river.JobListParams {
+	where, args := "queue = @tenant", river.NamedArgs{"tenant": q.tenant}
+	if q.workflows != "" {
+		where, args["workflow"] = where+" AND kind = @workflow", q.workflows
+	}
+	if q.statuses != "" {
+		where, args["status"] = where+" AND state = @status", string(riverStates[filter.Status(q.statuses)])
+	}
+	return byID.States().Where(where, args).First(q.limit)
 }
 
+var byID = river.NewJobListParams().OrderBy(river.JobListOrderByID, river.SortOrderDesc)
+
 func (p riverPeer) contender(ctx context.Context) contender {
-	byID := river.NewJobListParams().OrderBy(river.JobListOrderByID, river.SortOrderDesc)
 	return contender{
 		name: riverName,
-		cursor: func(i int, _ filter.Filter) (string, error) {
-			result, err := p.client.JobList(ctx, byID.IDs(int64(i+1)))
+		cursor: func(l *list, k int) (string, error) {
+			result, err := p.client.JobList(ctx, byID.IDs(int64(l.entries[k].number+1)))
 			if err != nil {
 				return "", err
 			}
@@ -114,19 +139,15 @@ func (p riverPeer) contender(ctx context.Context) contender {
 			return string(text), err
 		},
 		handler: handle(func(r *http.Request, q query) (any, error) {
-			var after river.JobListCursor
-			if err := after.UnmarshalText([]byte(q.cursor)); err != nil {
-				return nil, err
+			params := newestJobs(q)
+			if q.cursor != "" {
+				var after river.JobListCursor
+				if err := after.UnmarshalText([]byte(q.cursor)); err != nil {
+					return nil, err
+				}
+				params = params.After(&after)
 			}
-			// Queues, Kinds and States compare with lists, which would lose the index's order.
-			where, args := "queue = @tenant", river.NamedArgs{"tenant": q.tenant}
-			if q.workflow != "" {
-				where, args["workflow"] = where+" AND kind = @workflow", q.workflow
-			}
-			if q.status != "" {
-				where, args["status"] = where+" AND state = @status", string(riverStates[filter.Status(q.status)])
-			}
-			result, err := p.client.JobList(r.Context(), byID.States().Where(where, args).After(&after).First(q.limit))
+			result, err := p.client.JobList(r.Context(), params)
 			if err != nil || result.LastCursor == nil {
 				return response[json.RawMessage]{Runs: []json.RawMessage{}}, err
 			}

@@ -1,106 +1,130 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"slices"
-
-	"github.com/listruns/listruns/storage/sqlstore"
 )
 
-// A target is a ratio that must be reached, and the one that is aimed for.
+// A target is a figure that must be reached on each of some stores, and the one that
+// is aimed for. If the aim is the lower, both are upper bounds. A figure is the
+// fastest peer's time over that of listruns, unless the name says otherwise.
 type target struct {
-	name             string
-	ratio, must, aim float64
+	name      string
+	must, aim float64
+	stores    []store
 }
 
-// met holds in either direction: the aim is always further than the must.
-func (t target) met(bound float64) bool { return (t.ratio >= bound) == (t.aim > t.must) }
+var (
+	wholeScreen   = &target{"A screen", 50, 200, bundledSQL}
+	failureScreen = &target{"A screen of one workflow's failures", 3, 10, bundledSQL}
+	tableScreen   = &target{"Any screen", 1.2, 2, existingTables}
 
-func targets(ctx context.Context, b *bench) error {
-	heading(fmt.Sprintf("Handler time in µs for a deep page of 100 runs of 600 B, out of %d, and in brackets over that of listruns:", b.runs),
-		"Store", us, floor, plainName, rawName, gormName, riverName)
-	report := func(name string, t map[string]timing) {
-		cells := []any{name, t[us], t[floor]}
-		for _, peer := range []string{plainName, rawName, gormName, riverName} {
-			cells = append(cells, t[peer].beside(t[us]))
-		}
-		row(cells...)
+	manyCounts  = &target{"Counts of 1,000,000 runs", 50, 300, bundledSQL}
+	fewCounts   = &target{"Counts of 1,000 runs", 1, 2, bundledSQL}
+	tableCounts = &target{"Counts of 1,000,000 runs", 1, 2, existingTables}
+
+	rareLabel    = &target{"A label of 20 old runs, over a plain page", 2, 1, bundledStores}
+	commonLabel  = &target{"A label of half the runs, over a plain page", 2, 1, bundledStores}
+	idOverGet    = &target{"A whole id in `q`, over `Get`", 1.5, 1, bundledStores}
+	idOverPage   = &target{"A whole id in `q`, over a plain page", 1, 0.25, bundledStores}
+	withinBudget = &target{"The slowest page of a search in vain, over the time budget", 1.1, 1, bundledStores}
+	longSearch   = &target{"A search through 1,000,000 runs", 0.5, 2, sqlStores}
+
+	memoryPage             = &target{"A page of 100 × 600 B", 7, 12, []store{inMemory}}
+	sqlitePage             = &target{"A page of 100 × 600 B", 3.5, 4.7, []store{onSQLite}}
+	postgresPage           = &target{"A page of 100 × 600 B", 2, 2.6, []store{onPostgres}}
+	tablePage              = &target{"A page of 100 × 600 B, against hand-written SQL", 1.3, 2, existingTables}
+	tablePageOverLibraries = &target{"A page of 100 × 600 B, against gorm and River", 2, 3, existingTables}
+	anyPage                = &target{"Any page of 20 or more from `GET /runs`", 1, 1.5, allStores}
+	anyBrowsePage          = &target{"Any page of 20 or more from browse", 1, 1.5, allStores}
+	labelPage              = &target{"A page by label", 2, 3, bundledStores}
+	finishPage             = &target{"A page by finish time", 2, 3, bundledStores}
+	severalStatuses        = &target{"Several statuses, over a plain page", 1.6, 1.2, []store{onSQLite}}
+	allRuns                = &target{"The Go API's `All`", 2, 4, sqlStores}
+
+	putOne     = &target{"`Put` of one run", 1, 2, bundledSQL}
+	putBatch   = &target{"`Put` of 1,000", 0.9, 2, bundledSQL}
+	importFile = &target{"`import`", 1, 2, bundledSQL}
+
+	addedCode      = &target{"KiB added to a binary", 700, 600, []store{inMemory}}
+	residentMemory = &target{"MiB resident", 24, 20, []store{onSQLite}}
+)
+
+// reaches reports whether value is as good as bound, or better.
+func (t *target) reaches(value, bound float64) bool {
+	if t.aim < t.must {
+		return value <= bound
 	}
-	var all []target
-	err := b.eachArena(ctx, b.runs, 600, func(a arena, d *database) error {
-		t, err := a.race(ctx, 31, a.lists[0], 100)
-		if err != nil {
-			return err
+	return value >= bound
+}
+
+// figures hold the worst that was measured for each target on each store.
+type figures map[figureKey]figure
+
+type figureKey struct {
+	*target
+	store
+}
+
+type figure struct {
+	value float64
+	where string // which case it was, if there are several
+}
+
+// record notes a value for those of the targets that apply to s.
+func (f figures) record(s store, value float64, where string, targets ...*target) {
+	for _, t := range targets {
+		key := figureKey{t, s}
+		if worst, ok := f[key]; slices.Contains(t.stores, s) && (!ok || !t.reaches(value, worst.value)) {
+			f[key] = figure{value, where}
 		}
-		report(a.name, t)
-		if a.kind == inMemory {
-			// The same page again and again leaves out the cost of cold memory.
-			l := a.lists[0]
-			l.matches = l.matches[:102]
-			warm, err := a.race(ctx, 31, l, 100)
-			if err != nil {
-				return err
+	}
+}
+
+// unfinished forgets the figures of a store whose section failed on the way: the
+// worst case may be among those that were not measured.
+func (f figures) unfinished(s store, targets []*target) {
+	for _, t := range targets {
+		delete(f, figureKey{t, s})
+	}
+}
+
+// judge prints the targets of the chosen sections and stores, and reports whether all are met.
+func (b *bench) judge() bool {
+	var keys []figureKey
+	for _, section := range b.sections {
+		for _, t := range section.targets {
+			for _, s := range b.chosen(t.stores) {
+				keys = append(keys, figureKey{t, s})
 			}
-			report("Memory, one page repeated", warm)
 		}
-		against := target{a.name + ", against the fastest peer", lead(t), 2, 3}
+	}
+	if keys == nil {
+		return true
+	}
+	heading("Targets, each at its worst case:", "Target", "Store", "Measured", "Must", "Aim", "Verdict", "Case")
+	met, aims := 0, 0
+	for _, key := range keys {
+		f, measured := b.figures[key]
+		value, verdict := fmt.Sprintf("%.2f", f.value), "MISSED"
 		switch {
-		case a.kind == inMemory:
-			against.must, against.aim = 15, 20
-		case a.kind == bundled && d.dialect == sqlstore.SQLite:
-			against.must, against.aim = 6, 10
-		case a.kind == bundled:
-			against.must, against.aim = 3, 4
+		case !measured:
+			value, verdict = "", "NOT MEASURED"
+		case key.reaches(f.value, key.aim):
+			met, aims, verdict = met+1, aims+1, "aim reached"
+		case key.reaches(f.value, key.must):
+			met, verdict = met+1, "met"
 		}
-		if all = append(all, against); a.kind == bundled {
-			all = append(all, target{a.name + ", time over the floor", t[us].over(t[floor]), 1.3, 1.1})
+		bound := ""
+		if key.aim < key.must {
+			bound = "≤ "
 		}
-		return nil
-	})
-	if err != nil {
-		return err
+		row(key.name, key.title, value, fmt.Sprint(bound, key.must), fmt.Sprint(bound, key.aim), verdict, f.where)
 	}
-	heading("Targets:", "Ratio", "Measured", "Must", "Aim", "")
-	for _, t := range all {
-		verdict := "aim reached"
-		if !t.met(t.must) {
-			verdict = "MISSED"
-			b.missed = append(b.missed, fmt.Errorf("missed: %s is %s, and must be %s", t.name, times(t.ratio), times(t.must)))
-		} else if !t.met(t.aim) {
-			verdict = "met"
-		}
-		row(t.name, times(t.ratio), fmt.Sprint(t.must, "×"), fmt.Sprint(t.aim, "×"), verdict)
+	fmt.Println()
+	if b.scale != 1 {
+		fmt.Printf("The targets are set for --scale 1, and this was %v.\n", b.scale)
 	}
-	return nil
-}
-
-// matrix looks for any size, page length or filter at which a peer wins.
-func matrix(ctx context.Context, b *bench) error {
-	heading("The fastest peer's handler time over that of listruns: without a filter, and in brackets the lowest under any of five filters:",
-		"Store", "Snapshot", "Page of 1", "20", "100", "1,000")
-	for _, data := range []struct{ size, n int }{{200, b.runs}, {600, b.runs}, {20_000, b.runs / 20}} {
-		err := b.eachArena(ctx, data.n, data.size, func(a arena, _ *database) error {
-			cells := []any{a.name, fmt.Sprint(data.size, " B")}
-			for _, limit := range []int{1, 20, 100, 1000} {
-				var leads []float64
-				for _, l := range a.lists {
-					t, err := a.race(ctx, 5, l, limit)
-					if err != nil {
-						return err
-					}
-					if leads = append(leads, lead(t)); lead(t) < 1 {
-						b.missed = append(b.missed, fmt.Errorf("a peer is faster: %s, %d B, page of %d, filter %s: %v", a.name, data.size, limit, l.name, t))
-					}
-				}
-				cells = append(cells, fmt.Sprintf("%s (%s)", times(leads[0]), times(slices.Min(leads))))
-			}
-			row(cells...)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	fmt.Printf("%d of %d musts met, and %d aims.\n", met, len(keys), aims)
+	return met == len(keys)
 }

@@ -10,87 +10,101 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/integration/internal/dataset"
+	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 )
 
-// writes times durable writes beside River's inserts, with River's own indexes only.
+// writes times durable writes, with labels and counts kept, beside River's inserts.
 func writes(ctx context.Context, b *bench) error {
+	set, file := b.scaled(busyRuns), filepath.Join(b.scratch, "runs.jsonl")
 	host, err := b.build(ctx, "examples/host")
-	if err != nil {
-		return err
-	}
-	file := filepath.Join(b.dir, "runs.jsonl")
-	if err := writeLines(file, b.runs); err != nil {
+	if err := cmp.Or(err, writeLines(ctx, file, set)); err != nil {
 		return err
 	}
 	heading("Runs of 600 B written per second, with durable commits:", "Store", "How", us, riverName, "Ratio")
-	return b.eachDatabase(ctx, 0, 0, func(d *database) error {
-		peer, err := openRiver(ctx, d)
+	return b.eachArena(ctx, setup{stores: bundledSQL, river: true}, func(ctx context.Context, a *arena) error {
+		river, err := openRiver(ctx, a.riverDB)
 		if err != nil {
 			return err
 		}
-		defer peer.close()
-		report := func(how string, n int, t map[string]timing) {
-			rate := func(t timing) string { return fmt.Sprintf("%.0f", float64(n)*1e9/t.median()) }
-			row(d.name, how, rate(t[us]), rate(t[riverName]), times(t[riverName].over(t[us])))
+		defer river.close()
+		report := func(how string, n int, t timings, targets ...*target) {
+			rate := func(t timing) string { return number(int(float64(n) * 1e9 / t.median())) }
+			row(a.title, how, rate(t[us]), rate(t[riverName]), times(t.lead()))
+			b.record(a.store, t.lead(), "", targets...)
 		}
 
-		if _, err := command(ctx, host, "migrate", "--store", d.url); err != nil {
+		if _, err := command(ctx, host, "migrate", "--store", a.db.url); err != nil {
 			return err
 		}
-		start := time.Now()
-		if _, err := command(ctx, host, "import", "--store", d.url, file); err != nil {
+		began := time.Now()
+		if _, err := command(ctx, host, "import", "--store", a.db.url, file); err != nil {
 			return err
 		}
-		imported := time.Since(start)
-		if err := dataset.Load(ctx, peer.insert, b.runs, 600); err != nil {
+		imported, inserting := time.Since(began), time.Duration(0)
+		err = set.Load(ctx, func(ctx context.Context, runs ...storage.Run) error {
+			defer func(began time.Time) { inserting += time.Since(began) }(time.Now())
+			return river.insert(ctx, runs...)
+		})
+		if err != nil {
 			return err
 		}
-		report(fmt.Sprintf("`import` of %d, beside `InsertMany` from memory", b.runs), b.runs,
-			map[string]timing{us: {float64(imported)}, riverName: {float64(time.Since(start) - imported)}})
+		report("`import` of "+number(set.Runs), set.Runs, timings{us: {float64(imported)}, riverName: {float64(inserting)}}, importFile)
 
-		next := b.runs
-		for _, n := range []int{1, 1000} {
-			batch := make([]storage.Run, n)
-			for i := range batch {
-				batch[i] = dataset.Run(i, 600)
-			}
-			putting := func(name string, put func(context.Context, ...storage.Run) error) timed {
-				return timed{name, func(int) error {
-					for i := range batch {
-						keys := dataset.Run(next, 0)
-						batch[i].ID, batch[i].CreatedAt, batch[i].WorkflowID, batch[i].Status = keys.ID, keys.CreatedAt, keys.WorkflowID, keys.Status
-						next++
-					}
-					return put(ctx, batch...)
-				}}
-			}
-			t, err := race(ctx, 11, putting(us, d.store.Put), putting(riverName, peer.insert))
+		ours, theirs := &writer{set, set.Runs, a.storage.(bundledStore).Put}, &writer{set, set.Runs, river.insert}
+		for _, c := range []struct {
+			batch   int
+			targets []*target
+		}{{1, []*target{putOne}}, {1000, []*target{putBatch}}} {
+			how := "`Put` of " + number(c.batch)
+			t, err := pace{15, careful.turn}.race(ctx, how, ours.batches(ctx, us, c.batch), theirs.batches(ctx, riverName, c.batch))
 			if err != nil {
 				return err
 			}
-			report(fmt.Sprintf("`Put` of %d", n), n, t)
+			report(how, c.batch, t, c.targets...)
 		}
-		return nil
+		summary, err := a.engine.Summarize(ctx, runlist.SummaryRequest{Tenant: dataset.Big})
+		if err == nil && summary.Total != ours.next {
+			return fmt.Errorf("%d runs were written, and %d are counted", ours.next, summary.Total)
+		}
+		return err
 	})
 }
 
-func writeLines(path string, n int) error {
+// A writer writes the runs that follow a set.
+type writer struct {
+	set  dataset.Set
+	next int
+	put  func(context.Context, ...storage.Run) error
+}
+
+func (w *writer) batches(ctx context.Context, name string, n int) timed {
+	batch := make([]storage.Run, n)
+	return timed{name, func(int) error {
+		for i := range batch {
+			batch[i] = w.set.Run(w.next)
+			w.next++
+		}
+		return w.put(ctx, batch...)
+	}}
+}
+
+func writeLines(ctx context.Context, path string, set dataset.Set) error {
 	f, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	w := bufio.NewWriter(f)
-	for i := range n {
-		run := dataset.Run(i, 600)
-		line, err := run.AppendItem(nil)
-		if err != nil {
-			return err
+	err = set.Load(ctx, func(_ context.Context, runs ...storage.Run) error {
+		for i := range runs {
+			line, err := runs[i].AppendItem(w.AvailableBuffer())
+			if err != nil {
+				return err
+			}
+			_, _ = w.Write(append(line, '\n')) // Flush returns the error
 		}
-		if _, err := w.Write(append(line, '\n')); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(w.Flush(), f.Close())
+		return nil
+	})
+	return cmp.Or(err, w.Flush(), f.Close())
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"time"
 
@@ -36,11 +35,8 @@ func CreatedAt(i int) time.Time { return Epoch.Add(time.Duration(i/2) * 10 * tim
 func Run(i, size int) storage.Run {
 	random := rand.New(rand.NewPCG(uint64(i), 182))
 	created := CreatedAt(i)
-	var id ulid.ULID
-	_ = id.SetTime(ulid.Timestamp(created)) // fails only after the year 10889
-	_ = id.SetEntropy(fmt.Appendf(nil, "%010d", i))
 	r := storage.Run{
-		ID: tenant.RunID{Tenant: Big, Opaque: id.String()}, CreatedAt: created,
+		ID: tenant.RunID{Tenant: Big, Opaque: opaque(created, i)}, CreatedAt: created,
 		WorkflowID: Common, Status: status(random.IntN(1000)),
 		Owner: storage.Owner{Subject: Subject(fmt.Sprint("u", random.IntN(100)))},
 	}
@@ -59,6 +55,13 @@ func Run(i, size int) storage.Run {
 		r.Inputs = inputs(random, size-370)
 	}
 	return r
+}
+
+func opaque(created time.Time, i int) string {
+	var id ulid.ULID
+	_ = id.SetTime(ulid.Timestamp(created)) // fails only after the year 10889
+	_ = id.SetEntropy(fmt.Appendf(nil, "%010d", i))
+	return id.String()
 }
 
 // Subject returns the subject of a user.
@@ -101,27 +104,7 @@ func inputs(random *rand.Rand, size int) json.RawMessage {
 	return b
 }
 
-// Batches yields runs from to n-1, a few at a time. It reuses the slice.
-func Batches(from, n, size int) iter.Seq[[]storage.Run] {
-	return func(yield func([]storage.Run) bool) {
-		var batch []storage.Run
-		for i := from; i < n; i++ {
-			if batch = append(batch, Run(i, size)); len(batch) == 5000 || len(batch)*size > 4<<20 || i == n-1 {
-				if !yield(batch) {
-					return
-				}
-				batch = batch[:0]
-			}
-		}
-	}
-}
-
 // Load writes the first n runs with a store's Put.
 func Load(ctx context.Context, put func(context.Context, ...storage.Run) error, n, size int) error {
-	for batch := range Batches(0, n, size) {
-		if err := put(ctx, batch...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return Set{Runs: n, Size: size}.Load(ctx, put)
 }
