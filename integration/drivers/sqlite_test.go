@@ -49,6 +49,14 @@ func TestSharedCache(t *testing.T) {
 	dbtest.Each(t, dbtest.SQLiteBackends(), func(t *testing.T, b dbtest.Backend) {
 		s := newSite(t, b, openDefault(t, b, "file:"+b.NewDSN(t)+"?cache=shared"))
 		together(t, 15, s.reads(), s.writes())
+
+		// A reader of the host's locks the table until it closes its rows.
+		reading, err := s.db.QueryContext(t.Context(), "SELECT id FROM listruns_runs")
+		require.NoError(t, err)
+		require.True(t, reading.Next())
+		require.NoError(t, reading.Err())
+		time.AfterFunc(50*time.Millisecond, func() { reading.Close() })
+		together(t, 1, s.writes())
 	})
 }
 

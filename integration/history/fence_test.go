@@ -136,7 +136,6 @@ func TestReadersLetARevocationIn(t *testing.T) {
 			}, time.Minute, 3*time.Millisecond)
 			waited += count() - before
 		}
-		t.Log("WAITED", waited)
-		assert.LessOrEqual(t, waited, 3*revocations)
+		assert.LessOrEqual(t, waited, revocations)
 	})
 }

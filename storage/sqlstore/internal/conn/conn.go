@@ -87,6 +87,12 @@ func (d *DB) blameDialect(ctx context.Context, err error) error {
 // Builder returns one for d's dialect.
 func (d *DB) Builder() keyset.Builder { return keyset.Builder{Dialect: d.Dialect} }
 
+// Spare reports whether the pool can give one more connection without a wait.
+func (d *DB) Spare() bool {
+	stats := d.pool.Stats()
+	return stats.MaxOpenConnections == 0 || stats.InUse < stats.MaxOpenConnections
+}
+
 // A queue admits as many callers as it has room for. A nil one admits all.
 type queue chan struct{}
 
