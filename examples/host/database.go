@@ -30,7 +30,7 @@ type database struct {
 
 // Besides the lists' connections, these are for the host's own look-ups, such as
 // of a token, and for writes.
-const lookupConns, writeConns = 2, 4
+const lookupConns, writeConns = 2, 8
 
 // openDatabase makes a SQLite file only with create, so that a mistyped path
 // leaves none behind.

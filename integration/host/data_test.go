@@ -49,7 +49,7 @@ func TestImportExportPrune(t *testing.T) {
 		assert.Equal(t, line(3)+line(5)+line(9), export(t, store,
 			"--workflow", "w1", "--status", "FAILED", "--status", "completed", "--since", "2026-01-03", "--until", "2026-01-12T00:00:00Z", "--order", "oldest"))
 
-		assert.Equal(t, "deleted 4098 runs\n", store.Must(t, "prune", "--tenant", "acme", "--before", "2037-03-22T02:00:00+02:00"))
+		assert.Equal(t, "deleted 4098 runs\n", store.Must(t, "prune", "--tenant", "acme", "--before", "2037-03-22T02:00:00+02:00", "--unfinished"))
 		updated := strings.Replace(line(4099), "w1", "renamed", 1)
 		store.Import(t, line(4099)+updated)
 		assert.Equal(t, updated+line(4098), export(t, store))

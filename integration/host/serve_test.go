@@ -222,5 +222,5 @@ func TestRecoversFromADatabaseOutage(t *testing.T) {
 
 	require.NoError(t, server.ExecPostgres(pg.DSN(), "DROP INDEX listruns_runs_by_status"))
 	assert.Equal(t, http.StatusServiceUnavailable, host.Get(t, "/readyz", "").Status)
-	assert.Contains(t, host.Log(), "CREATE INDEX CONCURRENTLY listruns_runs_by_status")
+	assert.Contains(t, host.Log(), "index listruns_runs_by_status is missing")
 }
