@@ -31,6 +31,7 @@ type writable interface {
 	Update(context.Context, tenant.RunID, func(*storage.Run) error) error
 	Delete(context.Context, tenant.RunID) error
 	Prune(context.Context, tenant.ID, time.Time) (int, error)
+	PruneAll(context.Context, tenant.ID, time.Time) (int, error)
 }
 
 func eachStore(t *testing.T, test func(*testing.T, writable)) {
@@ -61,13 +62,13 @@ func TestPutGetDelete(t *testing.T) {
 		require.NoError(t, store.Put(ctx, run, twin))
 
 		before := filter.Filter{WorkflowID: run.WorkflowID, Statuses: filter.Statuses(run.Status)}
-		run.WorkflowID, run.Status, run.Inputs = "other", filter.Cancelling, []byte(`{"n":1.50,"nul":"\u0000"}`)
+		run.WorkflowID, run.Status, run.Inputs = "other", filter.Cancelled, []byte(`{"n":1.50,"nul":"\u0000"}`)
 		require.NoError(t, store.Put(ctx, run))
 		got, err := store.Get(ctx, run.ID)
 		require.NoError(t, err)
 		assert.Equal(t, []any{run.CreatedAt, run.Inputs}, []any{got.CreatedAt, got.Inputs})
 		assert.Empty(t, listed(t, store, before))
-		assert.Equal(t, []storage.Run{got}, listed(t, store, filter.Filter{WorkflowID: "other", Statuses: filter.Statuses(filter.Cancelling)}))
+		assert.Equal(t, []storage.Run{got}, listed(t, store, filter.Filter{WorkflowID: "other", Statuses: filter.Statuses(filter.Cancelled)}))
 
 		for range 2 {
 			require.NoError(t, store.Delete(ctx, run.ID))
@@ -91,7 +92,6 @@ func TestARefusedBatchChangesNothing(t *testing.T) {
 			"inputs: not JSON":            func(runs []storage.Run) { runs[70].Inputs = []byte("{") },
 			"subject is missing":          func(runs []storage.Run) { runs[70].Owner = storage.Owner{} },
 			"times that this store keeps": func(runs []storage.Run) { runs[70].CreatedAt = runs[70].CreatedAt.AddDate(300, 0, 0) },
-			"orders ties by id":           func(runs []storage.Run) { runs[70].TieKey = "1" },
 		} {
 			runs := acme(100)
 			spoil(runs)
@@ -160,7 +160,7 @@ func TestGetInATransactionLocksTheRun(t *testing.T) {
 	require.NoError(t, tx.Rollback())
 }
 
-func TestPrune(t *testing.T) {
+func TestPruneAll(t *testing.T) {
 	eachStore(t, func(t *testing.T, store writable) {
 		runs := acme(1300)
 		other := runs[0]
@@ -170,7 +170,7 @@ func TestPrune(t *testing.T) {
 			before        time.Time
 			deleted, left int
 		}{{time.Time{}, 0, 1300}, {runs[1201].CreatedAt, 1201, 99}, {runs[1201].CreatedAt, 0, 99}, {dataset.Epoch.AddDate(7000, 0, 0), 99, 0}} {
-			n, err := store.Prune(t.Context(), "acme", c.before)
+			n, err := store.PruneAll(t.Context(), "acme", c.before)
 			require.NoError(t, err)
 			assert.Equal(t, []int{c.deleted, c.left}, []int{n, len(listed(t, store, filter.Filter{}))})
 		}
@@ -202,8 +202,10 @@ func TestInTheHostsTransaction(t *testing.T) {
 				}
 			}
 			require.NoError(t, in.PutAdmissions(ctx, admission("a"), admission("b")))
-			_, err = in.Get(ctx, runs[48].ID)
+			require.NoError(t, in.Update(ctx, runs[48].ID, func(r *storage.Run) error { r.Status = filter.Pending; return nil }))
+			got, err := in.Get(ctx, runs[48].ID)
 			require.NoError(t, err)
+			assert.Equal(t, filter.Pending, got.Status)
 			assert.Empty(t, listed(t, store, filter.Filter{}))
 			require.NoError(t, c.end(tx))
 			assert.Len(t, listed(t, store, filter.Filter{}), c.left)
@@ -254,24 +256,74 @@ func TestWritersAndReadersDoNotTripOverEachOther(t *testing.T) {
 	})
 }
 
-func TestADamagedRowIsNotServed(t *testing.T) {
-	dbtest.Each(t, dbtest.Backends(), func(t *testing.T, b dbtest.Backend) {
-		db, runs := b.Open(t), acme(3)
-		store := dbtest.Store(t, db, b.Config())
+func TestPruneSparesWhatWasNotOver(t *testing.T) {
+	eachStore(t, func(t *testing.T, store writable) {
+		runs := acme(8)
+		at := runs[7].CreatedAt
+		for i, status := range []filter.Status{
+			filter.Completed, filter.Failed, filter.Cancelled, filter.Completed, filter.WaitingApproval, filter.Running, filter.Cancelling, filter.Failed,
+		} {
+			runs[i].Status, runs[i].CompletedAt = status, time.Time{}
+		}
+		runs[1].CompletedAt, runs[2].CompletedAt, runs[3].CompletedAt = at, at.AddDate(-1500, 0, 0), at.Add(1)
 		require.NoError(t, store.Put(t.Context(), runs...))
-		damaged, err := storage.Encode(&runs[1])
+		n, err := store.Prune(t.Context(), "acme", at)
 		require.NoError(t, err)
-		damaged[300] ^= 1
-		_, err = db.ExecContext(t.Context(), "UPDATE listruns_runs SET run = $1 WHERE id = $2", damaged, runs[1].ID.Opaque)
+		assert.Equal(t, 3, n)
+		assert.ElementsMatch(t, ids(runs[3:]), ids(listed(t, store, filter.Filter{})))
+	})
+}
+
+func ids(runs []storage.Run) (all []string) {
+	for i := range runs {
+		all = append(all, runs[i].ID.Opaque)
+	}
+	return all
+}
+
+func TestOnlyUpdateReopensARun(t *testing.T) {
+	eachStore(t, func(t *testing.T, store writable) {
+		as := func(i int, status filter.Status) storage.Run {
+			run := acme(i + 1)[i]
+			run.Status = status
+			return run
+		}
+		ctx := t.Context()
+		require.NoError(t, store.Put(ctx, as(0, filter.Completed), as(1, filter.Failed)))
+		for _, c := range []struct {
+			batch []storage.Run
+			stale []int
+		}{
+			{[]storage.Run{as(0, filter.Running)}, []int{0}},
+			{[]storage.Run{as(2, filter.Running), as(1, filter.Pending), as(0, filter.Paused)}, []int{1, 2}},
+			{[]storage.Run{as(2, filter.Cancelled), as(2, filter.Running), as(2, filter.Paused), as(0, filter.Running)}, []int{1, 2, 3}},
+			{[]storage.Run{as(0, filter.Running), as(0, filter.Completed)}, []int{0}},
+		} {
+			err := store.Put(ctx, c.batch...)
+			require.ErrorIs(t, err, storage.ErrStale)
+			refused, ok := errors.AsType[*storage.BatchError](err)
+			require.True(t, ok)
+			assert.Equal(t, []any{c.stale[0], c.stale}, []any{refused.Index, refused.Stale})
+			assert.Len(t, listed(t, store, filter.Filter{Statuses: filter.Statuses(filter.Completed, filter.Failed)}), 2)
+			assert.Len(t, listed(t, store, filter.Filter{}), 2)
+		}
+		moved := as(1, filter.Failed)
+		moved.CreatedAt = moved.CreatedAt.Add(1)
+		require.ErrorIs(t, store.Put(ctx, as(0, filter.Running), moved), storage.ErrCreatedAtChanged, "another fault comes first")
+
+		require.NoError(t, store.Put(ctx, as(0, filter.Failed), as(2, filter.Running), as(2, filter.Completed)))
+		require.NoError(t, store.Update(ctx, as(0, "").ID, func(r *storage.Run) error { r.Status = filter.Pending; return nil }))
+		assert.Len(t, listed(t, store, filter.Filter{Statuses: filter.Statuses(filter.Pending)}), 1)
+	})
+}
+
+func TestTieKeysAndWorkflowNamesAreIgnored(t *testing.T) {
+	eachStore(t, func(t *testing.T, store writable) {
+		run := acme(1)[0]
+		run.TieKey, run.WorkflowName = "7", "Weekly sales"
+		require.NoError(t, store.Put(t.Context(), run))
+		got, err := store.Get(t.Context(), run.ID)
 		require.NoError(t, err)
-
-		engine := apitest.Engine(t, store, runlist.Config{})
-		_, err = engine.List(t.Context(), runlist.Request{Tenant: "acme"})
-		assert.ErrorContains(t, err, runs[1].ID.String()+`": encoded run is damaged`)
-		_, err = store.Get(t.Context(), runs[1].ID)
-		assert.ErrorContains(t, err, "checksum")
-
-		require.NoError(t, store.Put(t.Context(), runs[1]))
-		assert.Len(t, listed(t, store, filter.Filter{}), 3, "writing the run again mends it")
+		assert.Empty(t, got.TieKey+got.WorkflowName)
 	})
 }

@@ -22,17 +22,19 @@ func (s *Store) Get(ctx context.Context, id tenant.RunID) (storage.Run, error) {
 // an error, or the run is not there ([storage.ErrNotFound]), nothing is written. change
 // holds a lock, on SQLite the only one, so it must be quick and must not call the store.
 func (s *Store) Update(ctx context.Context, id tenant.RunID, change func(*storage.Run) error) error {
-	return wrapWrite(s.tables.Write(ctx, false, func(w *runs.Writer) error {
-		run, err := s.get(ctx, w.In, id)
-		if err != nil {
-			return err
-		}
-		batch, err := stored.Change(run, change)
-		if err != nil {
-			return err
-		}
-		return w.Put(ctx, batch)
-	}))
+	return wrapWrite(s.tables.Write(ctx, false, func(w *runs.Writer) error { return s.update(ctx, w, id, change) }))
+}
+
+func (s *Store) update(ctx context.Context, w *runs.Writer, id tenant.RunID, change func(*storage.Run) error) error {
+	run, err := s.get(ctx, w.In, id)
+	if err != nil {
+		return err
+	}
+	batch, err := stored.Change(run, change)
+	if err != nil {
+		return err
+	}
+	return w.Put(ctx, batch)
 }
 
 // get locks the run, unless tx is nil.

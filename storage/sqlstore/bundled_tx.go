@@ -23,7 +23,7 @@ type Tx struct {
 func (s *Store) In(tx *sql.Tx) Tx { return Tx{s, tx} }
 
 // Put is [Store.Put]. If it refuses a run, the transaction is as it was and can
-// go on. To reopen a finished run, Delete it first.
+// go on.
 func (t Tx) Put(ctx context.Context, batch ...storage.Run) error {
 	b, err := stored.Runs(batch)
 	if err != nil || len(b.Rows) == 0 {
@@ -74,6 +74,11 @@ func (t Tx) atomically(ctx context.Context, single bool, write func() error) err
 // that was not begun IMMEDIATE fails instead if another writer gets in between.
 func (t Tx) Get(ctx context.Context, id tenant.RunID) (storage.Run, error) {
 	return t.store.get(ctx, t.tx, id)
+}
+
+// Update is [Store.Update].
+func (t Tx) Update(ctx context.Context, id tenant.RunID, change func(*storage.Run) error) error {
+	return t.write(ctx, 1, func(w *runs.Writer) error { return t.store.update(ctx, w, id, change) })
 }
 
 // Delete is [Store.Delete].

@@ -1,0 +1,185 @@
+package bundled_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/integration/internal/apitest"
+	"github.com/listruns/listruns/integration/internal/dataset"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
+)
+
+// A world makes random runs and requests.
+type world struct{ *rand.Rand }
+
+func newWorld(seed uint64) world { return world{rand.New(rand.NewPCG(seed, 16))} }
+
+func pick[T any](w world, of ...T) T { return of[w.IntN(len(of))] }
+
+var (
+	statuses = slices.Collect(filter.AllStatuses.All())
+	values   = []string{"main", "a b", `50%_"\`, "#1", "Ёлка", "工作流 🙂", "x:y,z"}
+
+	// Berlin's day has 23 hours here, and a week later Lord Howe's has 24 and a half.
+	spring = time.Date(2026, 3, 29, 1, 0, 0, 0, time.UTC)
+	autumn = time.Date(2026, 10, 25, 1, 0, 0, 0, time.UTC) // and here 25
+	zones  = []string{"UTC", "Europe/Berlin", "Asia/Kolkata", "Asia/Kathmandu", "Australia/Lord_Howe", "America/St_Johns"}
+)
+
+// instant returns times that are clustered at every scale, and often round.
+func (w world) instant() time.Time {
+	offset := time.Duration(w.Int64N(1 << (20 + w.IntN(32))))
+	return pick(w, spring, spring, autumn).Add(pick(w, offset, -offset)).Truncate(pick(w, 1, 1, 1, time.Second, 15*time.Minute))
+}
+
+// run returns a state of run n, whose tenant and creation time are always the same.
+func (w world) run(n int) storage.Run {
+	r := storage.Run{
+		ID:         tenant.RunID{Tenant: "acme", Opaque: fmt.Sprintf("Run-%012d", n)},
+		CreatedAt:  newWorld(uint64(n)).instant(),
+		WorkflowID: pick(w, "build", "build", "build", "deploy", "Test"),
+		Status:     pick(w, filter.Completed, filter.Failed, pick(w, statuses...)),
+		Owner:      storage.Owner{Subject: dataset.Subject(pick(w, "ann", "bob"))},
+	}
+	if n%8 == 0 {
+		r.ID.Tenant = tenant.ID(fmt.Sprint("quiet", n%56))
+	}
+	if r.Status.Finished() && w.IntN(8) > 0 {
+		r.CompletedAt = w.instant().AddDate(pick(w, 0, 0, 0, 0, 0, -2000, 7000), 0, 0)
+	}
+	if r.Status == filter.Failed {
+		r.Error = &storage.RunError{Code: pick(w, "timeout", "oom"), Message: strings.Repeat("ß ", pick(w, 0, 0, 0, 0, 900)) + pick(w, values...)}
+	}
+	if w.IntN(2) == 0 {
+		r.Labels = filter.Labels{"branch": {pick(w, values...), pick(w, "main", pick(w, values...))}}
+	}
+	if w.IntN(50) == 0 {
+		r.Tags = []string{"Rare"}
+	}
+	return r
+}
+
+func (w world) span() filter.Range {
+	a, b := w.instant(), w.instant()
+	if b.Before(a) {
+		a, b = b, a
+	}
+	return pick(w, filter.Range{Since: a}, filter.Range{Until: b}, filter.Range{Since: a, Until: b.Add(1)})
+}
+
+// terms returns a filter. The first three kinds are those that counts are kept by.
+func (w world) terms(kinds int) (terms filter.Terms) {
+	for _, term := range []filter.Term{
+		pick(w, filter.Statuses(filter.Failed), filter.StatusSet(1+w.IntN(1023))),
+		pick(w, filter.Workflows{IDs: []string{"build"}}, filter.Workflows{IDs: []string{"Test", "x", "y", "z"}, Names: []string{"deploy", "Ё"}}),
+		filter.Created(w.span()),
+		filter.Finished(w.span()),
+		pick(w, filter.Label{Name: "branch", Values: []string{"main", pick(w, values...)}, None: w.IntN(4) == 0}, filter.Label{Name: "branch", Any: true}),
+		pick(w, filter.Label{Name: "tag", Values: []string{"Rare"}}, filter.Label{Name: "error", Values: []string{"oom"}}),
+		filter.Text(pick(w, "rare", "ёЛКА", "%_", "RUN-0", "nowhere")),
+	}[:kinds] {
+		if w.IntN(kinds) < 2 {
+			terms = append(terms, term)
+		}
+	}
+	return terms
+}
+
+// check holds random lists and summaries of a tenant against its unfiltered list.
+func (w world) check(t *testing.T, store storage.Storage, of tenant.ID, times int) {
+	t.Helper()
+	engine := apitest.Engine(t, store, runlist.Config{MaxPageSize: 1000, Budget: time.Minute, Timeout: 2 * time.Minute})
+	var all []*filter.Facts
+	for _, run := range apitest.All(t, engine, runlist.Request{Tenant: of}) {
+		all = append(all, run.Facts())
+	}
+	for i := range times {
+		terms := w.terms(pick(w, 3, 7))
+		if i == 0 {
+			terms = nil
+		}
+		want := slices.DeleteFunc(slices.Clone(all), func(f *filter.Facts) bool { return !terms.Match(f) })
+		w.checkSummary(t, engine, runlist.SummaryRequest{Tenant: of, Terms: terms}, want)
+		w.checkList(t, engine, runlist.Request{Tenant: of, Terms: terms}, want)
+	}
+}
+
+func (w world) checkSummary(t *testing.T, engine *runlist.Engine, req runlist.SummaryRequest, runs []*filter.Facts) {
+	t.Helper()
+	var err error
+	req.Zone, err = time.LoadLocation(pick(w, zones...))
+	require.NoError(t, err)
+	req.By, req.Bucket = []string{"status", "workflow", "label:error", "label:branch"}, pick(w, runlist.Minute, runlist.Hour, runlist.Day)
+	half, center := map[runlist.Bucket]time.Duration{runlist.Minute: 1, runlist.Hour: 60, runlist.Day: 400}[req.Bucket]*2*time.Hour, w.instant()
+	req.Span = filter.Range{Since: center.Add(-half), Until: center.Add(half)}
+	got, err := engine.Summarize(t.Context(), req)
+	require.NoError(t, err)
+	require.True(t, got.Exact)
+
+	want, have := map[string]int{}, map[string]int{}
+	for _, run := range runs {
+		want["status "+string(run.Status)]++
+		want["workflow "+run.WorkflowID]++
+		for _, p := range run.Labels {
+			if slices.Contains(req.By, "label:"+p.Name) {
+				want["label:"+p.Name+" "+p.Value]++
+			}
+		}
+	}
+	for group, counts := range got.By {
+		for _, c := range counts {
+			have[group+" "+c.Value] = c.Count
+		}
+	}
+	require.Equal(t, len(runs), got.Total, "%+v", req)
+	require.Equal(t, want, have, "%+v", req)
+	for i := 1; i < len(got.Buckets)-1; i++ {
+		bucket, want := filter.Range{Since: got.Buckets[i].Start, Until: got.Buckets[i+1].Start}, map[filter.Status]int{}
+		for _, run := range runs {
+			if bucket.Contains(run.CreatedAt) {
+				want[run.Status]++
+			}
+		}
+		require.True(t, maps.Equal(want, got.Buckets[i].Counts), "%+v: %v, not %v, in %v", req, got.Buckets[i].Counts, want, bucket)
+	}
+}
+
+// checkList compares the first few pages. runs are newest first.
+func (w world) checkList(t *testing.T, engine *runlist.Engine, req runlist.Request, runs []*filter.Facts) {
+	t.Helper()
+	req.Limit, req.Drop = pick(w, 1, 7, 200), storage.AllMembers
+	if w.IntN(3) == 0 {
+		req.Sort, runs = runlist.ByFinish, slices.DeleteFunc(runs, func(f *filter.Facts) bool { return f.CompletedAt.IsZero() })
+		slices.SortFunc(runs, func(a, b *filter.Facts) int {
+			return cmp.Or(b.CompletedAt.Compare(a.CompletedAt), cmp.Compare(b.ID, a.ID))
+		})
+	}
+	if w.IntN(2) == 0 {
+		req.Order = runlist.Oldest
+		slices.Reverse(runs)
+	}
+	var want, got []string
+	for _, run := range runs[:min(len(runs), 3*req.Limit)] {
+		want = append(want, run.ID)
+	}
+	for range 3 {
+		page, err := engine.List(t.Context(), req)
+		require.NoError(t, err, "%+v", req)
+		if got, req.Cursor = append(got, ids(page.Runs)...), page.NextCursor; req.Cursor == "" {
+			break
+		}
+	}
+	require.Equal(t, want, got, "%+v", req)
+}
