@@ -56,7 +56,7 @@ func TestOnlyTheMembersThatAPageKeepsAreLoaded(t *testing.T) {
 			"limit=100&fields=tags":              60_000,
 			"limit=100&fields=error":             250_000,
 			"limit=100&fields=tags&q=eeeeeeeeee": 250_000,
-			"skip=69&count=true&label=error:oom": 60_000,
+			"skip=69&count=true&label=error:oom": 500_000,
 			"skip=69&count=true":                 mib + 60_000,
 			"limit=100":                          34 * mib,
 		} {

@@ -24,7 +24,7 @@ func TestSQLiteWritesAreDurableWithoutOptions(t *testing.T) {
 		var level, pageSize int
 		var mode string
 		require.NoError(t, db.QueryRowContext(t.Context(), "SELECT * FROM seen, pragma_journal_mode, pragma_page_size").Scan(&level, &mode, &pageSize))
-		assert.Equal(t, []any{2, "wal", 16384}, []any{level, mode, pageSize})
+		assert.Equal(t, []any{3, "wal", 16384}, []any{level, mode, pageSize})
 	})
 }
 

@@ -31,7 +31,6 @@ func Open(ctx context.Context, db *sql.DB, c Config) (*Store, error) {
 		return nil, wrap("not ready", err)
 	}
 	s := &Store{db: d, config: c, indexes: runIndexes(c), tables: newTables(d, c)}
-	s.tables.Pool = db
 	if err := s.Ready(ctx); err != nil {
 		return nil, err
 	}

@@ -66,8 +66,7 @@ type flavor struct {
 	// run cannot be written without them, and takes its labels and counts with it.
 	guardRuns func(context.Context, conn.Session, Config) ([]string, error)
 
-	runs  *runs.Flavor
-	chunk int // the most admissions that one statement writes
+	runs *runs.Flavor
 }
 
 var flavors = map[Dialect]*flavor{SQLite: &bundledSQLite, PostgreSQL: &bundledPostgres}

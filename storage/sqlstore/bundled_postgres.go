@@ -33,8 +33,7 @@ var bundledPostgres = flavor{
 	widenRuns: widenPostgres,
 	guardRuns: guardPostgres,
 
-	runs:  runs.PostgreSQL,
-	chunk: 32,
+	runs: runs.PostgreSQL,
 }
 
 func lockPostgres(ctx context.Context, db *conn.DB, in conn.Session, c Config) ([]string, error) {

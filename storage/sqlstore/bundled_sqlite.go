@@ -42,8 +42,7 @@ var bundledSQLite = flavor{
 	widenRuns: widenSQLite,
 	guardRuns: func(context.Context, conn.Session, Config) ([]string, error) { return guardSQLite, nil },
 
-	runs:  runs.SQLite,
-	chunk: 1, // it has no round trips to save, and gains from one statement that is compiled once
+	runs: runs.SQLite,
 }
 
 var smallRun = "small_run BLOB AS (CASE WHEN length(run) <= " + strconv.Itoa(cut.Small) + " THEN run END) VIRTUAL"

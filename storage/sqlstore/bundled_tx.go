@@ -40,12 +40,12 @@ func (t Tx) write(ctx context.Context, n int, fn func(*runs.Writer) error) error
 // PutAdmissions is [History.Put] on the history in the same tables, so that a
 // run and its admission change together.
 func (t Tx) PutAdmissions(ctx context.Context, admissions ...storage.Admission) error {
-	rows, err := stored.Admissions(admissions)
-	if err != nil || len(rows) == 0 {
+	batch, err := stored.History(admissions)
+	if err != nil || len(admissions) == 0 {
 		return err
 	}
 	table := admissionTable{t.store.db, t.store.config}
-	return t.atomically(ctx, len(rows) == 1, func() error { return table.put(ctx, t.tx, rows) })
+	return t.atomically(ctx, len(admissions) == 1, func() error { return table.putBatch(ctx, t.tx, batch) })
 }
 
 // atomically undoes a write that fails, unless that is a single statement.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"iter"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -54,18 +56,6 @@ type admissionTable struct {
 }
 
 func (h *History) table() admissionTable { return admissionTable{h.db, h.config} }
-
-func (t admissionTable) put(ctx context.Context, in conn.Session, rows []stored.Admission) error {
-	admissions := make([]storage.Admission, len(rows))
-	for i, row := range rows {
-		admissions[i] = *row.Admission
-	}
-	batch, err := stored.History(admissions)
-	if err != nil {
-		return err
-	}
-	return t.putBatch(ctx, in, batch)
-}
 
 func (t admissionTable) putBatch(ctx context.Context, in conn.Session, batch stored.AdmissionBatch) error {
 	if batch.Repeats() {
@@ -159,4 +149,21 @@ func (t admissionTable) byIDs(verb, projectID string, runIDs []any) (string, []a
 // tuple returns values in parentheses.
 func tuple(values []any) sqltext.Cond {
 	return sqltext.Cond{Texts: slices.Concat([]string{"("}, slices.Repeat([]string{", "}, len(values)-1), []string{")"}), Values: values}
+}
+
+// maxChunk is the most admissions in one statement.
+const maxChunk = 32
+
+// chunks cuts s into lengths that are powers of two, up to most, so that only
+// a few distinct statements fill a driver's cache.
+func chunks[T any](s []T, most int) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		for len(s) > 0 {
+			n := min(most, 1<<(bits.Len(uint(len(s)))-1))
+			if !yield(s[:n]) {
+				return
+			}
+			s = s[n:]
+		}
+	}
 }

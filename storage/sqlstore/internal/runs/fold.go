@@ -58,10 +58,7 @@ func (t *Tables) foldApart(ctx context.Context, dues []due) {
 // foldBeside is foldApart for a caller who should not be kept waiting. Inside a
 // host's transaction, a fold could make it conflict with another.
 func (t *Tables) foldBeside(ctx context.Context, dues []due) {
-	if len(dues) == 0 {
-		return
-	}
-	if pool := t.Pool.Stats(); pool.MaxOpenConnections == 0 || pool.InUse < pool.MaxOpenConnections {
+	if len(dues) > 0 && t.DB.Spare() {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
 		t.foldApart(ctx, dues)

@@ -9,7 +9,6 @@ import (
 // PostgreSQL writes a run in one statement, with no transaction around it.
 var PostgreSQL = &Flavor{
 	triggers: true,
-	chunk:    64,
 
 	// The first half of the key is "list" in ASCII.
 	tryLock: "SELECT pg_try_advisory_xact_lock(x'6c697374'::int, $1::text::regclass::oid::int)",

@@ -84,12 +84,12 @@ func (t *Tables) repairRuns(ctx context.Context, in conn.Session, keys [][]any, 
 		addLabels(labels, &row, nil)
 	})
 	if err == nil {
-		_, err = t.upsert(wrong, "").run(ctx, t, in)
+		_, err = t.upsert(wrong, "").Run(ctx, t.DB, in)
 	}
 	if err != nil {
 		return err
 	}
-	missing, err := labels.run(ctx, t, in)
+	missing, err := labels.Run(ctx, t.DB, in)
 	r.Runs, r.Labels = r.Runs+len(wrong), r.Labels+missing
 	return err
 }
@@ -169,9 +169,6 @@ func (t *Tables) RepairCounts(ctx context.Context, transact Transact, r *Repairs
 // repair reports whether the tree was wrong. Its shape follows from the runs alone,
 // so a right one is the same when it is rebuilt. Having none is always right.
 func (t *tree) repair(ctx context.Context) (wrong bool, err error) {
-	if err := t.foldAll(ctx, t.in, due{t.tenant, math.Inf(1)}); err != nil {
-		return false, err
-	}
 	seed := maphash.MakeSeed()
 	digest := func() (sum uint64, err error) {
 		var node struct {
@@ -183,12 +180,21 @@ func (t *tree) repair(ctx context.Context) (wrong bool, err error) {
 		return sum, err
 	}
 	before, err := digest()
-	if err == nil {
-		err = rollup.Rebuild(ctx, t)
+	if err == nil && before != 0 {
+		var after uint64
+		if err = rollup.Rebuild(ctx, t); err == nil {
+			after, err = digest()
+		}
+		if after == before {
+			return false, err
+		}
+	}
+	// The fault may lie in the pending changes, so the tree is built without them.
+	for more := true; more && err == nil; {
+		_, more, err = t.take(ctx)
 	}
 	if err != nil {
 		return false, err
 	}
-	after, err := digest()
-	return before != after, err
+	return before != 0, rollup.Rebuild(ctx, t)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/stored"
+	"github.com/listruns/listruns/storage/sqlstore/internal/bulk"
 	"github.com/listruns/listruns/storage/sqlstore/internal/cut"
 )
 
@@ -74,28 +75,19 @@ func appendValues(args []any, r *stored.Row, large bool) []any {
 }
 
 // upsert returns the insert of rows that replaces a stored one if a condition holds.
-func (t *Tables) upsert(rows []stored.Row, condition string) *insert {
-	x := &insert{table: t.Runs, columns: keyColumns + ", " + mainColumns, tail: replaceRun + condition, args: make([]any, 0, 10*len(rows))}
+func (t *Tables) upsert(rows []stored.Row, condition string) *bulk.Insert {
+	x := &bulk.Insert{Table: t.Runs, Columns: keyColumns + ", " + mainColumns, Tail: replaceRun + condition, Args: make([]any, 0, 10*len(rows))}
 	large := slices.ContainsFunc(rows, isLarge)
 	if large {
-		x.columns += ", " + largeColumns
+		x.Columns += ", " + largeColumns
 	}
 	for i := range rows {
-		x.args = appendValues(x.args, &rows[i], large)
+		x.Args = appendValues(x.Args, &rows[i], large)
 	}
 	return x
 }
 
-var replaceRun = replace(keyColumns, mainColumns+", "+largeColumns)
-
-// replace ends an insert such that it sets columns of the row that has its key.
-func replace(key, columns string) string {
-	var set []string
-	for column := range strings.SplitSeq(columns, ", ") {
-		set = append(set, column+" = excluded."+column)
-	}
-	return "ON CONFLICT (" + key + ") DO UPDATE SET " + strings.Join(set, ", ")
-}
+var replaceRun = bulk.Replace(keyColumns, mainColumns+", "+largeColumns)
 
 // finishBias makes the Unix seconds of any finish time a positive number of 40 bits.
 const finishBias = 1 << 39

@@ -3,7 +3,6 @@
 package runs
 
 import (
-	"database/sql"
 	"sync/atomic"
 
 	"github.com/listruns/listruns/filter"
@@ -14,7 +13,6 @@ import (
 // Tables are the runs, their labels and their counts in one database.
 type Tables struct {
 	DB     *conn.DB
-	Pool   *sql.DB // that DB stands for
 	Flavor *Flavor
 
 	Runs, Labels, Counts, Changes string // their names in SQL
@@ -44,7 +42,6 @@ type Flavor struct {
 	// triggers says that the database itself keeps the labels and the changes when
 	// a run is inserted or updated. Every database does when one is deleted.
 	triggers bool
-	chunk    int // the most rows that one statement inserts
 
 	// claim, if set, takes the lock of the one writer. It is run on a table.
 	claim string

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/listruns/listruns/storage/sqlstore/internal/bulk"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -60,15 +61,7 @@ func (t *Tables) one(ctx context.Context, in conn.Session, b *keyset.Builder, de
 // exec returns how many rows a statement changed.
 func (t *Tables) exec(ctx context.Context, in conn.Session, b *keyset.Builder) (int, error) {
 	query, args := b.Statement()
-	return affected(t.DB.Exec(ctx, in, query, args...))
-}
-
-func affected(result sql.Result, err error) (int, error) {
-	if err != nil {
-		return 0, err
-	}
-	n, err := result.RowsAffected()
-	return int(n), err
+	return bulk.Affected(t.DB.Exec(ctx, in, query, args...))
 }
 
 // steady prepares a transaction for statements that no planner could be trusted with.

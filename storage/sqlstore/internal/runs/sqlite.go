@@ -5,7 +5,6 @@ import "github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 // SQLite has no round trips to save, and gains from plain statements of one row:
 // for any other, or one with a trigger, it copies each block before it changes it.
 var SQLite = &Flavor{
-	chunk: 1,
 	claim: " SET id = id WHERE false",
 
 	join: [3]string{" CROSS JOIN ", " ON ", ""},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 
+	"github.com/listruns/listruns/storage/sqlstore/internal/bulk"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/rollup"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -61,11 +62,11 @@ func (t *tree) Save(ctx context.Context, gone []rollup.Span, nodes []rollup.Node
 			return err
 		}
 	}
-	x := insert{table: t.Counts, columns: "tenant, node, statuses, workflows", tail: replace("tenant, node", "statuses, workflows")}
+	x := bulk.Insert{Table: t.Counts, Columns: "tenant, node, statuses, workflows", Tail: bulk.Replace("tenant, node", "statuses, workflows")}
 	for _, n := range nodes {
-		x.args = append(x.args, string(t.tenant), n.Key, n.Statuses, n.Workflows)
+		x.Args = append(x.Args, string(t.tenant), n.Key, n.Statuses, n.Workflows)
 	}
-	_, err := x.run(ctx, t.Tables, t.in)
+	_, err := x.Run(ctx, t.DB, t.in)
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/stored"
+	"github.com/listruns/listruns/storage/sqlstore/internal/bulk"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 	"github.com/listruns/listruns/tenant"
@@ -103,7 +104,7 @@ func (w *Writer) putGuarded(ctx context.Context, batch stored.RunBatch) error {
 				return err
 			}
 		}
-		if n, err := upsert.run(ctx, w.Tables, w.In); err != nil || n == len(batch.Rows) {
+		if n, err := upsert.Run(ctx, w.DB, w.In); err != nil || n == len(batch.Rows) {
 			return err
 		}
 	}
@@ -117,16 +118,16 @@ func (w *Writer) putAndIndex(ctx context.Context, batch stored.RunBatch) error {
 		return err
 	}
 	labels := w.newLabels()
-	changes := insert{
-		table: w.Changes, columns: "tenant, " + changeColumns + ", n",
-		tail: "ON CONFLICT DO UPDATE SET n = old_row.n + excluded.n",
+	changes := bulk.Insert{
+		Table: w.Changes, Columns: "tenant, " + changeColumns + ", n",
+		Tail: "ON CONFLICT DO UPDATE SET n = old_row.n + excluded.n",
 	}
 	for i := range batch.Rows {
 		r, old := &batch.Rows[i], olds[i]
 		if old == nil || old.Status != r.Status || old.WorkflowID != r.WorkflowID || errorKey(old.Labels) != errorKey(r.Labels) {
-			changes.args = append(changes.args, string(r.ID.Tenant), r.Created, r.WorkflowID, string(r.Status), errorKey(r.Labels), 1)
+			changes.Args = append(changes.Args, string(r.ID.Tenant), r.Created, r.WorkflowID, string(r.Status), errorKey(r.Labels), 1)
 			if old != nil {
-				changes.args = append(changes.args, string(r.ID.Tenant), r.Created, old.WorkflowID, string(old.Status), errorKey(old.Labels), -1)
+				changes.Args = append(changes.Args, string(r.ID.Tenant), r.Created, old.WorkflowID, string(old.Status), errorKey(old.Labels), -1)
 			}
 		}
 		var had []filter.Pair
@@ -142,8 +143,8 @@ func (w *Writer) putAndIndex(ctx context.Context, batch stored.RunBatch) error {
 		}
 		addLabels(labels, r, had)
 	}
-	for _, x := range [...]*insert{w.upsert(batch.Rows, ""), labels, &changes} {
-		if _, err := x.run(ctx, w.Tables, w.In); err != nil {
+	for _, x := range [...]*bulk.Insert{w.upsert(batch.Rows, ""), labels, &changes} {
+		if _, err := x.Run(ctx, w.DB, w.In); err != nil {
 			return err
 		}
 	}
@@ -165,15 +166,15 @@ func (l labelRow) values() sqltext.Cond {
 
 func (l labelRow) is() sqltext.Cond { return sqlOf("("+labelColumns+") = ", l.values()) }
 
-func (t *Tables) newLabels() *insert {
-	return &insert{table: t.Labels, columns: labelColumns, tail: "ON CONFLICT DO NOTHING"}
+func (t *Tables) newLabels() *bulk.Insert {
+	return &bulk.Insert{Table: t.Labels, Columns: labelColumns, Tail: "ON CONFLICT DO NOTHING"}
 }
 
 // addLabels adds those of a run that it did not have.
-func addLabels(labels *insert, r *stored.Row, had []filter.Pair) {
+func addLabels(labels *bulk.Insert, r *stored.Row, had []filter.Pair) {
 	for _, p := range r.Labels {
 		if !slices.Contains(had, p) {
-			labels.args = append(labels.args, string(r.ID.Tenant), labelKey(p), r.Created, r.ID.Opaque)
+			labels.Args = append(labels.Args, string(r.ID.Tenant), labelKey(p), r.Created, r.ID.Opaque)
 		}
 	}
 }
