@@ -130,12 +130,7 @@ func TestTheHighestVersionWinsARace(t *testing.T) {
 
 func TestAuditsInOrderAcrossBatches(t *testing.T) {
 	eachWorld(t, dbtest.Backends(), func(t *testing.T, w *world) {
-		dbtest.Exec(t, w.owner, `INSERT INTO listruns_audit (event_id, request_id, operation_id, project_id, package_name, workflow_id,
-				subject_type, subject_id, authentication_id, outcome, reasons, project_version, binding_version,
-				occurred_at_ms, page_limit, after_admitted_at_ms, after_run_id)
-			WITH RECURSIVE series(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM series WHERE n < 1999)
-			SELECT 'e' || n, 'r' || n, '', CASE n % 2 WHEN 0 THEN 'acme' ELSE 'globex' END, '', '', '', '', '', 'allowed', '', 1, 1, 0, 0, 0, ''
-			FROM series`)
+		w.fillLog(t, 2000)
 		var want []string
 		for n := 0; n < 2000; n += 2 {
 			want = append(want, fmt.Sprint("r", n))
