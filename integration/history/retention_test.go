@@ -18,9 +18,9 @@ func TestTheDocumentedDeleteSeeksItsRecords(t *testing.T) {
 	statement := string(regexp.MustCompile(`DELETE FROM listruns_audit .*\$1`).Find(manual))
 	eachWorld(t, dbtest.Backends(), func(t *testing.T, w *world) {
 		w.fillLog(t, 10_000)
-		explain, seek := "EXPLAIN QUERY PLAN ", `SEARCH .*\(occurred_at_ms<\?\)`
+		explain, seek := "EXPLAIN QUERY PLAN ", `SEARCH .*occurred_at_ms<\?\)`
 		if w.isPostgres() {
-			explain, seek = "EXPLAIN ", `Index Cond: \(occurred_at_ms <`
+			explain, seek = "EXPLAIN ", `Index Cond: .*occurred_at_ms <`
 		}
 		for _, statistics := range []string{"none", "fresh"} {
 			rows, err := w.owner.QueryContext(t.Context(), explain+statement, 100)

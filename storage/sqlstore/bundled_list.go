@@ -2,12 +2,9 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
-	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
-	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
 )
 
 // Features implements [storage.Describer]: the store does all of browse and the
@@ -30,13 +27,4 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 func (s *Store) CountRuns(ctx context.Context, q storage.CountQuery) (int, error) {
 	n, err := s.tables.Count(ctx, q)
 	return n, wrap("count runs", err)
-}
-
-// opaque returns a builder for reading the bundled tables, where one plan serves all values.
-func opaque(db *conn.DB) keyset.Builder { return keyset.Builder{Dialect: db.Dialect, Opaque: true} }
-
-// read runs b's statement; see [conn.DB.Query].
-func read(ctx context.Context, db *conn.DB, b *keyset.Builder, scan func(*sql.Rows) (bool, error)) error {
-	text, args := b.Statement()
-	return db.Query(ctx, nil, text, args, scan)
 }

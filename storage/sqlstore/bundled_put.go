@@ -6,7 +6,6 @@ import (
 
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
-	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
 
@@ -34,15 +33,6 @@ func (s *Store) CheckPut(ctx context.Context, batch ...storage.Run) error {
 		_, err = s.tables.Check(ctx, nil, b)
 	}
 	return wrapWrite(err)
-}
-
-// change runs fn atomically. single says that it changes things with one statement.
-func change(ctx context.Context, db *conn.DB, single bool, fn func(conn.Session) error) error {
-	write := db.Write
-	if single {
-		write = db.WriteOne
-	}
-	return wrapWrite(write(ctx, fn))
 }
 
 func wrapWrite(err error) error {

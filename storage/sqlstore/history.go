@@ -72,7 +72,7 @@ func (h *History) findSource(ctx context.Context) (historySource, error) {
 		if q.After != nil {
 			query.After = &keyset.Position{Time: q.After.AdmittedAtMs, Tie: q.After.RunID}
 		}
-		b := opaque(h.db)
+		b := keyset.Builder{Dialect: h.db.Dialect, Opaque: true}
 		b.Select(&query)
 		return b.Statement()
 	}, nil

@@ -76,14 +76,15 @@ func (h *History) Audits(ctx context.Context, projectID string) iter.Seq2[storag
 	return func(yield func(storage.Audit, error) bool) {
 		batch := make([]storage.Audit, 0, stride)
 		for last := int64(0); ; {
-			b := opaque(h.db)
+			b := keyset.Builder{Dialect: h.db.Dialect, Opaque: true}
 			b.Select(&keyset.Query{
 				Columns: []string{"seq", auditColumns}, From: h.config.qualify(auditTable),
 				Where: []sqltext.Cond{sqltext.Compare("project_id", "=", projectID), sqltext.Compare("seq", ">", last)},
 				Time:  "project_id", Tie: "seq", Ascending: true, Limit: stride,
 			})
 			batch = batch[:0]
-			err := read(ctx, h.db, &b, func(rows *sql.Rows) (more bool, err error) {
+			text, args := b.Statement()
+			err := h.db.Query(ctx, nil, text, args, func(rows *sql.Rows) (more bool, err error) {
 				var a storage.Audit
 				last, a, err = scanAudit(rows.Scan)
 				batch = append(batch, a)

@@ -27,7 +27,7 @@ func (h *History) Put(ctx context.Context, admissions ...storage.Admission) erro
 	if err != nil || len(admissions) == 0 {
 		return err
 	}
-	return change(ctx, h.db, len(admissions) == 1, func(in conn.Session) error { return h.table().putBatch(ctx, in, batch) })
+	return h.change(ctx, len(admissions) == 1, func(in conn.Session) error { return h.table().putBatch(ctx, in, batch) })
 }
 
 // CheckPut returns the error with which [History.Put] would now refuse
@@ -43,7 +43,7 @@ func (h *History) CheckPut(ctx context.Context, admissions ...storage.Admission)
 // Delete removes the admission of a project's run, if it is there.
 func (h *History) Delete(ctx context.Context, projectID, runID string) error {
 	text, args := h.table().byIDs("DELETE", projectID, []any{runID})
-	return change(ctx, h.db, true, func(in conn.Session) error {
+	return h.change(ctx, true, func(in conn.Session) error {
 		_, err := h.db.Exec(ctx, in, text, args...)
 		return err
 	})
@@ -166,4 +166,13 @@ func chunks[T any](s []T, most int) iter.Seq[[]T] {
 			s = s[n:]
 		}
 	}
+}
+
+// change runs fn atomically. single says that it changes things with one statement.
+func (h *History) change(ctx context.Context, single bool, fn func(conn.Session) error) error {
+	write := h.db.Write
+	if single {
+		write = h.db.WriteOne
+	}
+	return wrapWrite(write(ctx, fn))
 }
