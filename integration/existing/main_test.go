@@ -26,6 +26,9 @@ func TestMain(m *testing.M) { dbtest.Main(m) }
 
 func backends() []dbtest.Backend { return append(dbtest.Backends(), mySQLs()...) }
 
+// drivers is backends with lib/pq, for tests whose outcome may rest on the driver.
+func drivers() []dbtest.Backend { return append(dbtest.AllBackends(), mySQLs()...) }
+
 func mySQLs() []dbtest.Backend { return []dbtest.Backend{dbtest.MariaDBBackend, dbtest.MySQLBackend} }
 
 // A host is a database, and SQL for it that is written with "quotes" and ?.
@@ -47,6 +50,10 @@ func newHost(t testing.TB, b dbtest.Backend, options ...string) *host {
 
 func eachHost(t *testing.T, test func(*testing.T, *host)) {
 	dbtest.Each(t, backends(), func(t *testing.T, b dbtest.Backend) { test(t, newHost(t, b)) })
+}
+
+func eachDriver(t *testing.T, test func(*testing.T, *host)) {
+	dbtest.Each(t, drivers(), func(t *testing.T, b dbtest.Backend) { test(t, newHost(t, b)) })
 }
 
 // pick returns the text for h's dialect.

@@ -28,7 +28,7 @@ func TestAwkwardNames(t *testing.T) {
 		h.addJob(t, 51, "Acme & Co ", "Daily report", "new")
 		h.exec(t, "UPDATE jobs SET created = 1")
 
-		const org = "Acme~20~26~20Co"
+		const org = "Acme_20_26_20Co.-"
 		runs := l.walk(t.Context(), t, runlist.Request{Tenant: org, Limit: 1})
 		require.Equal(t, []int{45, 44, 43, 42, 9, -5}, numbers(t, runs))
 		assert.Equal(t, org+"/0000000000000009", runs[4].ID.String())
@@ -38,7 +38,8 @@ func TestAwkwardNames(t *testing.T) {
 		for i, run := range runs {
 			assert.Equal(t, numbers(t, runs[i:i+1]), l.ids(t, org, run.WorkflowID))
 		}
-		assert.Equal(t, []int{50}, l.ids(t, "acme~20~26~20co", ""))
+		assert.Equal(t, []int{50}, l.ids(t, "acme_20_26_20co.-", ""))
+		assert.Equal(t, []int{50}, l.ids(t, "acme~20~26~20co", ""), "as the first release spelled it")
 		for _, other := range []string{"github.com~2fx~2fy.Fn", "~44aily~20report", "~FF", "~00", "~F0~9F~98~80"} {
 			assert.Empty(t, l.ids(t, org, other), other)
 			assert.Empty(t, l.ids(t, tenant.ID(other), ""), other)
@@ -62,15 +63,19 @@ func TestNamesWithoutARoundTrip(t *testing.T) {
 		assert.ErrorContains(t, l.warnings[0], `row "3": workflow: it is NULL`)
 
 		h.addJob(t, 5, "acme", strings.Repeat("/", 50), "done")
-		assert.Equal(t, "unnamed", l.walk(t.Context(), t, runlist.Request{Tenant: "acme"})[0].WorkflowID)
+		assert.Equal(t, []int{5}, l.ids(t, "acme", l.walk(t.Context(), t, runlist.Request{Tenant: "acme"})[0].WorkflowID))
 
 		// An id that its codec leaves invalid does not block the walk either.
 		table.Codecs.ID = codec.Verbatim()
-		l = newList(t, h.open(t, table))
+		store := h.open(t, table)
+		l = newList(t, store)
 		runs := l.walk(t.Context(), t, runlist.Request{Tenant: "acme"})
 		require.Len(t, runs, 5)
 		assert.Equal(t, codec.Digest("5"), runs[0].ID.Opaque)
 		assert.ErrorContains(t, l.warnings[0], `row "5": id: `)
+		run, err := store.Get(t.Context(), runs[0].ID)
+		require.NoError(t, err)
+		assert.Equal(t, runs[0].ID, run.ID)
 	})
 }
 

@@ -2,7 +2,6 @@ package existing
 
 import (
 	"context"
-	"strings"
 	"testing"
 	"time"
 
@@ -189,6 +188,9 @@ func TestRefusals(t *testing.T) {
 				t.StatusRules = []sqlstore.StatusRule{{Stored: stored, If: condition, Status: filter.Failed}}
 			}
 		}
+		label := func(name string, l sqlstore.Label) func(*sqlstore.Table) {
+			return func(t *sqlstore.Table) { t.Labels = sqlstore.Labels{name: l} }
+		}
 		for _, c := range []struct {
 			want   string
 			change func(*sqlstore.Table)
@@ -201,7 +203,6 @@ func TestRefusals(t *testing.T) {
 			{`"new" cannot be a status in a column of type`, func(t *sqlstore.Table) {
 				t.Status, t.Statuses = "repo", map[string]filter.Status{"new": filter.Pending}
 			}},
-			{"column repo can be NULL", func(t *sqlstore.Table) { t.CreatedAt = "repo" }},
 			{"an integer with Table.TimeUnit", func(t *sqlstore.Table) { t.TimeUnit = 0 }},
 			{"Table.TimeUnit must be", func(t *sqlstore.Table) { t.TimeUnit = time.Hour }},
 			{"vary in width", stamp(time.RFC3339Nano)},
@@ -219,7 +220,17 @@ func TestRefusals(t *testing.T) {
 			{"refuses Table.Name, View or Join", func(t *sqlstore.Table) { t.Join = "JOIN nope ON 1 = 1" }},
 			{"refuses Table.Status or StatusRules", rule("done", "nope = 1")},
 			{`that with the condition "repo = 1" has no Stored`, rule("", "repo = 1")},
-			{`which is "2006-01-02 15:04:05" for SQLite's CURRENT_TIMESTAMP`, stamp("")},
+			{"refuses Table.Unfinished", func(t *sqlstore.Table) { t.Unfinished = "nope IS NULL" }},
+			{"Table.FinishedAt", func(t *sqlstore.Table) { t.FinishedAt = "nope" }},
+			{`the key "nope" of Table.Members`, func(t *sqlstore.Table) { t.Members = sqlstore.Members{"nope": storage.MemberInputs} }},
+			{"give it a function in Table.Columns", func(t *sqlstore.Table) { t.Members = sqlstore.Members{"note": storage.MemberAgent} }},
+			{`the label "a" of Table.Labels`, label("a", sqlstore.Label{Column: "nope"})},
+			{`label name "a b"`, label("a b", sqlstore.Label{Column: "note"})},
+			{"needs one of Column, Array and JSON", label("a", sqlstore.Label{Column: "note", Array: "note"})},
+			{"JSON and Key go together", label("a", sqlstore.Label{JSON: "note"})},
+			{"takes only Column", label("parent", sqlstore.Label{Array: "note"})},
+			{"has no table", label("a", sqlstore.Label{Column: "v", From: "nope", Where: "job = jobs.id"})},
+			{"must say whose run a row is", label("a", sqlstore.Label{Column: "v", From: "(SELECT 1 AS v) AS one", Where: "v = id"})},
 			{`Table.Unindexed has "id"`, func(t *sqlstore.Table) { t.Unindexed = []string{"id"} }},
 		} {
 			table := plain
@@ -232,11 +243,5 @@ func TestRefusals(t *testing.T) {
 		visible("id IN (SELECT " + h.pick("value FROM json_each($1)", "jsonb_array_elements($1)::int",
 			"n FROM JSON_TABLE($1, '$[*]' COLUMNS (n int PATH '$')) AS j") + ")")(&sound)
 		assert.Equal(t, []int{1}, newList(t, h.open(t, sound)).ids(t, "acme", ""))
-
-		// The remedy for a nullable time works as it is printed.
-		plain.CreatedAt = "repo"
-		_, remedy, _ := strings.Cut(h.refusal(t, plain).Error(), "by adding ")
-		plain.Where = strings.TrimSuffix(remedy, " to Table.Where")
-		assert.Empty(t, newList(t, h.open(t, plain)).ids(t, "acme", ""))
 	})
 }

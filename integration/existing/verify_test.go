@@ -92,7 +92,7 @@ func TestVerify(t *testing.T) {
 		delete(found, sqlstore.CauseInvalid)
 		assert.Equal(t, map[sqlstore.Cause][]string{
 			sqlstore.CauseMember: {"2499"}, sqlstore.CauseColumn: {"2498"}, sqlstore.CauseWorkflow: {"2497"},
-			sqlstore.CauseStatus: {"2497"}, sqlstore.CauseID: {long}, sqlstore.CauseTime: {"1500"},
+			sqlstore.CauseStatus: {"2497"}, sqlstore.CauseTime: {"1500"},
 		}, found)
 
 		l := newList(t, store)

@@ -23,7 +23,7 @@ import (
 type userKey struct{}
 
 func TestConditions(t *testing.T) {
-	eachHost(t, func(t *testing.T, h *host) {
+	eachDriver(t, func(t *testing.T, h *host) {
 		table := h.createJobs(t)
 		for id := range 9 {
 			h.addJob(t, id, "acme", "build", []string{"new", "retry"}[id%2])

@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -29,7 +30,7 @@ type Table struct {
 	OnlyTenant tenant.ID
 
 	ID        string // unique within a tenant
-	CreatedAt string // NOT NULL, and never changed
+	CreatedAt string // orders the list, and never changes
 	Workflow  string
 	Status    string
 
@@ -38,8 +39,23 @@ type Table struct {
 	Statuses    map[string]filter.Status
 	OtherStatus filter.Status
 
-	// Columns fills in the optional members of a run. A key is a column or an
-	// expression. Its function is called, in the order of the keys, unless the
+	// Indexes says which indexes opening demands. Lists use any others that fit.
+	Indexes Indexes
+
+	// FinishedAt is a column or an expression for a run's completedAt, which
+	// browse can then filter and sort by. NULL, 0, the empty text and any time up
+	// to the start of 1970 mean that the run has none.
+	FinishedAt string
+
+	// Labels are what browse can filter and count by, beside workflow and status.
+	Labels Labels
+
+	// Members says which optional member of a run each column or expression
+	// holds. It is read only for a page that shows that member.
+	Members Members
+
+	// Columns fills in members that need the host's own code. A key is a column or
+	// an expression. Its function is called, in the order of the keys, unless the
 	// value is NULL, and again if the row has a problem. It must keep
 	// neither argument. A change to the run's id, creation time, tie key,
 	// workflow or status is undone and reported.
@@ -50,20 +66,29 @@ type Table struct {
 	// StatusRules come before Statuses, and the first that applies wins.
 	StatusRules []StatusRule
 
-	// OtherWorkflow is listed, and reported, for a workflow that is NULL or too
-	// long for the protocol. The default is "unknown".
+	// Unfinished is a condition that every row meets whose status is not completed,
+	// failed or cancelled, as in "finished_at IS NULL" or "id IN (SELECT job_id FROM
+	// queue)". It lets a partial index or a small table find those few rows.
+	Unfinished string
+
+	// OtherWorkflow is listed, and reported, for a workflow that is NULL. The
+	// default is "unknown".
 	OtherWorkflow string
 
 	// Tie orders the runs of one instant in place of ID. It is unique among
-	// them, not NULL, and never changed.
+	// them, and never changes.
 	Tie string
 
-	// TimeUnit says that CreatedAt counts seconds, milliseconds, microseconds or
-	// nanoseconds since 1970. TimeLayout says that it is text in UTC, in this
-	// layout of package time, which must have a fixed width. With neither it is
-	// a timestamp, and in UTC if it has no zone.
+	// TimeUnit says that times are integers: seconds, milliseconds, microseconds
+	// or nanoseconds since 1970. TimeLayout says that they are text in this layout
+	// of package time, which must have a fixed width. Neither is needed for a
+	// timestamp, for seconds with a fraction or, on SQLite, for text.
 	TimeUnit   time.Duration
 	TimeLayout string
+
+	// Zone is that of the times which are stored without one. If it is nil they
+	// are in UTC, but opening fails where the database suggests otherwise.
+	Zone *time.Location
 
 	// Codecs translate the names in rows and filters. A nil one is the default
 	// for its columns; see [TableStore.Codecs].
@@ -79,7 +104,7 @@ type Table struct {
 
 	// Join follows the table in FROM, as in "LEFT JOIN repos r ON r.id =
 	// runs.repo_id". It must not repeat a run. Tenant, Workflow and Status may be
-	// expressions over it, if they are also Unindexed.
+	// expressions over it, if no index is demanded for them.
 	Join string
 
 	// Where is a condition that every listed row meets, as in "deleted_at IS NULL".
@@ -99,7 +124,7 @@ type Table struct {
 	// READ gives one snapshot.
 	Within func(ctx context.Context, t tenant.ID, read func(Querier) error) error
 
-	// MissingFilters are not offered, and so need no index.
+	// MissingFilters are not advertised by GET /runs, and so need no index.
 	MissingFilters filter.Fields
 
 	// Unindexed names those of Tenant, Workflow and Status that need no index
@@ -107,6 +132,30 @@ type Table struct {
 	// all the rows that the others leave.
 	Unindexed []string
 }
+
+// Indexes is the type of Table.Indexes.
+type Indexes uint8
+
+const (
+	// AllIndexes are four: for the order, and for the filters by workflow, by
+	// status and by both.
+	AllIndexes Indexes = iota
+
+	// OneIndex is that for the order. GET /runs advertises only the filters that
+	// have an index at opening. Browse has them all.
+	OneIndex
+
+	// NoIndex is for a first look: each page may read the whole table.
+	NoIndex
+)
+
+// Members is the type of Table.Members.
+//
+// Without a function in Table.Columns, a value is one member: any that is a JSON
+// object; startedAt; currentNodeId; or error, of which it is the message, with
+// the code "failed". An empty value means none. With a function, it is all the
+// members that the function fills in.
+type Members map[string]storage.Members
 
 // Columns is the type of Table.Columns.
 type Columns map[string]func(*storage.Run, *Value)
@@ -149,6 +198,8 @@ func (t *Table) validate() error {
 	case t.OnlyTenant != "" && !t.OnlyTenant.Valid():
 		_, err := tenant.Parse(string(t.OnlyTenant))
 		return fmt.Errorf("Table.OnlyTenant: %w", err)
+	case t.Indexes > NoIndex:
+		return errors.New("Table.Indexes must be AllIndexes, OneIndex or NoIndex")
 	case len(t.Statuses)+len(t.StatusRules) == 0:
 		return errors.New("Table.Statuses is required")
 	case (t.Visible == "") != (t.VisibleArgs == nil):
@@ -169,6 +220,11 @@ func (t *Table) validate() error {
 	for key, fill := range t.Columns {
 		if fill == nil {
 			return fmt.Errorf("Table.Columns has no function for %q", key)
+		}
+	}
+	for name, label := range t.Labels {
+		if err := cmp.Or(filter.ValidateLabelName(name), label.validate(name)); err != nil {
+			return fmt.Errorf("Table.Labels: %w", err)
 		}
 	}
 	if err := filter.ValidateWorkflowID(t.OtherWorkflow); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
@@ -29,20 +30,16 @@ func (c *core) putIn(r *storage.Run) {
 // fillable returns pointers to the other fields: first the optional members, in
 // the order of storage.Members, and then those that no mark can name.
 func fillable(r *storage.Run) []any {
-	return []any{
-		&r.CompensationStatus, &r.CurrentNodeID, &r.StartedAt, &r.CompletedAt, &r.Agent, &r.RunOrchestrator,
-		&r.NodeStates, &r.Variables, &r.Channels, &r.Error, &r.EngineVersion, &r.Tags, &r.Metadata,
-		&r.Configurable, &r.Metrics, &r.ParentRunID, &r.Inputs, &r.Extensions,
-		&r.Owner.Tenant, &r.Owner.Workspace, &r.Owner.Subject, &r.EventLogSchemaVersion,
-	}
+	members := paging.Fields(r)
+	return append(members[:], &r.Owner.Tenant, &r.Owner.Workspace, &r.Owner.Subject, &r.EventLogSchemaVersion)
 }
 
-// fill calls the functions of Table.Columns, and takes back what they must not
+// fill calls the functions of the extras, and takes back what they must not
 // publish.
 func (w *row) fill() {
 	mapped := core{w.run.ID, w.run.CreatedAt, w.run.TieKey, w.run.WorkflowID, w.run.Status}
 	var err error
-	for i := 0; err == nil && i < len(w.fills); i++ {
+	for i := 0; err == nil && i < len(w.loaded); i++ {
 		err = w.call(i, &w.run)
 	}
 	if err != nil || !mapped.isIn(&w.run) {
@@ -55,7 +52,8 @@ func (w *row) refill(mapped *core) {
 	w.run = storage.Run{}
 	mapped.putIn(&w.run)
 	var spoiled uint32 // by index in fillable
-	for i, key := range w.extras {
+	for i, x := range w.loaded {
+		key := x.key
 		if err := w.call(i, &w.run); err != nil {
 			w.report(CauseColumn, fmt.Errorf("%s: %w", key, err))
 			spoiled |= w.changedBy(i, mapped)
@@ -75,14 +73,14 @@ func (w *row) refill(mapped *core) {
 			reflect.ValueOf(field).Elem().SetZero()
 		}
 	}
-	w.run.Omitted |= storage.Members(spoiled) & storage.AllMembers
+	w.run.Omitted |= storage.Members(spoiled) & (storage.AllMembers | storage.MemberLabels)
 }
 
 // call runs function i on r, unless its value is NULL, and returns the value's failure.
 func (w *row) call(i int, r *storage.Run) error {
 	v := &w.others[i]
 	if v.err = nil; v.src != nil {
-		w.fills[i](r, v)
+		w.loaded[i].fill(r, v)
 	}
 	return v.err
 }

@@ -3,162 +3,118 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
-	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
+	"github.com/listruns/listruns/tenant"
 )
 
-// ListRuns implements [storage.Storage]. It warns of each run that is listed
-// under a fallback or without a column, with a [*RowError].
+// ListRuns implements [storage.Storage]. It warns with a [*RowError] of each row
+// that it skips, and of the first that is listed imperfectly for each cause.
 func (s *TableStore) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
-	return wrap("list runs", s.serve(ctx, q, func(r *reading, query *keyset.Query) error {
-		b, row := r.builder(), r.newRow()
-		b.Select(query)
-		return r.rows(ctx, &b, func(rows *sql.Rows) (bool, error) {
-			if err := rows.Scan(row.dest...); err != nil {
-				return false, err
-			}
-			if err := row.build(); err != nil {
-				return false, err
-			}
-			if !page.Add(&row.run) {
-				return false, nil // the row only showed that the list goes on
-			}
-			for _, problem := range row.problems {
+	sel, err := s.selection(ctx, &q)
+	if sel == nil {
+		return wrap("list runs", err)
+	}
+	if t := storage.TallyOf(page); t != nil && sel.canCount(t) {
+		return wrap("count runs", sel.count(ctx, t, q.Deadline))
+	}
+	if _, ours := page.(paging.Page); !ours { // a host's own page sees whole runs
+		q.Drop, q.MaxBytes = 0, 0
+	}
+	w := sel.newWalk(&q)
+	var warned []Cause
+	w.take = func() bool {
+		if !page.Add(&w.row.run) {
+			return false // the row may only have shown that the list goes on
+		}
+		for _, problem := range w.row.problems {
+			if !slices.Contains(warned, problem.Cause) {
+				warned = append(warned, problem.Cause)
 				page.Warn(problem)
 			}
-			return true, nil
-		})
-	}))
+		}
+		return true
+	}
+	w.skip = func(problem *RowError) { page.Warn(fmt.Errorf("%w: %w", storage.ErrSkipped, problem)) }
+	w.reach = func(p storage.Position, hidden bool) bool { return storage.Reach(page, p, hidden) }
+	return wrap("list runs", w.run(ctx))
+}
+
+// newWalk returns the walk for q, which tells nobody of anything until its functions are set.
+func (s *selection) newWalk(q *storage.Query) *walk {
+	w := &walk{
+		selection: s, row: s.newRow(q.Drop &^ storage.Members(record.Needs(s.recheck))), after: q.After, left: q.Limit, deadline: q.Deadline,
+		skip: func(*RowError) {}, reach: func(storage.Position, bool) bool { return true },
+	}
+	w.scale = newScale(w.row, q.MaxBytes, q.Limit)
+	return w
+}
+
+// Get returns the run that a list shows under an id, or an error that wraps
+// [storage.ErrNotFound]. Like a list, it sees only what Table.Where, Visible and
+// Within let ctx see.
+func (s *TableStore) Get(ctx context.Context, id tenant.RunID) (run storage.Run, err error) {
+	q := storage.Query{Tenant: id.Tenant, Terms: filter.Terms{filter.ID(id.Opaque)}, Limit: 1}
+	sel, err := s.selection(ctx, &q)
+	var encoded []byte
+	if sel != nil {
+		w := sel.newWalk(&q)
+		w.take = func() bool {
+			encoded, _, err = paging.Salvage(nil, &w.row.run, 0)
+			return false
+		}
+		if failure := w.run(ctx); failure != nil {
+			err = failure
+		}
+	}
+	if err == nil && encoded == nil {
+		err = fmt.Errorf("%w: %q", storage.ErrNotFound, id)
+	} else if err == nil {
+		run, err = storage.Decode(encoded)
+	}
+	return run, wrap("get run", err)
 }
 
 // CountRuns implements [storage.Counter].
 func (s *TableStore) CountRuns(ctx context.Context, q storage.CountQuery) (n int, err error) {
-	list := storage.Query{Tenant: q.Tenant, Filter: q.Filter, Limit: q.Limit}
-	if !q.Created.Until.IsZero() {
-		list.After = &storage.Position{CreatedAt: q.Created.Until}
+	list := storage.Query{Tenant: q.Tenant, Filter: q.Filter, Terms: filter.Terms{filter.Created(q.Created)}, Limit: q.Limit, Drop: ^storage.Members(0)}
+	sel, err := s.selection(ctx, &list)
+	switch {
+	case sel == nil:
+	case sel.approximate:
+		w := sel.newWalk(&list)
+		w.take = func() bool { n++; return true }
+		err = w.run(ctx)
+	default:
+		err = sel.planned(ctx, false, func(p *plan) error { return p.countUpTo(ctx, q.Limit, &n) })
 	}
-	err = s.serve(ctx, list, func(r *reading, query *keyset.Query) error {
-		if !q.Created.Since.IsZero() {
-			if query.Since, _ = r.clock.bound(q.Created.Since); query.Since == nil {
-				return nil
-			}
-		}
-		b := r.builder()
-		b.Count(query)
-		return r.rows(ctx, &b, func(rows *sql.Rows) (bool, error) { return true, rows.Scan(&n) })
-	})
 	return n, wrap("count runs", err)
 }
 
-// serve calls read with the query for q, unless no row can match.
-func (s *TableStore) serve(ctx context.Context, q storage.Query, read func(*reading, *keyset.Query) error) error {
-	if q.Filter.Fields()&s.table.MissingFilters != 0 {
-		return errors.New("the query has one of Table.MissingFilters")
-	}
-	r, err := s.begin(ctx, q.Tenant)
-	if r == nil {
-		return err
-	}
-	var after *keyset.Position
-	if q.After != nil {
-		if after, err = r.position(q.After); err != nil || after == nil && q.Ascending {
+func (p *plan) countUpTo(ctx context.Context, limit int, n *int) error {
+	b := p.builder()
+	if p.path == nil {
+		q := p.flat(p.from(""), p.leads...)
+		b.Write("SELECT count(*) FROM (SELECT 1 AS one")
+		b.From(q.From, q.Where, p.soundKeys(), []sqltext.Cond{between(p.order, p.span)})
+		b.Cond(sqltext.Wrap(" LIMIT ", int64(limit), ") AS counted"))
+	} else {
+		q, span := p.through(false), closed(p.order, p.span)
+		q.Where, q.Tie, q.Limit = append(q.Where, p.sound()...), "", limit
+		if q.Index = q.Index.Untied(); p.endless(&q) {
+			since, _ := p.order.Bound(span.Since)
+			q.Since = p.order.Key.Typed(since)
+		}
+		if err := p.bound(&q, nil, span); err != nil {
 			return err
 		}
+		b.Count(&q)
 	}
-	wantsOthers := r.indexed[r.status.column] && q.Filter.Statuses.Has(r.OtherStatus)
-	return r.within(ctx, wantsOthers, func() (err error) {
-		var others []any
-		fields, seekable := q.Filter.Fields(), true
-		if wantsOthers {
-			if others, seekable, err = r.findOthers(ctx); err != nil {
-				return err
-			}
-		}
-		if !seekable {
-			fields &^= filter.ByStatus
-		}
-		query, ok := r.query(r.pathFor(fields), q, others)
-		if !ok {
-			return nil
-		}
-		query.After = after
-		return read(r, &query)
-	})
-}
-
-// position returns p in terms of the columns, or nil if it is newer than all
-// that they can hold.
-func (m *mapping) position(p *storage.Position) (after *keyset.Position, err error) {
-	created, exact := m.clock.bound(p.CreatedAt)
-	if created == nil {
-		return nil, nil
-	}
-	after = &keyset.Position{Time: created}
-	if exact && p.TieKey != "" {
-		after.Tie, err = tieValue(m.tie, p.TieKey)
-	}
-	return after, err
-}
-
-// query returns q, without its position, by way of p. It reports false if no
-// row can match.
-func (r *reading) query(p *path, q storage.Query, otherStatuses []any) (keyset.Query, bool) {
-	query := keyset.Query{
-		Columns: r.selected, From: p.from, Where: append(r.fixed(), r.seen...), Index: &p.Seek,
-		Time: r.clock.SQL, Tie: r.tie.SQL, Ascending: q.Ascending, Limit: q.Limit,
-		Sifts: r.Where != "" && !p.coversWhere || r.Visible != "" || r.View != "" || r.Join != "" || len(r.Unindexed) > 0,
-	}
-	for i, c := range r.tenants {
-		query.Where = append(query.Where, p.Exactly(c, r.stored[i], r.values[i], q.Ascending))
-	}
-	if name := q.Filter.WorkflowID; name != "" {
-		if stored, ok := decode(r.codecs.Workflow, name); ok {
-			if value, ok := r.workflow.Value(stored); ok {
-				query.Branches = append(query.Branches, p.Exactly(r.workflow, stored, value, q.Ascending))
-			}
-		}
-		if name == r.OtherWorkflow && r.workflow.Nullable {
-			query.Branches = append(query.Branches, sqltext.Text(r.workflow.SQL+" IS NULL"))
-		}
-		if query.Branches == nil {
-			return query, false
-		}
-	}
-	switch statuses := q.Filter.Statuses; {
-	case statuses == 0:
-	case !slices.Contains(p.Keys, r.status.column):
-		query.Where, query.Sifts = append(query.Where, r.status.among(statuses)), true
-	default:
-		query.Sifts = query.Sifts || len(r.StatusRules) > 0
-		query.Branches = cross(query.Branches, r.status.branches(p, statuses, otherStatuses, q.Ascending))
-		return query, query.Branches != nil
-	}
-	return query, true
-}
-
-// fixed returns Table.Where, if there is one.
-func (m *mapping) fixed() []sqltext.Cond {
-	where := make([]sqltext.Cond, 0, 4)
-	if m.where != "" {
-		where = append(where, sqltext.Text("("+m.where+")"))
-	}
-	return where
-}
-
-// cross returns each of branches together with each of outer, if there are any.
-func cross(outer, branches []sqltext.Cond) (all []sqltext.Cond) {
-	if outer == nil {
-		return branches
-	}
-	for _, a := range outer {
-		for _, b := range branches {
-			all = append(all, sqltext.And(a, b))
-		}
-	}
-	return all
+	return p.rows(ctx, &b, func(rows *sql.Rows) (bool, error) { return true, rows.Scan(n) })
 }

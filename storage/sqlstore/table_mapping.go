@@ -5,14 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/storage/sqlstore/internal/catalog"
+	"github.com/listruns/listruns/storage/sqlstore/internal/clock"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
@@ -23,55 +23,48 @@ type mapping struct {
 	table   *catalog.Table
 	dialect dialect.Dialect
 	traits  *dialect.Traits
-	inUTC   bool // some column that is read has SessionZone
 
 	tenants           []*column
-	id, tie, workflow *column
-	addTie            string // the statement that adds tie, if it is missing
-	clock             clock
+	id, workflow      *column
+	tie               tie
+	created, finished *clock.Clock // the latter may be nil
 	status            statusMap
+	labels            []*label // by name
+	extras            []extra  // by key
 	codecs            Codecs
 
-	join, where string // without comments
-	visible     sqltext.Fragment
+	join, where, unfinished string // without comments
+	visible                 sqltext.Fragment
 
-	// Each row is selected as the status, the time, the id, the workflow, the
-	// tenants, the tie unless that is the id, and then the extras.
-	selected []string
-	extras   []string // the keys of Columns
-	fills    []func(*storage.Run, *Value)
-
-	indexed map[*column]bool // lists seek on these
-	paths   []path
+	indexes []*index
+	paths   []*path
+	seeks   []*path // which end with their last key
 }
 
 // A column is one of the host's table, or an expression that stands for one.
 type column = catalog.Column
 
+// readMapping checks t against the database, but neither its rows nor its indexes.
 func readMapping(ctx context.Context, in Querier, t *Table) (m *mapping, err error) {
-	m = &mapping{Table: t, indexed: map[*column]bool{}}
+	m = &mapping{Table: t}
 	if m.table, err = catalog.Read(ctx, in, t.Dialect.sql(), dialect.Table{Schema: t.Schema, Name: t.Name}); err != nil {
 		return nil, err
 	}
 	m.table.View, m.dialect, m.traits = t.View, m.table.Dialect, m.table.Dialect.Traits()
-	for _, step := range []func() error{m.setConditions, m.setNames, m.setOrder, m.setStatuses, m.setSelected} {
+	for _, step := range []func() error{m.setConditions, m.setNames, m.setOrder, m.setStatuses} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	if err := m.checkLabels(ctx, in); err != nil {
-		return nil, err
-	}
-	if err := m.checkRowSecurity(ctx, in); err != nil {
-		return nil, err
-	}
-	// With Within, the database may be read only from there.
-	if m.Within == nil {
-		if err := m.try(ctx, in); err != nil {
+	for _, step := range []func(context.Context, Querier) error{
+		m.setFinish, m.setExtras, m.setLabels, m.checkStatuses, m.checkRowSecurity, m.trySQL,
+	} {
+		if err := step(ctx, in); err != nil {
 			return nil, err
 		}
 	}
-	return m, m.findPaths(ctx, in)
+	m.setPaths()
+	return m, nil
 }
 
 // fragment checks SQL without arguments from a field of Table.
@@ -93,17 +86,13 @@ func (m *mapping) setConditions() (err error) {
 	if m.where, err = m.fragment("Table.Where", m.Where); err != nil {
 		return err
 	}
+	if m.unfinished, err = m.fragment("Table.Unfinished", m.Unfinished); err != nil {
+		return err
+	}
 	if m.visible, err = m.traits.Syntax.Parse(m.Visible); err != nil {
 		return fmt.Errorf("Table.Visible: %w", err)
 	}
 	return nil
-}
-
-// find returns a column of the table, or nil.
-func (m *mapping) find(name string) *column {
-	c := m.table.Column(name)
-	m.inUTC = m.inUTC || c != nil && c.SessionZone
-	return c
 }
 
 func (m *mapping) noColumn(field, name string) error {
@@ -116,50 +105,88 @@ func (m *mapping) noColumn(field, name string) error {
 
 // key returns the column for a field of Table that holds names.
 func (m *mapping) key(field, name string) (*column, error) {
-	c := m.find(name)
+	c := m.table.Column(name)
 	if c == nil {
 		return nil, m.noColumn(field, name)
 	}
-	if c.Kind == dialect.Other || c.Kind == dialect.Timestamp {
+	if !c.IsKey() {
 		return nil, fmt.Errorf("%s: column %s has the type %q, not one of text, integers, UUIDs or an enum", field, name, c.Type)
 	}
 	return c, nil
 }
 
-// filterKey is key for a field that lists select by. Where no index is needed,
+// filterKey is key for a field that lists select by. Where no index is demanded,
 // it takes an expression too.
-func (m *mapping) filterKey(field, name string, offered bool) (*column, error) {
-	indexed := offered && !slices.Contains(m.Unindexed, name)
+func (m *mapping) filterKey(field, name string, demanded bool) (*column, error) {
 	c, err := m.key(field, name)
-	switch {
-	case err == nil:
-		m.indexed[c] = indexed
+	if err == nil {
 		return c, nil
-	case indexed:
+	} else if demanded && !slices.Contains(m.Unindexed, name) {
 		return nil, fmt.Errorf("%w; anything else must also be in Table.Unindexed", err)
 	}
 	text, err := m.expression(field, name)
-	return &column{Column: dialect.Column{SQL: m.dialect.AsText(text), Kind: dialect.Text, Type: "text", Nullable: true}, Dialect: m.dialect}, err
+	return m.textColumn(m.dialect.AsText(text)), err
+}
+
+func (m *mapping) textColumn(sql string) *column {
+	return &column{Column: dialect.Column{SQL: sql, Kind: dialect.Text, Type: "text", Nullable: true}, Dialect: m.dialect}
 }
 
 // expression returns the SQL for a column's name or an expression.
 func (m *mapping) expression(field, text string) (string, error) {
-	if c := m.find(text); c != nil {
+	if c := m.table.Column(text); c != nil {
 		return c.SQL, nil
 	}
 	text, err := m.fragment(field, m.dialect.Expression(text))
 	return "(" + text + ")", err
 }
 
+// describe returns a column, or an expression with the type that the database gives it.
+func (m *mapping) describe(ctx context.Context, in Querier, field, text string) (*column, error) {
+	if c := m.table.Column(text); c != nil {
+		return c, nil
+	}
+	sql, err := m.expression(field, text)
+	if err != nil {
+		return nil, err
+	}
+	// If it fails, trySQL says why. With Within, the database may be read only from there.
+	c := &column{Column: m.dialect.Described(sql, typeName(ctx, in, sql, m.from(""))), Dialect: m.dialect, Normal: m.table.Normal(sql)}
+	if c.Kind == dialect.Timestamp {
+		// A time that is computed from others is on the same clock.
+		names := func(sessionZone bool) bool {
+			return slices.ContainsFunc(m.table.Columns, func(of dialect.Column) bool {
+				return of.Kind == dialect.Timestamp && of.SessionZone == sessionZone && sqltext.Mentions(c.Normal, of.Name)
+			})
+		}
+		c.SessionZone = c.SessionZone || names(true) && !names(false)
+	}
+	return c, nil
+}
+
+// typeName returns the driver's name for the type of an expression, if it has one.
+func typeName(ctx context.Context, in Querier, expression, from string) string {
+	rows, err := in.QueryContext(ctx, "SELECT "+expression+" FROM "+from+" WHERE 1 = 0")
+	if err != nil {
+		return ""
+	}
+	defer rows.Close()
+	types, err := rows.ColumnTypes()
+	if err != nil || rows.Err() != nil || len(types) != 1 {
+		return ""
+	}
+	return types[0].DatabaseTypeName()
+}
+
 func (m *mapping) setNames() (err error) {
 	for _, name := range m.Tenant {
-		c, err := m.filterKey("Table.Tenant", name, true)
+		c, err := m.filterKey("Table.Tenant", name, m.Indexes != NoIndex)
 		if err != nil {
 			return err
 		}
 		m.tenants = append(m.tenants, c)
 	}
-	if m.workflow, err = m.filterKey("Table.Workflow", m.Workflow, m.MissingFilters&filter.ByWorkflow == 0); err != nil {
+	if m.workflow, err = m.filterKey("Table.Workflow", m.Workflow, m.demanded()&filter.ByWorkflow != 0); err != nil {
 		return err
 	}
 	if m.id, err = m.key("Table.ID", m.ID); err != nil {
@@ -178,71 +205,51 @@ func (m *mapping) setNames() (err error) {
 	return nil
 }
 
-func (m *mapping) setOrder() (err error) {
-	created := m.find(m.CreatedAt)
-	if created == nil {
-		return m.noColumn("Table.CreatedAt", m.CreatedAt)
+// times returns what the host says of them.
+func (t *Table) times() clock.Spec {
+	spec := clock.Spec{Unit: t.TimeUnit, Layout: t.TimeLayout, Zone: t.Zone}
+	if spec.Zone != nil && spec.Zone.String() == "UTC" {
+		spec.Zone = nil
 	}
-	if m.clock, err = newClock(created, m.Table); err != nil {
+	return spec
+}
+
+func (m *mapping) setOrder() (err error) {
+	c := m.table.Column(m.CreatedAt)
+	if c == nil {
+		return m.noColumn("Table.CreatedAt", m.CreatedAt)
+	} else if c.OnUpdate {
+		return fmt.Errorf("column %s has ON UPDATE CURRENT_TIMESTAMP, so a run would move in the list and a walk miss it; "+
+			"name a column that never changes, or drop the clause, as in: ALTER TABLE %s MODIFY %s %s(%d) NOT NULL DEFAULT CURRENT_TIMESTAMP(%[5]d)",
+			c.Name, m.table.Qualify(m.Name), m.traits.Quote(c.Name), c.Type, c.Decimals)
+	}
+	if m.created, err = clock.New(m.table, c, m.times()); err != nil {
 		return err
 	}
-	if m.tie = m.id; m.Tie != "" {
-		if m.tie, err = m.key("Table.Tie", m.Tie); err != nil {
-			return err
-		}
-	}
-	if m.tie.Kind == dialect.Enum || m.tie.Type == "citext" {
-		return fmt.Errorf("column %s cannot be ordered bytewise; name another in Table.Tie", m.tie.Name)
-	}
-	for _, c := range []*column{created, m.id, m.tie} {
-		if notNull := m.traits.Quote(c.Name) + " IS NOT NULL"; c.Nullable && !m.implied(notNull) {
-			return fmt.Errorf("column %s can be NULL, and such a row has no place in a list; "+
-				"make it NOT NULL, or leave those rows out by adding %s to Table.Where", c.Name, notNull)
-		}
-	}
-	return m.shadowTie()
+	return m.setTie()
 }
 
-// implied reports whether every listed row is known to meet a condition.
-func (m *mapping) implied(condition string) bool {
-	return m.traits.Syntax.Implies(m.table.Source(), m.where, condition)
-}
-
-// shadowTie replaces the tie with a column of its bytes, where no index can
-// order it bytewise.
-func (m *mapping) shadowTie() error {
-	const maxName = 64
-	source, name := m.tie, catalog.Shorten("listruns_"+m.tie.Name, maxName)
-	shadow, add := m.dialect.Shadow(m.table.Table, &source.Column, name)
-	if shadow == nil {
+func (m *mapping) setFinish(ctx context.Context, in Querier) error {
+	if m.FinishedAt == "" {
 		return nil
 	}
-	if m.tie = m.find(name); m.tie == nil {
-		m.tie, m.addTie = &column{Column: *shadow, Dialect: m.dialect}, add
-	} else if m.tie.Kind != dialect.Bytes || !strings.Contains(m.tie.Generated, m.traits.Quote(source.Name)) {
-		return fmt.Errorf("column %s is not the bytes of %s; rename or drop it", name, source.Name)
+	c, err := m.describe(ctx, in, "Table.FinishedAt", m.FinishedAt)
+	if err != nil {
+		return err
+	} else if c.Name == "" && c.Type == "" && !c.Loose { // the database would not say
+		like := m.created.Source.As(c.SQL)
+		like.Name, like.Nullable, like.Normal = "", true, c.Normal
+		c = like
 	}
-	return nil
-}
-
-func (m *mapping) setSelected() error {
-	m.selected = []string{m.status.Selected(), m.clock.Selected(), m.id.Selected(), m.workflow.Selected()}
-	for _, c := range m.tenants {
-		m.selected = append(m.selected, c.Selected())
+	// It need not be stored as the creation time is.
+	if m.finished, err = clock.New(m.table, c, m.times()); err != nil {
+		m.finished, err = clock.New(m.table, c, clock.Spec{Zone: m.times().Zone})
 	}
-	if m.tie != m.id {
-		m.selected = append(m.selected, m.tie.Selected())
+	if err != nil {
+		return fmt.Errorf("Table.FinishedAt: %w", err)
 	}
-	m.extras = slices.Sorted(maps.Keys(m.Columns))
-	for _, key := range m.extras {
-		text, err := m.expression("Table.Columns", key)
-		if err != nil {
-			return err
-		}
-		if c := m.find(key); c != nil {
-			text = m.dialect.Member(&c.Column)
-		}
-		m.selected, m.fills = append(m.selected, text), append(m.fills, m.Columns[key])
+	if afterZero := time.Unix(0, 1).UTC(); m.finished.First.Before(afterZero) {
+		m.finished.First = afterZero
 	}
 	return nil
 }

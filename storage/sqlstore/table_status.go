@@ -10,7 +10,6 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
-	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
@@ -41,7 +40,7 @@ func statusCode(s filter.Status) string {
 
 func (m *mapping) setStatuses() (err error) {
 	sm := &m.status
-	if sm.column, err = m.filterKey("Table.Status", m.Status, m.MissingFilters&filter.ByStatus == 0); err != nil {
+	if sm.column, err = m.filterKey("Table.Status", m.Status, m.demanded()&filter.ByStatus != 0); err != nil {
 		return err
 	}
 	if sm.other, err = filter.ParseStatus(string(m.OtherStatus)); err != nil {
@@ -88,7 +87,7 @@ func (sm *statusMap) add(text string, status filter.Status) (literal string, err
 	if _, ok := sm.Value(text); !ok || strings.ContainsAny(text, "\\\x00") {
 		return "", fmt.Errorf("%q cannot be a status in a column of type %s", text, sm.Type)
 	}
-	literal = "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	literal = sm.Dialect.Literal(&sm.Column, text)
 	if sm.Kind == dialect.Integer {
 		literal = "(" + text + ")"
 	}
@@ -112,7 +111,7 @@ func (sm *statusMap) code(otherwise string) string {
 	return otherwise
 }
 
-// selected returns the expression to read a row's status by.
+// Selected returns the expression to read a row's status by.
 func (sm *statusMap) Selected() string {
 	const mark = "'" + string(otherCode) + "'"
 	return sm.Dialect.Marked(&sm.Column, mark, sm.code)
@@ -137,83 +136,59 @@ func (sm *statusMap) unknown(expr string) string {
 	return expr + " NOT IN (" + strings.Join(literals, ", ") + ")"
 }
 
-// branches returns a condition for each stored value that can have one of the
-// statuses. others are the unmapped values that rows hold.
-func (sm *statusMap) branches(p *path, statuses filter.StatusSet, others []any, ascending bool) (branches []sqltext.Cond) {
-	for _, known := range sm.known {
-		if known.statuses&statuses == 0 {
-			continue
-		}
-		c := p.Equal(sm.column, sqltext.Text(sm.Dialect.Literal(&sm.Column, known.literal)), ascending)
-		if known.statuses&^statuses != 0 {
-			c = sqltext.And(c, sm.among(statuses))
-		}
-		branches = append(branches, c)
+// decode returns the status for a code that Selected gave, and whether the mapping has it.
+func (sm *statusMap) decode(code []byte) (s filter.Status, mapped bool) {
+	if len(code) == 0 || code[0] == otherCode {
+		return sm.other, false
 	}
-	for _, value := range others {
-		branches = append(branches, p.Equal(sm.column, value, ascending))
-	}
-	if sm.Nullable && statuses.Has(sm.other) {
-		branches = append(branches, sqltext.Text(sm.SQL+" IS NULL"))
-	}
-	return branches
+	return codedStatuses[code[0]-'a'], true
 }
 
 // maxOthers is how many unmapped statuses get a seek of their own.
 const maxOthers = 16
 
-// findOthers returns the unmapped statuses that a tenant's rows may hold, as
-// values to compare the column with. It reports false if there are too many.
-func (r *reading) findOthers(ctx context.Context) (values []any, ok bool, err error) {
+// statusPin returns the stored values that can have one of the statuses. It reports
+// false if that takes unmapped ones, and no index says which few there are.
+func (r *reading) statusPin(ctx context.Context, statuses filter.StatusSet) (p pin, ok bool, err error) {
 	sm := &r.status
-	var found []string
-	if sm.Kind == dialect.Enum && !r.traits.EnumRanges {
-		// An invalid label may be stored as ''.
-		found, err = r.dialect.Labels(ctx, r.in, r.table.Table, &sm.Column)
-		if !slices.Contains(found, "") {
-			found = append(found, "")
-		}
-		found = slices.DeleteFunc(found, func(label string) bool {
-			return slices.ContainsFunc(sm.known, func(k storedStatus) bool { return k.text == label })
-		})
-	} else {
-		found, err = r.seekOthers(ctx)
-	}
-	for _, text := range found {
-		if value, ok := sm.Value(text); ok {
-			values = append(values, value)
+	p.column = sm.column
+	for _, known := range sm.known {
+		if known.statuses&statuses != 0 {
+			c := choice{value: sqltext.Text(known.literal)}
+			if known.statuses&^statuses != 0 {
+				c.also, p.sifts = sm.among(statuses), true
+			}
+			p.choices = append(p.choices, c)
 		}
 	}
-	return values, len(values) == len(found) && len(found) <= maxOthers, err
+	if !statuses.Has(sm.other) {
+		return p, true, nil
+	} else if r.seek(sm.column) == nil {
+		return p, false, nil
+	}
+	others, err := r.findOthers(ctx)
+	for _, text := range others {
+		v, ok := sm.Parse(text)
+		if !ok {
+			return p, false, err
+		}
+		p.choices = append(p.choices, choice{value: sm.Cast(v)})
+	}
+	p.null = sm.Nullable
+	return p, len(others) <= maxOthers, err
 }
 
-// seekOthers skips through the index for statuses, from one value to the next.
-func (r *reading) seekOthers(ctx context.Context) (found []string, err error) {
-	sm, whole := &r.status, r.pathFor(filter.ByStatus)
-	n := slices.Index(whole.Keys, sm.column) + 1
-	p := *whole
-	p.Keys, p.Seek.Keys = p.Keys[:n], p.Seek.Keys[:n]
-	q := keyset.Query{From: p.from, Where: r.fixed(), Index: &p.Seek, Limit: maxOthers + 1}
-	for i, c := range r.tenants {
-		if slices.Contains(p.Keys, c) {
-			q.Where = append(q.Where, p.Equal(c, r.values[i], true))
-		}
+// findOthers returns the unmapped statuses that a tenant's rows may hold.
+func (r *reading) findOthers(ctx context.Context) (found []string, err error) {
+	sm := &r.status
+	if sm.Kind != dialect.Enum || r.traits.EnumRanges {
+		return r.distinct(ctx, sm.column, maxOthers+1, func(c *column) sqltext.Cond { return sqltext.Text(sm.unknown(c.Compared())) })
 	}
-	if r.traits.Skips {
-		b, v := r.builder(), *sm.column
-		v.SQL = "v"
-		b.Distinct(&q, v.Text(), sm.unknown(v.Compared()))
-		return r.texts(ctx, &b)
+	found, err = r.dialect.Labels(ctx, r.in, r.table.Table, &sm.Column)
+	if !slices.Contains(found, "") {
+		found = append(found, "") // an invalid label may be stored so
 	}
-	q.Columns, q.Where, q.Limit = []string{sm.Text()}, append(q.Where, sqltext.Text(sm.unknown(sm.SQL))), 1
-	for len(found) <= maxOthers {
-		b := r.builder()
-		b.Select(&q)
-		next, err := r.texts(ctx, &b)
-		if err != nil || len(next) == 0 {
-			return found, err
-		}
-		found, q.Where = append(found, next[0]), append(q.Where, sqltext.Compare(sm.SQL, "<>", sm.Typed(next[0])))
-	}
-	return found, nil
+	return slices.DeleteFunc(found, func(label string) bool {
+		return slices.ContainsFunc(sm.known, func(k storedStatus) bool { return k.text == label })
+	}), err
 }

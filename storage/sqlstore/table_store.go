@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 )
@@ -23,8 +24,8 @@ type TableStore struct {
 }
 
 // OpenTable returns the store over the table that t describes. It fails if the
-// description does not fit the table, and with an [*IndexError] if a list that
-// t offers has no index.
+// description does not fit the table, and with an [*IndexError] if an index is
+// missing that t.Indexes demands.
 func OpenTable(ctx context.Context, db *sql.DB, t Table) (*TableStore, error) {
 	t.OtherWorkflow = cmp.Or(t.OtherWorkflow, "unknown")
 	if err := t.validate(); err != nil {
@@ -32,35 +33,67 @@ func OpenTable(ctx context.Context, db *sql.DB, t Table) (*TableStore, error) {
 	}
 	t.Tenant, t.Unindexed, t.StatusRules = slices.Clone(t.Tenant), slices.Clone(t.Unindexed), slices.Clone(t.StatusRules)
 	t.Statuses, t.Columns = maps.Clone(t.Statuses), maps.Clone(t.Columns)
+	t.Labels, t.Members = maps.Clone(t.Labels), maps.Clone(t.Members)
 	d, err := conn.Open(ctx, db, t.Dialect.sql())
 	if err != nil {
 		return nil, wrap("table "+t.Name, err)
 	}
 	s := &TableStore{db: d, table: t}
-	if err := s.Ready(ctx); err != nil {
-		return nil, err
-	}
-	s.features = storage.Features{
-		MissingFilters: t.MissingFilters, SeveralStatuses: true, Ascending: true, Precision: s.mapping.Load().clock.precision(),
+	err = d.Read(ctx, func(in conn.Session) error {
+		m, err := readMapping(ctx, in, &s.table)
+		if err == nil {
+			err = m.checkTimes(ctx, in) // before indexes are built for a mapping that has to change
+		}
+		if err != nil {
+			return err
+		}
+		s.features = m.features()
+		return s.adopt(ctx, in, m)
+	})
+	if err != nil {
+		return nil, wrap("table "+t.Name, err)
 	}
 	return s, nil
 }
 
-// Ready repeats the checks of [OpenTable], and takes up columns and indexes
-// that have changed. It reads the catalogue and at most 100 rows, so it suits a
-// readiness probe.
+// Ready checks the mapping against the catalogue again, and takes up columns and
+// indexes that have changed. It fails if a filter that GET /runs advertises has
+// lost its index. It reads no row, so it suits a readiness probe.
 func (s *TableStore) Ready(ctx context.Context) error {
-	err := s.db.Read(ctx, func(in conn.Session) error {
+	return wrap("table "+s.table.Name, s.db.Read(ctx, func(in conn.Session) error {
 		m, err := readMapping(ctx, in, &s.table)
-		if err == nil {
-			s.mapping.Store(m)
+		if err != nil {
+			return err
 		}
-		return err
-	})
-	return wrap("table "+s.table.Name, err)
+		return s.adopt(ctx, in, m)
+	}))
 }
 
-// Features implements [storage.Describer]: the store supports all of browse.
+// adopt puts a mapping in place, if it has the indexes for what is advertised.
+func (s *TableStore) adopt(ctx context.Context, in Querier, m *mapping) error {
+	if m.Indexes != NoIndex {
+		if err := m.demand(ctx, in, plainFilters&^s.features.MissingFilters); err != nil {
+			return err
+		}
+	}
+	s.mapping.Store(m)
+	return nil
+}
+
+func (m *mapping) features() storage.Features {
+	f := storage.Features{
+		MissingFilters: plainFilters &^ m.bounded(), SeveralStatuses: true, Ascending: true, Precision: m.created.Precision(),
+		Terms:  plainFilters | filter.ByWorkflows | filter.ByLabel | filter.ByID | filter.ByCreated,
+		Labels: append([]string{}, slices.Sorted(maps.Keys(m.Labels))...), Tallies: true,
+		ObeysDrop: slices.ContainsFunc(m.extras, func(x extra) bool { return x.members != 0 }),
+	}
+	if f.ByFinish = m.finished != nil; f.ByFinish {
+		f.Terms |= filter.ByFinished
+	}
+	return f
+}
+
+// Features implements [storage.Describer].
 func (s *TableStore) Features() storage.Features { return s.features }
 
 // Codecs returns the codecs in use, so that the host's other endpoints can show

@@ -7,15 +7,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/listruns/listruns/internal/rfc3339"
+	"github.com/listruns/listruns/storage/sqlstore/internal/clock"
 )
 
 // A Value is one column of the row being listed, for Table.Columns. If it cannot
 // be read as asked, it fails: see [Value.Fail].
 type Value struct {
-	src   any // as the driver gave it
-	arena *arena
-	err   error
+	src      any // as the driver gave it
+	arena    *arena
+	err      error
+	times    clock.Spec
+	absolute bool // a time.Time from the driver is an instant, and not what a wall clock showed
 }
 
 // A valueScanner keeps Scan out of Value's methods.
@@ -78,22 +80,12 @@ func (v *Value) integer() (int64, bool) {
 	return 0, false
 }
 
-// Time returns a timestamp, or text like RFC 3339's. Without a zone, either is
-// in UTC. Anything else fails, and gives the start of 1970. For a count since
-// 1970, use [Value.Int].
+// Time returns a timestamp, text as RFC 3339 or a driver spells it, seconds with a
+// fraction, or an integer in Table.TimeUnit, of which 0 gives the zero time. One
+// without a zone is in Table.Zone. Anything else fails, and gives the start of 1970.
 func (v *Value) Time() time.Time {
-	if t, ok := v.src.(time.Time); ok {
-		return t
-	}
-	text := v.Text()
-	if t, err := time.Parse(time.DateTime, text); err == nil {
-		return t
-	}
-	if !strings.ContainsAny(text[min(len(text), len(time.DateTime)):], "Zz+-") {
-		text += "Z"
-	}
-	t, _, err := rfc3339.Parse(text)
-	if err != nil {
+	t, ok := v.times.Parse(v.src, v.absolute)
+	if !ok {
 		v.Fail(errors.New("it is not a time"))
 		return time.Unix(0, 0).UTC()
 	}

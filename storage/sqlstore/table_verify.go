@@ -2,15 +2,13 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"math"
 
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/storage"
-	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
-	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
+	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -21,8 +19,9 @@ import (
 // It reads in short statements, and none is open while report runs. Like a
 // list, it sees only what Table.Visible and Within let ctx see.
 func (s *TableStore) Verify(ctx context.Context, t tenant.ID, report func(*RowError)) (rows int, err error) {
-	r, err := s.begin(ctx, t)
-	if r == nil {
+	q := storage.Query{Tenant: t, Limit: verifyBatch + 1}
+	sel, err := s.selection(ctx, &q)
+	if sel == nil {
 		if err == nil {
 			remedy := "encode the stored value with Codecs().Tenant"
 			if n := len(s.table.Tenant); n == 0 {
@@ -34,16 +33,11 @@ func (s *TableStore) Verify(ctx context.Context, t tenant.ID, report func(*RowEr
 		}
 		return 0, wrap("verify", err)
 	}
-	v := verifier{row: r.newRow()}
-	v.sequence.Reset(nil, false, 0)
-	for more := true; more; {
-		err := r.within(ctx, false, func() error {
-			// Call is here for a panic in Table.Columns; only ctx limits the time.
-			return paging.Call(ctx, math.MaxInt64, func(context.Context) (err error) {
-				more, err = v.batch(ctx)
-				return err
-			})
-		})
+	v := newVerifier(sel.newWalk(&q))
+	for more := true; more; more = v.paused {
+		v.left = verifyBatch + 1
+		// Call is here for a panic in Table.Columns; only ctx limits the time.
+		err := paging.Call(ctx, math.MaxInt64, v.run)
 		for _, problem := range v.found {
 			report(problem)
 		}
@@ -54,85 +48,59 @@ func (s *TableStore) Verify(ctx context.Context, t tenant.ID, report func(*RowEr
 	return v.count, nil
 }
 
+const verifyBatch = 1000
+
 type verifier struct {
-	*row
-	after    *keyset.Position
+	*walk
 	sequence paging.Sequence
-	lastID   string
+	missed   bool // the row does not meet Table.Unfinished
 	encoded  []byte
 	count    int
 	found    []*RowError
 }
 
-// batch checks the next rows. It reads one more, to see a tie that is repeated
-// across batches, which the next would pass over.
-func (v *verifier) batch(ctx context.Context) (more bool, err error) {
-	const size = 1000
-	query, _ := v.query(&v.paths[0], storage.Query{Limit: size + 1}, nil)
-	query.After = v.after
-	b, n := v.builder(), 0
-	b.Select(&query)
-	var last storage.Position
-	err = v.rows(ctx, &b, func(rows *sql.Rows) (bool, error) {
-		if err := rows.Scan(v.dest...); err != nil {
-			return false, err
-		}
-		if n++; n > size {
-			if more = true; v.build() == nil && v.run.Position().Compare(last) == 0 {
-				v.check()
-			}
-			return false, nil
-		}
-		if v.check(); n < size {
-			return true, nil
-		}
-		last = v.run.Position()
-		return true, v.mark()
-	})
-	return more, err
+func newVerifier(w *walk) *verifier {
+	v := &verifier{walk: w}
+	v.sequence.Reset(nil, false, 0)
+	w.thorough, w.take = true, v.check
+	w.skip = func(problem *RowError) { v.count, v.found = v.count+1, append(v.found, problem) }
+	if w.unfinished != "" {
+		w.row = w.newRow(0, extra{
+			selected: "CASE WHEN (" + w.unfinished + ") THEN 0 ELSE 1 END",
+			fill:     func(_ *storage.Run, missed *Value) { v.missed = missed.Int() == 1 },
+		})
+	}
+	return v
 }
 
-// mark has the next batch start beyond the current row, even one whose time is
-// unreadable.
-func (v *verifier) mark() error {
-	key, err := v.readTie()
-	if err != nil {
-		return fmt.Errorf("cannot go on beyond row %q: %w", v.storedID, err)
+// check leaves the last row of a batch to the next. It is read to see a tie that
+// is repeated across batches, which the next would pass over.
+func (v *verifier) check() bool {
+	if v.left == 1 {
+		return false
 	}
-	var created any = v.created.Text()
-	if t, err := v.clock.read(v.created); err == nil {
-		created, _ = v.clock.bound(t)
-	} else if n, ok := v.created.integer(); ok && v.clock.Kind == dialect.Integer {
-		created = v.clock.Typed(n)
-	} else {
-		created = v.clock.Typed(created)
-	}
-	v.after = &keyset.Position{Time: created}
-	v.after.Tie, err = tieValue(v.tie, key)
-	return err
-}
-
-func (v *verifier) check() {
 	v.count++
-	if problem, ok := errors.AsType[*RowError](v.build()); ok {
-		v.found = append(v.found, problem)
-		return
+	r := v.row
+	if match, ok := codec.Find(v.codecs.ID, r.run.ID.Opaque); !ok || match.Whole && match.Text != r.storedID {
+		r.report(CauseID, fmt.Errorf("its name %s does not decode to it", r.run.ID.Opaque))
 	}
-	if stored, ok := v.codecs.ID.Decode(v.run.ID.Opaque); (!ok || stored != v.storedID) && (len(v.problems) == 0 || v.problems[0].Cause != CauseID) {
-		v.report(CauseID, fmt.Errorf("its name %s does not decode to it", v.run.ID.Opaque))
+	if v.missed && !r.run.Status.Finished() {
+		r.report(CauseStatus, fmt.Errorf("it is %s, but does not meet Table.Unfinished, so a filter may miss it", r.run.Status))
 	}
-	encoded, unusable, err := paging.Salvage(v.encoded[:0], &v.run, 0)
+	encoded, unusable, err := paging.Salvage(v.encoded[:0], &r.run, 0)
 	if v.encoded = encoded; err == nil {
-		err = v.sequence.Advance(v.run.CreatedAt, []byte(v.run.TieKey))
-		if err != nil && v.storedID == v.lastID && v.Join+v.View != "" {
-			err = errors.New("Table.Join or View repeats this run; it must give one row for each")
-		}
+		err = v.sequence.Advance(r.run.CreatedAt, []byte(r.run.TieKey))
 	}
-	if v.lastID = v.storedID; err != nil {
-		v.report(CauseInvalid, err)
+	if err != nil {
+		r.report(CauseInvalid, err)
 	}
 	for _, err := range unusable {
-		v.report(CauseMember, err)
+		if member, ok := errors.AsType[*storage.InvalidMemberError](err); ok && member.Member == "owner" {
+			r.report(CauseInvalid, err)
+		} else {
+			r.report(CauseMember, err)
+		}
 	}
-	v.found = append(v.found, v.problems...)
+	v.found = append(v.found, r.problems...)
+	return true
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
 // A Table is one as it was read.
@@ -20,6 +21,7 @@ type Table struct {
 	Columns    []dialect.Column
 	Indexes    []dialect.Index
 	Partitions []dialect.Table
+	Limits     dialect.KeyLimits
 
 	// View, if set, is read in place of the table.
 	View string
@@ -33,6 +35,9 @@ func Read(ctx context.Context, in fetch.Querier, d dialect.Dialect, name dialect
 		t.Dialect, err = d.At(strings.Join(version, ""))
 	}
 	if err == nil {
+		t.Dialect, err = t.Dialect.Session(ctx, in)
+	}
+	if err == nil {
 		t.Columns, err = t.Dialect.Columns(ctx, in, name)
 	}
 	if err == nil && len(t.Columns) == 0 {
@@ -44,7 +49,27 @@ func Read(ctx context.Context, in fetch.Querier, d dialect.Dialect, name dialect
 	if err == nil {
 		t.Partitions, err = t.Dialect.Partitions(ctx, in, name)
 	}
+	if err == nil {
+		t.Limits, err = t.Dialect.KeyLimits(ctx, in, name)
+	}
+	for _, x := range t.Indexes {
+		for i, part := range x.Columns {
+			if part.Expression != "" {
+				x.Columns[i].Expression = t.Normal(part.Expression)
+			}
+		}
+	}
 	return t, err
+}
+
+// Normal returns the spelling of an expression that t.Indexes have.
+func (t *Table) Normal(expression string) string {
+	return t.Dialect.Traits().Syntax.Normal(t.Source(), expression)
+}
+
+// Terms splits a condition about t.
+func (t *Table) Terms(condition string) []sqltext.Term {
+	return t.Dialect.Traits().Syntax.Terms(t.Source(), condition)
 }
 
 // Quote returns name as a quoted identifier.
@@ -71,8 +96,19 @@ func (t *Table) Column(name string) *Column {
 	for _, c := range t.Columns {
 		if c.Name == name || t.Dialect.Traits().FoldsNames && strings.EqualFold(c.Name, name) {
 			c.SQL = t.Quote(t.Source()) + "." + t.Quote(c.Name)
-			return &Column{c, t.Dialect}
+			return &Column{Column: c, Dialect: t.Dialect}
 		}
 	}
 	return nil
+}
+
+// Qualified returns a term of an index's predicate with t's name before each of
+// its columns, which a table that is joined may have too.
+func (t *Table) Qualified(term sqltext.Term) string {
+	return term.Rename(func(name string) string {
+		if c := t.Column(name); c != nil {
+			return c.SQL
+		}
+		return ""
+	})
 }

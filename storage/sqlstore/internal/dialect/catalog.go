@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -24,6 +25,8 @@ const (
 	UUID
 	Enum
 	Timestamp
+	Float
+	Decimal
 )
 
 // A Column is a column as the database describes it, or an expression that
@@ -37,7 +40,9 @@ type Column struct {
 	Nullable  bool
 	Collation string // if known
 	Charset   string
-	Size      int64  // the most bytes, if there is a Traits.MaxKey
+	Size      int64  // the most bytes, if there are KeyLimits
+	Default   string // its expression
+	Encoding  string // if set, it is read and compared as the bytes of its text in this encoding
 	Generated string // its expression
 	Decimals  int    // of a timestamp's seconds
 
@@ -70,6 +75,13 @@ type IndexColumn struct {
 	Name       string // empty for an expression, or one that is not in its type's plain order
 	Collation  string // empty if it is always the column's
 	Descending bool
+	Expression string // if Name is empty
+}
+
+// KeyLimits are the most bytes of an index's columns, together and each, or 0.
+type KeyLimits struct {
+	All, Each int64
+	Raise     string // the statement that raises them, if any does
 }
 
 // readIndexes runs a query with one row for each key column of each index, in
@@ -77,9 +89,12 @@ type IndexColumn struct {
 func readIndexes(ctx context.Context, in fetch.Querier, query string, args ...any) (indexes []Index, err error) {
 	parts, err := fetch.All(ctx, in, func(rows *sql.Rows, x *Index) error {
 		x.Columns = make([]IndexColumn, 1)
-		return rows.Scan(&x.Name, &x.Usable, &x.Predicate, &x.Columns[0].Name, &x.Columns[0].Collation, &x.Columns[0].Descending)
+		return rows.Scan(&x.Name, &x.Usable, &x.Predicate, &x.Columns[0].Name, &x.Columns[0].Collation, &x.Columns[0].Descending, &x.Columns[0].Expression)
 	}, query, args...)
 	for _, x := range parts {
+		if x.Columns[0].Name != "" {
+			x.Columns[0].Expression = ""
+		}
 		if last := len(indexes) - 1; last >= 0 && indexes[last].Name == x.Name {
 			indexes[last].Columns = append(indexes[last].Columns, x.Columns...)
 		} else {
@@ -87,4 +102,14 @@ func readIndexes(ctx context.Context, in fetch.Querier, query string, args ...an
 		}
 	}
 	return indexes, err
+}
+
+// readOffset runs a query for two offsets from UTC, and returns the first that is not 0.
+func readOffset(ctx context.Context, in fetch.Querier, query string) (seconds int, err error) {
+	_, err = fetch.All(ctx, in, func(rows *sql.Rows, later *int) error {
+		err := rows.Scan(&seconds, later)
+		seconds = cmp.Or(seconds, *later)
+		return err
+	}, query)
+	return seconds, err
 }

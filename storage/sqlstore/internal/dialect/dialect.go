@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -22,12 +23,15 @@ type Dialect interface {
 	// At returns the dialect of a server that answers Traits.Version so, or an
 	// error if that is too old.
 	At(version string) (Dialect, error)
-	// Bounded returns a SELECT that the server stops at ctx's deadline. inUTC
-	// says that it reads a column with SessionZone.
-	Bounded(ctx context.Context, statement string, inUTC bool) string
+	// Session returns the dialect under the character sets of in's connections.
+	Session(ctx context.Context, in fetch.Querier) (Dialect, error)
+	// Bounded returns a SELECT that the server stops at ctx's deadline.
+	Bounded(ctx context.Context, statement string) string
 
 	Catalog
 	Values
+	Times
+	Sets
 	Seeks
 }
 
@@ -46,23 +50,38 @@ type Catalog interface {
 
 	// IndexPart returns c as it stands in CREATE INDEX; a tie is ordered bytewise.
 	IndexPart(c *Column, isTie bool) string
-	// Shadow returns a column of c's bytes and the statement that adds it to t,
-	// or nil if an index can order c itself bytewise.
-	Shadow(t Table, c *Column, name string) (*Column, string)
+	// KeyLimits returns how large an index of t may be.
+	KeyLimits(ctx context.Context, in fetch.Querier, t Table) (KeyLimits, error)
+	// Tie returns c as it orders the runs of an instant, and the clause that makes
+	// it do so bytewise. It has no name if no index can order c that way.
+	Tie(c *Column) (tie Column, collate string)
+	// Shadow returns the statement that adds a column of such a c's bytes to t,
+	// unless the table would be the worse for it.
+	Shadow(t Table, c *Column, name string) string
 }
 
 // Values reads and compares the values of a column.
 type Values interface {
 	// Expression returns a host's expression as the database is to read it.
 	Expression(sql string) string
+	// Described returns an expression whose type a driver has named.
+	Described(sql, typeName string) Column
 	// AsText returns an expression as a column of text.
 	AsText(sql string) string
+	// Keyed reports whether values can be looked up in c as it is, and not only AsText.
+	Keyed(c *Column) bool
 	// Text returns c's value as text, which no driver converts to anything else.
 	Text(c *Column) string
 	// Selected returns the cheapest expression to read a key or a time by.
 	Selected(c *Column) string
 	// Member is Selected for a column that the host's own function reads.
 	Member(c *Column) string
+	// Capped is Text, but gives # and the size for a value of more than some bytes.
+	Capped(c *Column, bytes int) string
+	// Grouped returns an expression to read c by, under which only identical values are equal.
+	Grouped(c *Column) string
+	// Length returns the number of characters of c's text.
+	Length(c *Column) string
 	// Marked returns what choose makes of the expression for mark followed by
 	// c's text, in a form that drivers hand over as it is.
 	Marked(c *Column, mark string, choose func(marked string) string) string
@@ -71,10 +90,17 @@ type Values interface {
 	Compared(c *Column) string
 	// Holds reports whether c can hold v, which is a string or a large uint64.
 	Holds(c *Column, v any) bool
-	// Typed returns v, which may be a Cond, as the right side of that comparison.
-	Typed(c *Column, v any) any
-	// Literal is Typed for a constant in SQL that c is known to take.
-	Literal(c *Column, literal string) string
+	// Spells reports whether the database's character set has all of text. It
+	// may run a query with that as its argument.
+	Spells(text string, run func(query string) error) (bool, error)
+	// Cast returns v as the right side of that comparison.
+	Cast(c *Column, v any) any
+	// Opaque hides such a right side from the planner.
+	Opaque(v any) any
+	// Literal returns a constant for a text that has no backslash.
+	Literal(c *Column, text string) string
+	// Begins returns a condition that the values which begin with prefix meet, and few others.
+	Begins(c *Column, prefix string) sqltext.Cond
 	// Exactly returns what must be added to an equality so that no other value
 	// than text meets it, if anything.
 	Exactly(c *Column, text string) (sqltext.Cond, bool)
@@ -82,6 +108,40 @@ type Values interface {
 	Serves(c *Column, collation string) bool
 	// Bytewise reports whether a collation orders c as its tie keys sort.
 	Bytewise(c *Column, collation string) bool
+}
+
+// Times reads creation and finish times.
+type Times interface {
+	// Nanos returns the nanoseconds since 1970 of a time that the expression holds
+	// in any usual spelling, or NULL; an index can hold that. If zoneless is set,
+	// only spellings without an offset count. It is empty if there is no such thing.
+	Nanos(sql string, zoneless bool) string
+	// Seconds returns the seconds since 1970 of a column with SessionZone.
+	Seconds(c *Column) string
+	// Near returns a condition that an index of such a column serves, and that all
+	// its values up to t meet, or all from t on.
+	Near(c *Column, t time.Time, upTo bool) sqltext.Cond
+	// Offset returns how many seconds the session's clock is ahead of UTC, now or
+	// half a year on, and whether c's default reads that clock.
+	Offset(ctx context.Context, in fetch.Querier, c *Column) (seconds int, byDefault bool, err error)
+	// Bucket returns how many of edges, which ascend and are Cast, c is not below.
+	Bucket(c *Column, edges []any) sqltext.Cond
+}
+
+// Sets reads the values in an array, in a JSON array, or under a key of a JSON
+// object. The key holds no quote or backslash, and is empty for an array.
+type Sets interface {
+	// Elements returns what follows FROM for one row for each, and that row's text,
+	// which is NULL for what is no scalar. A scalar counts as an array of one. It
+	// reports false if a value that is not JSON would fail the statement.
+	Elements(c *Column, key string) (from, text string, ok bool)
+	// Collect returns the JSON array of a text over the rows that follow FROM.
+	Collect(text, from string) string
+	// Contains returns a condition that a special index of c may serve, and that
+	// each row with one of some elements meets.
+	Contains(c *Column, key string, values []string) (sqltext.Cond, bool)
+	// SetIndex returns what follows the table in CREATE INDEX for such an index, if one is always possible.
+	SetIndex(c *Column) string
 }
 
 // Seeks writes the parts of a page's statement in the form that the database
@@ -114,7 +174,7 @@ type Bound struct {
 	Time, Tie, Op string
 	AtTime, AtTie any
 	TieCollation  string // such as ` COLLATE "C"`, or empty
-	Partitioned   bool
+	TimeAlone     bool   // the time needs a comparison of its own too, for partitions or an index that has no tie
 }
 
 // Traits are the facts about a dialect that need no function.
@@ -130,13 +190,14 @@ type Traits struct {
 	Arrays     bool // a slice can be one argument
 
 	Online string // in CREATE and DROP INDEX, it keeps them from blocking writes
-	MaxKey int64  // the most bytes of an index's columns, or 0
 
-	Merge      Merge
-	Ballast    string    // ends an ORDER BY that must come from an index, where no Hint can say so
-	Sifted     [2]string // surround a statement whose next row may be far off
-	Skips      bool      // a recursive query seeks from one value of a key to the next
-	EnumRanges bool      // a range of an enum can be sought
+	Merge       Merge
+	Ballast     string    // ends an ORDER BY that must come from an index, where no Hint can say so
+	Sifted      [2]string // surround a statement whose next row may be far off
+	Skips       bool      // a recursive query seeks from one value of a key to the next
+	EnumRanges  bool      // a range of an enum can be sought
+	SortsGroups bool      // GROUP BY sorts its rows, so a count for each group is faster
+	NullsLast   bool      // in ascending order
 
 	Prepare   bool          // prepared statements are worth keeping
 	OneWriter bool          // a writer locks the whole database

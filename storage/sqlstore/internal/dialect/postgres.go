@@ -3,8 +3,12 @@ package dialect
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
@@ -20,7 +24,10 @@ import (
 // into, so that one cached plan serves them all.
 var PostgreSQL Dialect = postgres{}
 
-type postgres struct{ major int }
+type postgres struct {
+	major    int
+	encoding string // the database's, if text is converted to it
+}
 
 var postgresTraits = Traits{
 	Name: "PostgreSQL", Version: "SELECT current_setting('server_version')",
@@ -29,7 +36,7 @@ var postgresTraits = Traits{
 		Quoted: `'(?:[^']|'')*'|"(?:[^"]|"")*"|[Ee]'(?:[^'\\]|''|\\.)*'|\$(?:[\pL_][\pL\pN_]*)?\$`,
 	},
 	NameQuote: `"`, Schemas: true, Arrays: true, Online: "CONCURRENTLY ",
-	Merge: MergeSteered, Ballast: ballast(), Skips: true, EnumRanges: true,
+	Merge: MergeSteered, Ballast: ballast(), Skips: true, EnumRanges: true, NullsLast: true,
 	Prepare:   false,                      // its drivers keep their own, and explicit ones break behind PgBouncer
 	Conflicts: []string{"40001", "40P01"}, // a serialization failure, a deadlock
 	Snapshot:  sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead},
@@ -50,26 +57,34 @@ func ballast() (s string) {
 	return s
 }
 
-func (postgres) Traits() *Traits                                            { return &postgresTraits }
-func (postgres) Bounded(_ context.Context, statement string, _ bool) string { return statement }
+func (postgres) Traits() *Traits                                    { return &postgresTraits }
+func (postgres) Bounded(_ context.Context, statement string) string { return statement }
 
 func (postgres) At(version string) (Dialect, error) {
-	return postgres{numbers(version)[0]}, Require("PostgreSQL", version, "12")
+	return postgres{major: numbers(version)[0]}, Require("PostgreSQL", version, "12")
+}
+
+func (d postgres) Session(ctx context.Context, in fetch.Querier) (Dialect, error) {
+	encoding, err := fetch.Texts(ctx, in, `SELECT e FROM current_setting('server_encoding') AS e
+		WHERE e NOT IN ('UTF8', 'SQL_ASCII', current_setting('client_encoding'))`)
+	d.encoding = strings.Join(encoding, "")
+	return d, err
 }
 
 var postgresKinds = map[string]Kind{
 	"text": Text, "varchar": Text, "bpchar": Text, "char": Text, "citext": Text, "int2": Integer, "int4": Integer, "int8": Integer,
-	"uuid": UUID, "enum": Enum, "timestamp": Timestamp, "timestamptz": Timestamp,
+	"uuid": UUID, "enum": Enum, "timestamp": Timestamp, "timestamptz": Timestamp, "float8": Float, "numeric": Decimal,
 }
 
 func (postgres) Columns(ctx context.Context, in fetch.Querier, t Table) ([]Column, error) {
 	return fetch.All(ctx, in, func(rows *sql.Rows, c *Column) error {
-		err := rows.Scan(&c.Name, &c.Type, &c.Cast, &c.Nullable, &c.Collation, &c.Inexact, &c.Decimals)
+		err := rows.Scan(&c.Name, &c.Type, &c.Cast, &c.Nullable, &c.Collation, &c.Inexact, &c.Decimals, &c.Default)
 		c.Kind, c.Zoned = postgresKinds[c.Type], c.Type == "timestamptz"
 		return err
 	}, `SELECT a.attname::text, CASE WHEN t.typtype = 'e' THEN 'enum' ELSE t.typname::text END,
 			format_type(t.oid, -1), NOT (a.attnotnull OR d.typnotnull), coalesce(l.collname::text, ''),
-			l.collisdeterministic IS FALSE OR t.typname = 'citext', coalesce(nullif(a.atttypmod, -1), nullif(d.typtypmod, -1), 6)
+			l.collisdeterministic IS FALSE OR t.typname = 'citext', coalesce(nullif(a.atttypmod, -1), nullif(d.typtypmod, -1), 6),
+			coalesce((SELECT pg_get_expr(adbin, adrelid) FROM pg_catalog.pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum), '')
 		FROM pg_catalog.pg_attribute a
 		JOIN pg_catalog.pg_type d ON d.oid = a.atttypid
 		JOIN pg_catalog.pg_type t ON t.oid = coalesce(nullif(d.typbasetype, 0), d.oid)
@@ -81,7 +96,7 @@ func (postgres) Indexes(ctx context.Context, in fetch.Querier, t Table) ([]Index
 	// In indoption, bit 0 is DESC and bit 1 is NULLS FIRST; ORDER BY has both or neither.
 	return readIndexes(ctx, in, `SELECT c.relname::text, i.indisvalid, coalesce(pg_get_expr(i.indpred, i.indrelid), ''),
 			CASE WHEN m.amname = 'btree' AND o.opcdefault AND i.indoption[k] IN (0, 3) THEN coalesce(a.attname::text, '') ELSE '' END,
-			coalesce(l.collname::text, ''), i.indoption[k] & 1 = 1
+			coalesce(l.collname::text, ''), i.indoption[k] & 1 = 1, pg_get_indexdef(i.indexrelid, k + 1, false)
 		FROM pg_catalog.pg_index i
 		JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
 		JOIN pg_catalog.pg_am m ON m.oid = c.relam
@@ -120,20 +135,68 @@ func (d postgres) IndexPart(c *Column, isTie bool) string {
 	return postgresTraits.Quote(c.Name)
 }
 
-func (postgres) Shadow(Table, *Column, string) (*Column, string) { return nil, "" }
-func (postgres) Expression(sql string) string                    { return sql }
-func (postgres) AsText(sql string) string                        { return "(" + sql + `::text COLLATE "C")` }
+func (postgres) KeyLimits(context.Context, fetch.Querier, Table) (KeyLimits, error) {
+	return KeyLimits{}, nil
+}
+
+// Tie is read in the database's encoding, whose bytes are what "C" orders by.
+func (d postgres) Tie(c *Column) (Column, string) {
+	tie := *c
+	if c.Kind != Text {
+		return tie, ""
+	} else if d.encoding != "" {
+		tie.Kind, tie.Encoding = Bytes, d.encoding
+	}
+	return tie, ` COLLATE "C"`
+}
+
+func (postgres) Described(sql, typeName string) Column {
+	name := strings.ToLower(typeName)
+	c := Column{SQL: sql, Kind: postgresKinds[name], Type: name, Cast: name, Nullable: true, Zoned: name == "timestamptz", Decimals: 6}
+	if c.Kind == Text {
+		c.Collation, c.Inexact = "default", true // as far as is known
+	}
+	if element, isArray := strings.CutPrefix(name, "_"); isArray {
+		c.Cast = element + "[]"
+	}
+	return c
+}
+
+func (postgres) Keyed(c *Column) bool                 { return c.IsKey() }
+func (postgres) Shadow(Table, *Column, string) string { return "" }
+func (postgres) Expression(sql string) string         { return sql }
+func (postgres) AsText(sql string) string             { return "(" + sql + `::text COLLATE "C")` }
 
 // Text also drops the padding of CHAR(n).
 func (postgres) Text(c *Column) string     { return c.SQL + "::text" }
 func (d postgres) Member(c *Column) string { return d.Selected(c) }
 
 func (d postgres) Selected(c *Column) string {
-	if c.Type == "bpchar" || c.Name == "" {
+	if c.Encoding != "" {
+		return "convert_to(" + d.Text(c) + ", " + sqltext.Quote(c.Encoding) + ")"
+	} else if c.Type == "bpchar" {
 		return d.Text(c)
 	}
 	return c.SQL
 }
+
+// Capped makes the text of JSON only once; a text's size is known without reading it.
+func (d postgres) Capped(c *Column, bytes int) string {
+	const capped = "CASE WHEN octet_length(%s) > %d THEN '#' || octet_length(%[1]s) ELSE %[1]s END"
+	if c.Kind == Text {
+		return fmt.Sprintf(capped, d.Text(c), bytes)
+	}
+	return "(SELECT " + fmt.Sprintf(capped, "t", bytes) + " FROM (SELECT " + d.Text(c) + " AS t OFFSET 0) AS listruns_e)"
+}
+
+func (d postgres) Grouped(c *Column) string {
+	if c.Inexact {
+		return d.AsText(c.SQL)
+	}
+	return d.Selected(c)
+}
+
+func (d postgres) Length(c *Column) string { return "length(" + d.Text(c) + ")" }
 
 func (d postgres) Marked(c *Column, mark string, choose func(string) string) string {
 	return choose(mark + " || " + d.Text(c))
@@ -146,23 +209,27 @@ func (postgres) Holds(c *Column, v any) bool {
 	return isText && utf8.ValidString(text) && !strings.Contains(text, "\x00") && (c.Type != "bpchar" || !strings.HasSuffix(text, " "))
 }
 
-func (d postgres) Typed(c *Column, v any) any {
-	if c.Kind == Enum {
-		// A cast would fail on a label that does not exist.
+func (d postgres) Cast(c *Column, v any) any {
+	switch {
+	case c.Kind == Enum: // a cast would fail on a label that does not exist
 		return sqltext.Wrap("(SELECT l FROM unnest(enum_range(NULL::"+c.Cast+")) AS l WHERE l::text = ", v, "::text)")
+	case c.Encoding != "":
+		return sqltext.Wrap("convert_from(", v, "::bytea, "+sqltext.Quote(c.Encoding)+")::"+d.cast(c))
 	}
-	return sqltext.Wrap("(SELECT ", v, "::"+d.cast(c)+")")
+	return sqltext.Wrap("", v, "::"+d.cast(c))
 }
 
-func (d postgres) Literal(c *Column, literal string) string {
-	return "(SELECT " + literal + "::" + d.cast(c) + ")"
+func (postgres) Opaque(v any) any { return sqltext.Wrap("(SELECT ", v, ")") }
+
+func (d postgres) Literal(c *Column, text string) string {
+	return sqltext.Quote(text) + "::" + d.cast(c)
 }
 
 func (postgres) cast(c *Column) string {
 	switch {
 	case c.Kind == Integer:
 		return "bigint"
-	case c.Type == "varchar" || c.Name == "":
+	case c.Type == "varchar" || c.Cast == "":
 		return "text"
 	}
 	return c.Cast
@@ -179,6 +246,87 @@ func (postgres) Serves(c *Column, collation string) bool { return collation == c
 
 func (postgres) Bytewise(c *Column, collation string) bool {
 	return c.Kind == Integer || c.Kind == UUID || collation == "C" || collation == "POSIX"
+}
+
+// Spells asks, since a statement fails on an argument that cannot be converted.
+func (d postgres) Spells(text string, run func(string) error) (bool, error) {
+	if d.encoding == "" || isASCII(text) || !utf8.ValidString(text) {
+		return true, nil
+	}
+	const untranslatable = "22P05"
+	err := run("SELECT $1::text")
+	var failure interface{ SQLState() string }
+	if errors.As(err, &failure) && failure.SQLState() == untranslatable {
+		return false, nil
+	}
+	return true, err
+}
+
+func (d postgres) Begins(c *Column, prefix string) sqltext.Cond {
+	return sqltext.Wrap(d.AsText(c.SQL)+" LIKE ", likePrefix(prefix), "::text ESCAPE '!'")
+}
+
+func (postgres) Nanos(string, bool) string                  { return "" }
+func (postgres) Seconds(c *Column) string                   { return c.SQL }
+func (postgres) Near(*Column, time.Time, bool) sqltext.Cond { return sqltext.Text("1 = 1") }
+
+var postgresClock = regexp.MustCompile(`(?i)now\(|current_timestamp|localtimestamp|_timestamp\(`)
+
+func (postgres) Offset(ctx context.Context, in fetch.Querier, c *Column) (int, bool, error) {
+	seconds, err := readOffset(ctx, in, "SELECT extract(timezone FROM now())::int, extract(timezone FROM now() + interval '6 months')::int")
+	return seconds, postgresClock.MatchString(c.Default) && !strings.Contains(strings.ToLower(c.Default), "zone"), err
+}
+
+func (d postgres) Bucket(c *Column, edges []any) sqltext.Cond {
+	return sqltext.Join("width_bucket("+c.SQL+"::"+d.cast(c)+", (SELECT ARRAY[", ", ", "]))", edges...)
+}
+
+func (d postgres) Elements(c *Column, key string) (from, text string, ok bool) {
+	source := c.SQL + "::jsonb"
+	switch {
+	case strings.HasPrefix(c.Type, "_") && key == "":
+		return "unnest(" + c.SQL + ") AS listruns_e(v)", "listruns_e.v::text", true
+	case c.Type == "jsonb":
+	case d.major >= 16:
+		source = "CASE WHEN pg_input_is_valid(" + d.Text(c) + ", 'jsonb') THEN " + source + " END"
+	case c.Type == "json": // which may hold NUL or half a surrogate pair, unlike jsonb
+		source = "CASE WHEN regexp_replace(" + d.Text(c) + `, E'\\\\ud[89ab]..\\\\ud[c-f]..', '', 'gi') !~* E'\\\\u(0000|d[89a-f])' THEN ` + source + " END"
+	default:
+		return "", "", false
+	}
+	if key != "" {
+		source += " -> " + sqltext.Quote(key)
+	}
+	return "jsonb_path_query(" + source + ", '$[*]') AS listruns_e(v)",
+		"CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END", true
+}
+
+func (postgres) Collect(text, from string) string {
+	return "(SELECT json_agg(" + text + ")::text FROM " + from + ")"
+}
+
+func (postgres) SetIndex(c *Column) string {
+	if c.Name == "" || c.Type != "jsonb" && c.Type != "_text" && c.Type != "_varchar" {
+		return ""
+	}
+	return "USING gin (" + postgresTraits.Quote(c.Name) + ")"
+}
+
+// Contains has the forms that a GIN index serves.
+func (d postgres) Contains(c *Column, key string, values []string) (sqltext.Cond, bool) {
+	if c.Type == "_text" || c.Type == "_varchar" {
+		return sqltext.Join(c.SQL+" && ARRAY[", "::text, ", "::text]::"+c.Cast, values...), true
+	}
+	var forms []sqltext.Cond
+	for _, scalar := range scalars(values) {
+		for _, value := range []string{scalar, "[" + scalar + "]"} {
+			if key != "" {
+				value = `{"` + key + `":` + value + "}"
+			}
+			forms = append(forms, sqltext.Wrap(c.SQL+" @> ", value, "::text::jsonb"))
+		}
+	}
+	return sqltext.Or(forms...), c.Type == "jsonb"
 }
 
 func (postgres) Placeholder(n int, value any, opaque bool) string {
@@ -219,14 +367,7 @@ func (d postgres) Pin(keys []Key, i int, value any, ascending bool) sqltext.Cond
 
 func (d postgres) EndsInRange(keys []Key) bool { return d.major < 17 && len(keys) > 1 }
 
-// Beyond compares row values: spelled with OR, it would read every row that it skips.
-func (postgres) Beyond(b Bound) sqltext.Cond {
-	beyond := sqltext.Cond{Texts: []string{"(" + b.Time + ", " + b.Tie + ") " + b.Op + " (", ", ", b.TieCollation + ")"}, Values: []any{b.AtTime, b.AtTie}}
-	if b.Partitioned { // no partition is pruned by a row value
-		return sqltext.And(sqltext.Compare(b.Time, b.Op+"=", b.AtTime), beyond)
-	}
-	return beyond
-}
+func (postgres) Beyond(b Bound) sqltext.Cond { return rowBeyond(b) }
 
 // Limit is hidden. When PostgreSQL expects fewer rows than a limit that it can
 // see, it fetches them all and sorts, however many there turn out to be.

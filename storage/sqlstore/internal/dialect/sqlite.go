@@ -5,8 +5,11 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -15,13 +18,15 @@ import (
 // SQLite is its dialect.
 var SQLite Dialect = sqlite{}
 
-type sqlite struct{}
+type sqlite struct {
+	sizes bool // it has octet_length, which does not load the value
+}
 
 var sqliteTraits = Traits{
 	Name: "SQLite", Version: "SELECT sqlite_version()",
 	Syntax:    sqltext.Syntax{Comments: `--[^\n]*`, Quoted: `'(?:[^']|'')*'|"(?:[^"]|"")*"|\[[^\]]*\]|` + "`(?:[^`]|``)*`"},
 	NameQuote: `"`, FoldsNames: true, Untyped: true,
-	Merge: MergePlain, Skips: true,
+	Merge: MergePlain, Skips: true, SortsGroups: true,
 	// One driver, modernc, obeys a deadline only until the first row.
 	Sifted:  [2]string{"WITH listruns_page AS MATERIALIZED (", ") SELECT * FROM listruns_page"},
 	Prepare: true, OneWriter: true, Snapshot: sql.TxOptions{ReadOnly: true},
@@ -31,32 +36,47 @@ var sqliteTraits = Traits{
 	Fileless: "SELECT file = '' FROM pragma_database_list WHERE name = 'main'",
 }
 
-func (sqlite) Traits() *Traits                                            { return &sqliteTraits }
-func (d sqlite) At(version string) (Dialect, error)                       { return d, Require("SQLite", version, "3.35") }
-func (sqlite) Bounded(_ context.Context, statement string, _ bool) string { return statement }
+func (sqlite) Traits() *Traits                                           { return &sqliteTraits }
+func (sqlite) Bounded(_ context.Context, statement string) string        { return statement }
+func (d sqlite) Session(context.Context, fetch.Querier) (Dialect, error) { return d, nil }
+
+func (sqlite) At(version string) (Dialect, error) {
+	return sqlite{sizes: Require("SQLite", version, "3.43") == nil}, Require("SQLite", version, "3.35")
+}
 
 func (sqlite) Columns(ctx context.Context, in fetch.Querier, t Table) ([]Column, error) {
 	if encoding, err := fetch.Texts(ctx, in, "PRAGMA encoding"); err != nil || !slices.Contains(encoding, "UTF-8") {
 		return nil, cmp.Or(err, errors.New("the database is not in UTF-8, so its text does not sort as a list does"))
 	}
 	return fetch.All(ctx, in, func(rows *sql.Rows, c *Column) error {
-		err := rows.Scan(&c.Name, &c.Type, &c.RowID, &c.Nullable)
+		err := rows.Scan(&c.Name, &c.Type, &c.RowID, &c.Nullable, &c.Default)
 		if c.typeHas("int", "numeric", "decimal") {
 			c.Kind = Integer
 		} else if c.Type != "" && !c.typeHas("blob", "real", "floa", "doub") {
 			c.Kind = Text
+		} else if c.typeHas("real", "floa", "doub") {
+			c.Kind = Float
 		}
 		c.Loose = !c.typeHas("int", "char", "clob", "text", "real", "floa", "doub") // such as DATETIME
+		c.Nullable = c.Nullable && !c.RowID                                         // any other primary key can be NULL
 		return err
-	}, `SELECT name, lower(type), pk = 1 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk'), NOT "notnull" AND pk = 0
+	}, `SELECT name, lower(type), pk = 1 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk'), NOT "notnull", coalesce(dflt_value, '')
 		FROM pragma_table_xinfo(?1)`, t.Name)
 }
 
 func (sqlite) Indexes(ctx context.Context, in fetch.Querier, t Table) ([]Index, error) {
-	return readIndexes(ctx, in, `SELECT l.name, true, CASE WHEN l.partial THEN (SELECT sql FROM sqlite_master WHERE name = l.name) ELSE '' END,
-			coalesce(x.name, ''), upper(x.coll), x."desc"
+	indexes, err := readIndexes(ctx, in, `SELECT l.name, true, CASE WHEN l.partial THEN (SELECT sql FROM sqlite_master WHERE name = l.name) ELSE '' END,
+			coalesce(x.name, ''), upper(x.coll), x."desc", coalesce((SELECT sql FROM sqlite_master WHERE name = l.name AND x.name IS NULL), '')
 		FROM pragma_index_list(?) AS l, pragma_index_xinfo(l.name) AS x
 		WHERE x.key ORDER BY l.name, x.seqno`, t.Name)
+	for _, x := range indexes {
+		for i, c := range x.Columns {
+			if parts := sqliteTraits.Syntax.IndexParts(c.Expression); i < len(parts) {
+				x.Columns[i].Expression = parts[i]
+			}
+		}
+	}
+	return indexes, err
 }
 
 func (sqlite) Partitions(context.Context, fetch.Querier, Table) ([]Table, error) { return nil, nil }
@@ -66,7 +86,11 @@ func (sqlite) Labels(context.Context, fetch.Querier, Table, *Column) ([]string, 
 func (sqlite) Secured(context.Context, fetch.Querier, Table, *Column, bool) (bool, error) {
 	return false, nil
 }
-func (sqlite) Shadow(Table, *Column, string) (*Column, string) { return nil, "" }
+func (sqlite) KeyLimits(context.Context, fetch.Querier, Table) (KeyLimits, error) {
+	return KeyLimits{}, nil
+}
+func (sqlite) Shadow(Table, *Column, string) string { return "" }
+func (sqlite) Tie(c *Column) (Column, string)       { return *c, " COLLATE BINARY" }
 
 func (sqlite) IndexPart(c *Column, _ bool) string {
 	if c.Kind == Integer {
@@ -78,12 +102,24 @@ func (sqlite) IndexPart(c *Column, _ bool) string {
 var sqliteName = regexp.MustCompile("^\"([^\"`]+)\"$")
 
 // Expression keeps a name in double quotes from being taken for a text if no column has it.
-func (sqlite) Expression(sql string) string { return sqliteName.ReplaceAllString(sql, "`$1`") }
-func (sqlite) AsText(sql string) string     { return "CAST(" + sql + " AS TEXT)" }
-func (sqlite) Text(c *Column) string        { return "CAST(" + c.SQL + " AS BLOB)" }
+func (sqlite) Expression(sql string) string   { return sqliteName.ReplaceAllString(sql, "`$1`") }
+func (sqlite) AsText(sql string) string       { return "CAST(" + sql + " AS TEXT)" }
+func (sqlite) Text(c *Column) string          { return "CAST(" + c.SQL + " AS BLOB)" }
+func (sqlite) Described(sql, _ string) Column { return Column{SQL: sql, Nullable: true, Loose: true} }
+func (sqlite) Keyed(*Column) bool             { return true }
+func (d sqlite) Grouped(c *Column) string     { return d.Text(c) }
+func (sqlite) Length(c *Column) string        { return "length(" + c.SQL + ")" }
+
+func (d sqlite) Capped(c *Column, bytes int) string {
+	size := "length(" + d.Text(c) + ")"
+	if d.sizes {
+		size = "octet_length(" + c.SQL + ")"
+	}
+	return fmt.Sprintf("CASE WHEN %s > %d THEN '#' || %[1]s ELSE %[3]s END", size, bytes, d.Text(c))
+}
 
 func (d sqlite) Selected(c *Column) string {
-	if c.Kind == Integer {
+	if c.Kind == Integer || c.Kind == Float {
 		return "+" + c.SQL // without its declared type, which a driver may act on
 	}
 	return d.Text(c)
@@ -101,8 +137,9 @@ func (sqlite) Marked(c *Column, mark string, choose func(string) string) string 
 }
 
 func (sqlite) Compared(c *Column) string                 { return c.SQL + " COLLATE BINARY" }
-func (sqlite) Typed(_ *Column, v any) any                { return v }
-func (sqlite) Literal(_ *Column, literal string) string  { return literal }
+func (sqlite) Cast(_ *Column, v any) any                 { return v }
+func (sqlite) Opaque(v any) any                          { return v }
+func (sqlite) Literal(_ *Column, text string) string     { return sqltext.Quote(text) }
 func (sqlite) Serves(_ *Column, collation string) bool   { return collation == "BINARY" }
 func (sqlite) Bytewise(_ *Column, collation string) bool { return collation == "BINARY" }
 
@@ -118,6 +155,57 @@ func (d sqlite) Exactly(c *Column, text string) (sqltext.Cond, bool) {
 	return sqltext.Compare(d.AsText(c.SQL)+" COLLATE BINARY", "=", text), true
 }
 
+func (sqlite) Spells(string, func(string) error) (bool, error) { return true, nil }
+
+func (d sqlite) Begins(c *Column, prefix string) sqltext.Cond {
+	return sqltext.And(sqltext.Compare(d.Compared(c), ">=", prefix), sqltext.Compare(d.Compared(c), "<", prefix+"\U0010FFFF"))
+}
+
+// sqliteNanos reads seconds as a number, or text such as 2026-01-02 15:04:05.5 +0100 CET:
+// with T or a space, any fraction, and an offset in any form, or none. It uses
+// only old functions, since every program that writes to the table must have
+// them. The first GLOB keeps 'now' from strftime, which would fail that write.
+//
+// Hosts have it in their indexes, so its text must not change.
+const sqliteNanos = `CASE WHEN {x} GLOB '????-??-??*' AND {known} THEN ` +
+	`(strftime('%s', substr({x}, 1, 19)) - {hhmm} / 100 * 3600 - {hhmm} % 100 * 60) * 1000000000 + ` +
+	`CAST(round(CAST('0' || substr({x}, 20) AS REAL) * 1000000000) AS INTEGER) ` +
+	`WHEN typeof({x}) IN ('integer', 'real') AND {x} > 10000000 THEN CAST(round({x} * 1000000) AS INTEGER) * 1000 END`
+
+func (sqlite) Nanos(sql string, zoneless bool) string {
+	zone := "ltrim(substr(" + sql + ", 20), '.0123456789 ')"
+	known := "substr(" + zone + ", 1, 1) IN ('', 'Z', 'z', 'U', '+', '-')"
+	if zoneless {
+		known = zone + " = ''"
+	}
+	hhmm := "CAST(substr(replace(" + zone + ", ':', '') || '00', 1, 5) AS INTEGER)"
+	return strings.NewReplacer("{x}", sql, "{known}", known, "{hhmm}", hhmm).Replace(sqliteNanos)
+}
+
+func (sqlite) Seconds(c *Column) string                     { return c.SQL }
+func (sqlite) Near(*Column, time.Time, bool) sqltext.Cond   { return sqltext.Text("1 = 1") }
+func (d sqlite) Bucket(c *Column, edges []any) sqltext.Cond { return bisect(d.Compared(c), edges, 0) }
+
+func (sqlite) Offset(ctx context.Context, in fetch.Querier, c *Column) (int, bool, error) {
+	seconds, err := readOffset(ctx, in, `SELECT strftime('%s', 'now', 'localtime') - strftime('%s', 'now'),
+		strftime('%s', 'now', '+6 months', 'localtime') - strftime('%s', 'now', '+6 months')`)
+	return seconds, strings.Contains(strings.ToLower(c.Default), "localtime"), err
+}
+
+func (d sqlite) Elements(c *Column, key string) (from, text string, ok bool) {
+	return fmt.Sprintf("json_each(CASE WHEN NOT json_valid(%s) THEN NULL WHEN json_type(%[1]s, %s) <> 'object' THEN %[1]s END, %[2]s) AS listruns_e",
+			d.AsText(c.SQL), sqltext.Quote(jsonPath(key))),
+		"CASE WHEN listruns_e.type IN ('true', 'false') THEN listruns_e.type ELSE CAST(listruns_e.atom AS TEXT) END", true
+}
+
+func (sqlite) Collect(text, from string) string {
+	return "CAST((SELECT json_group_array(" + text + ") FROM " + from + ") AS BLOB)"
+}
+
+func (sqlite) SetIndex(*Column) string { return "" }
+
+func (sqlite) Contains(*Column, string, []string) (sqltext.Cond, bool) { return sqltext.Cond{}, false }
+
 // Placeholder is no bare ?. Whenever one is bound anew, SQLite compiles the
 // statement again if that is its limit, or if it has statistics.
 func (sqlite) Placeholder(int, any, bool) string { return "+?" }
@@ -131,8 +219,5 @@ func (sqlite) Pin(keys []Key, i int, value any, _ bool) sqltext.Cond {
 	return sqltext.Compare(keys[i].Column, "=", value)
 }
 
-// Beyond compares row values: spelled with OR, it would read every row that it
-// skips. SQLite does not seek on a left side that has a collation.
-func (sqlite) Beyond(b Bound) sqltext.Cond {
-	return sqltext.Cond{Texts: []string{"(" + b.Time + ", " + b.Tie + ") " + b.Op + " (", ", ", b.TieCollation + ")"}, Values: []any{b.AtTime, b.AtTie}}
-}
+// Beyond has the tie's collation on the right: SQLite does not seek on a left side that has one.
+func (sqlite) Beyond(b Bound) sqltext.Cond { return rowBeyond(b) }

@@ -16,6 +16,12 @@ type Index struct {
 	Partitioned  bool
 }
 
+// Untied returns x for a query that is not ordered by the tie.
+func (x Index) Untied() *Index {
+	x.TieCollation = ""
+	return &x
+}
+
 // steered writes one seek as a subquery, under the ballast. Its limit cuts nothing,
 // but the planner can see it. Without it, a large table's page would seem costly
 // enough to be compiled just in time, on every request.
@@ -45,7 +51,7 @@ func (q *Query) orderedTie() string { return q.Tie + q.tieCollation() }
 // Distinct writes the statement that returns, as column, up to q.Limit values
 // of the last of q.Index.Keys that are not NULL and meet cond. Both call that
 // value v. It reads one row for each value that there is. It needs Traits.Skips.
-func (b *Builder) Distinct(q *Query, column string, cond string) {
+func (b *Builder) Distinct(q *Query, column string, cond sqltext.Cond) {
 	key := q.Index.Keys[len(q.Index.Keys)-1]
 	next := *q
 	next.Columns, next.Limit, next.Ascending = []string{key.Column}, 1, !key.Reversed
@@ -55,6 +61,7 @@ func (b *Builder) Distinct(q *Query, column string, cond string) {
 	b.Write(") UNION ALL SELECT (")
 	next.Branches = []sqltext.Cond{sqltext.Text(key.Column + " > listruns_seen.v")}
 	b.Select(&next)
-	b.Write(") FROM listruns_seen WHERE v IS NOT NULL) SELECT ", column, " FROM listruns_seen WHERE v IS NOT NULL AND ", cond)
+	b.Write(") FROM listruns_seen WHERE v IS NOT NULL) SELECT ", column, " FROM listruns_seen WHERE v IS NOT NULL AND ")
+	b.Cond(cond)
 	b.limit(q.Limit)
 }

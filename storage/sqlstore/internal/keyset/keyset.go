@@ -28,7 +28,8 @@ type Query struct {
 	// been merged. It calls them c0, c1 and so on.
 	Merged string
 
-	Time, Tie string // the expressions that order the list; empty to order by Index.Keys alone
+	Time, Tie string // the expressions that order the list after Index.Keys; Tie, or both, may be empty
+	MergeTime string // if set, it stands for Time where branches are merged
 	After     *Position
 	Since     any // for Count: the least Time, if not nil
 	Ascending bool
@@ -37,6 +38,9 @@ type Query struct {
 	// Sifts says that some condition is tested row by row, so that the next row
 	// may be far off.
 	Sifts bool
+
+	// Free leaves the choice of an index to the database, and lets it sort.
+	Free bool
 
 	Index *Index // nil if the query can only be served by the right index
 }
@@ -63,9 +67,12 @@ func (b *Builder) Select(q *Query) {
 		alias := "c" + strconv.Itoa(i)
 		inner, outer = append(inner, column+" AS "+alias), append(outer, alias)
 	}
-	columns := append(inner, q.Time+" AS k1", q.orderedTie()+" AS k2")
+	columns, tie := append(inner, cmp.Or(q.MergeTime, q.Time)+" AS k1"), ""
+	if q.Tie != "" {
+		columns, tie = append(columns, q.orderedTie()+" AS k2"), "k2"
+	}
 	b.Write("SELECT ", cmp.Or(q.Merged, strings.Join(outer, ", ")), " FROM (")
-	lazily := traits.Merge == dialect.MergeSteered && q.Index == nil
+	lazily := traits.Merge == dialect.MergeSteered && q.Index == nil && !q.Free
 	for i := range q.Branches {
 		if i > 0 {
 			b.Write(" UNION ALL ")
@@ -82,11 +89,11 @@ func (b *Builder) Select(q *Query) {
 		}
 	}
 	if traits.Merge == dialect.MergePlain {
-		b.order(q, nil, "k1", "k2")
+		b.order(q, nil, "k1", tie)
 		b.limit(q.Limit)
 	}
 	b.Write(") AS merged")
-	if b.order(q, nil, "k1", "k2"); lazily {
+	if b.order(q, nil, "k1", tie); lazily {
 		b.Write(traits.Ballast)
 	}
 	b.limit(q.Limit)
@@ -124,7 +131,7 @@ func (b *Builder) Count(q *Query) {
 
 // branch writes one seek, ordered and limited.
 func (b *Builder) branch(q *Query, columns []string, branch []sqltext.Cond) {
-	if b.Dialect.Traits().Ballast != "" {
+	if b.Dialect.Traits().Ballast != "" && !q.Free {
 		b.Write("SELECT * FROM ")
 		b.steered(q, columns, branch)
 		b.Write(" AS seek")
@@ -140,19 +147,24 @@ func (b *Builder) seek(q *Query, columns []string, branch []sqltext.Cond) {
 	for _, column := range columns[1:] {
 		b.Write(", ", column)
 	}
-	b.Write(" FROM ", q.From)
-	keyword := " WHERE "
-	for _, conds := range [...][]sqltext.Cond{q.Where, branch} {
+	if keyword := b.From(q.From, q.Where, branch); q.After != nil {
+		b.Write(keyword)
+		b.beyond(q)
+	}
+}
+
+// From writes the clauses FROM and WHERE, and returns the keyword for a further condition.
+func (b *Builder) From(from string, where ...[]sqltext.Cond) (keyword string) {
+	b.Write(" FROM ", from)
+	keyword = " WHERE "
+	for _, conds := range where {
 		for _, c := range conds {
 			b.Write(keyword)
 			b.Cond(c)
 			keyword = " AND "
 		}
 	}
-	if q.After != nil {
-		b.Write(keyword)
-		b.beyond(q)
-	}
+	return keyword
 }
 
 func (b *Builder) beyond(q *Query) {
@@ -168,7 +180,7 @@ func (b *Builder) beyond(q *Query) {
 	default:
 		b.Cond(b.Dialect.Beyond(dialect.Bound{
 			Time: q.Time, Tie: q.Tie, Op: op, AtTime: q.After.Time, AtTie: q.After.Tie,
-			TieCollation: q.tieCollation(), Partitioned: q.Index != nil && q.Index.Partitioned,
+			TieCollation: q.tieCollation(), TimeAlone: q.Index != nil && q.Index.Partitioned,
 		}))
 	}
 }
@@ -186,7 +198,10 @@ func (b *Builder) order(q *Query, keys []dialect.Key, time, tie string) {
 		separator = ", "
 	}
 	if time != "" {
-		b.Write(separator, time, direction(false), ", ", tie, direction(false))
+		b.Write(separator, time, direction(false))
+	}
+	if tie != "" {
+		b.Write(", ", tie, direction(false))
 	}
 }
 

@@ -1,5 +1,7 @@
 package sqltext
 
+import "strings"
+
 // A Cond is a piece of SQL with values bound between its texts. It has one
 // more text than values. A value never becomes part of the SQL.
 type Cond struct {
@@ -22,3 +24,24 @@ func And(a, b Cond) Cond { return Cond{[]string{"", " AND ", ""}, []any{a, b}} }
 func Wrap(before string, value any, after string) Cond {
 	return Cond{[]string{before, after}, []any{value}}
 }
+
+// Join returns values, each of which may be a Cond, with a separator between them.
+func Join[V any](before, separator, after string, values ...V) Cond {
+	c := Cond{Texts: []string{before}}
+	for _, v := range values {
+		c.Texts, c.Values = append(c.Texts, separator), append(c.Values, v)
+	}
+	c.Texts[len(values)] = after
+	return c
+}
+
+// Or returns the condition that any of conds holds, which none does if there are none.
+func Or(conds ...Cond) Cond {
+	if len(conds) == 0 {
+		return Text("1 = 0")
+	}
+	return Join("(", " OR ", ")", conds...)
+}
+
+// Quote returns a literal of text. Some databases read a backslash in it as an escape.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
