@@ -50,6 +50,15 @@ func TestACrowdAtLargeRuns(t *testing.T) {
 			})
 		}
 
+		t.Run("that reads one run", func(t *testing.T) {
+			host := s.Serve(t)
+			var readers sync.WaitGroup
+			for range 24 {
+				readers.Go(func() { assert.Greater(t, len(host.Get(t, "/runs/large~2F"+opaque(0), token).Body), 1<<20) })
+			}
+			readers.Wait()
+		})
+
 		t.Run("that reads", func(t *testing.T) {
 			host := s.Serve(t)
 			var readers sync.WaitGroup

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -100,10 +101,11 @@ func TestLockedSQLite(t *testing.T) {
 	})
 }
 
-// Requests that wait for a lock take the whole pool, and more queue behind them.
-func TestLockedPostgresExhaustsThePool(t *testing.T) {
+// Requests that wait for a lock take the tenant's whole share of the pool, and more
+// queue behind them.
+func TestLockedPostgresExhaustsAShare(t *testing.T) {
 	t.Parallel()
-	const poolSize = 16
+	const share = 5
 	s := newSite(t, hosttest.Postgres(t))
 	host := s.Serve(t)
 	l := startLoad(t, s, host, http.StatusServiceUnavailable)
@@ -111,11 +113,11 @@ func TestLockedPostgresExhaustsThePool(t *testing.T) {
 	const waiting = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 
 	release := hold(t, s.Store, "BEGIN; LOCK TABLE listruns_runs")
-	crowd := make([]*client, 4*poolSize)
+	crowd := make([]*client, dbtest.Size(1, 12)*share)
 	for i := range crowd {
 		crowd[i] = dial(t, host, request(plain, s.token))
 	}
-	awaitTrue(t, db, fmt.Sprintf("SELECT count(*) >= %d %s", poolSize, waiting))
+	awaitTrue(t, db, fmt.Sprintf("SELECT count(*) >= %d %s", share, waiting))
 	assert.Equal(t, http.StatusOK, host.Do(t, "GET", "/livez", "", "", "Connection", "close").Status)
 	var blockedAt string
 	require.NoError(t, db.QueryRowContext(t.Context(), "SELECT now()::text").Scan(&blockedAt))
@@ -135,11 +137,16 @@ func TestLockedPostgresExhaustsThePool(t *testing.T) {
 func TestFlippedByte(t *testing.T) {
 	t.Parallel()
 	hosttest.Each(t, func(t *testing.T, store hosttest.Store) {
-		const victim = 101
+		const victim, mark = 101, `"damaged":true`
 		s := newSite(t, store)
 		host, other, db := s.Serve(t), s.Key(t, "globex"), store.Connect(t)
-		l := startLoad(t, s, host, http.StatusInternalServerError)
-		get := func(path, token string) int { return host.Do(t, "GET", path, token, "", "Connection", "close").Status }
+		l := startLoad(t, s, host)
+		l.locked(func() { l.damaged = decodeLines[item](t, runLine("acme", victim))[0] })
+		get := func(path, token string) string {
+			r := host.Do(t, "GET", path, token, "", "Connection", "close")
+			require.Equal(t, http.StatusOK, r.Status, path)
+			return string(r.Body)
+		}
 		const row = " WHERE tenant = 'acme' AND id = 'seed000000000101'"
 		var sound []byte
 		require.NoError(t, db.QueryRowContext(t.Context(), "SELECT run FROM listruns_runs"+row).Scan(&sound))
@@ -151,18 +158,18 @@ func TestFlippedByte(t *testing.T) {
 		}
 		for i := 0; i < len(sound); i += dbtest.Size(11, 1) {
 			flip(i)
-			require.Equal(t, http.StatusInternalServerError, get("/runs?status=failed&limit=100", s.token), "byte %d", i)
+			page := get("/runs?status=failed&limit=100", s.token)
+			require.Equal(t, []int{seeded / 2, 1}, []int{strings.Count(page, `"runId"`), strings.Count(page, mark)}, "byte %d", i)
 		}
 		flip(len(sound) / 2)
-		l.await(http.StatusInternalServerError, 1, plain, filtered, ascending)
-		l.await(http.StatusOK, 3, history, writer)
-		assert.Equal(t, http.StatusOK, get("/runs?status=completed&limit=100", s.token))
-		assert.Equal(t, http.StatusOK, get("/runs?status=failed&limit=100", other))
-		assert.Equal(t, http.StatusServiceUnavailable, get("/runs/acme~2F"+opaque(victim), s.token))
-		assert.Regexp(t, "acme/"+opaque(victim)+".*checksum does not match", host.Log())
-		assert.Contains(t, s.Try(t, nil, "export", "--tenant", "acme").Stderr, "acme/"+opaque(victim))
+		l.awaitService()
+		assert.NotContains(t, get("/runs?status=failed&limit=100", other), mark)
+		assert.Contains(t, get("/runs/acme~2F"+opaque(victim), s.token), mark)
+		assert.Regexp(t, opaque(victim)+".*checksum does not match", host.Log())
+		assert.LessOrEqual(t, strings.Count(host.Log(), "\n"), 20, "the log does not grow with each request")
 
 		s.Import(t, runLine("acme", victim))
+		assert.NotContains(t, get("/runs?status=failed&limit=100", s.token), mark)
 		db.Close()
 		l.verify()
 		verifyNoLeak(t, s, host)

@@ -158,7 +158,8 @@ func testPageLimit(t *testing.T, s site, host *hosttest.Server) {
 		require.NoError(t, json.Unmarshal(r.Body, &page))
 		require.Equal(t, want, len(page.Runs), path)
 		for i, run := range page.Runs {
-			if i < fit {
+			// The last that would fit may give way to what is left of the others.
+			if i < fit-1 || i == fit-1 && (want == fit || run.Extensions == nil) {
 				assert.True(t, string(run.Inputs) == inputs && run.Extensions == nil, "run %d of %s is whole", i, path)
 			} else {
 				assert.Zero(t, len(run.Inputs))

@@ -51,6 +51,7 @@ type load struct {
 	resumed int // pages that followed a failure, or a page from another process
 	ledger
 	refusedMayVanish bool // see truth
+	damaged          item // a run that may be listed without its inputs
 }
 
 type answer struct {
@@ -128,6 +129,9 @@ func (l *load) walk(ctx context.Context, client string) {
 		}
 	}
 	l.locked(func() {
+		if i := slices.IndexFunc(w.items, func(it item) bool { return it.RunID == l.damaged.RunID }); i >= 0 {
+			w.items[i].Inputs = l.damaged.Inputs
+		}
 		if client != otherTarget {
 			l.walks = append(l.walks, w)
 		} else if len(w.items) > 0 {
