@@ -3,6 +3,7 @@ package drivers_test
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/url"
 	"sync"
@@ -36,9 +37,7 @@ func TestNoStatementGetsAnothersArguments(t *testing.T) {
 			t.Cleanup(stop)
 			s := newSite(t, c.Backend, openDefault(t, c.Backend, dsn+c.options))
 
-			replica, mapping := openDefault(t, c.Backend, dsn+c.options), s.mapping()
-			mapping.Within = func(_ context.Context, _ tenant.ID, read func(sqlstore.Querier) error) error { return read(replica) }
-			within := map[string]call{"within": listing(newEngine(t, dbtest.Table(t, s.db, mapping)))}
+			within := s.within(t, openDefault(t, c.Backend, dsn+c.options))
 			together(t, 10, s.reads(), s.writes(), within)
 
 			// The host's own statements are as exposed as ever, but cannot become ours.
@@ -51,6 +50,35 @@ func TestNoStatementGetsAnothersArguments(t *testing.T) {
 			together(t, 1, s.reads(), s.writes())
 		})
 	}
+}
+
+// within returns a call for each kind of Querier that Table.Within can pass.
+func (s *site) within(t *testing.T, replica *sql.DB) map[string]call {
+	type reader = func(sqlstore.Querier) error
+	onConn := func(before, after string) func(context.Context, reader) error {
+		return func(ctx context.Context, read reader) error {
+			c, err := replica.Conn(ctx)
+			if err != nil {
+				return err
+			}
+			defer c.Close()
+			_, errBefore := c.ExecContext(ctx, before)
+			err = read(c)
+			_, errAfter := c.ExecContext(ctx, after)
+			return errors.Join(errBefore, err, errAfter)
+		}
+	}
+	calls := map[string]call{}
+	for name, lend := range map[string]func(context.Context, reader) error{
+		"another pool":            func(_ context.Context, read reader) error { return read(replica) },
+		"a connection":            onConn("SELECT", "SELECT"),
+		"a connection with BEGIN": onConn("BEGIN; SAVEPOINT ours", "RELEASE ours; COMMIT"),
+	} {
+		mapping := s.mapping()
+		mapping.Within = func(ctx context.Context, _ tenant.ID, read reader) error { return lend(ctx, read) }
+		calls[name] = listing(newEngine(t, dbtest.Table(t, s.db, mapping)))
+	}
+	return calls
 }
 
 // Only the transaction that is put around a read is read-only.

@@ -2,6 +2,7 @@ package drivers_test
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/storage/sqlstore"
+	"github.com/listruns/listruns/tenant"
 )
 
 func TestReadsNeverNeedTheWriteLock(t *testing.T) {
@@ -114,5 +116,19 @@ func TestNoSpanFailsUnderATracer(t *testing.T) {
 		for _, span := range spans.Ended() {
 			assert.NotEqual(t, codes.Error, span.Status().Code, "%s: %v", span.Name(), span.Events())
 		}
+	})
+}
+
+// Each length of a slice in Table.Visible makes another statement.
+func TestMoreStatementsThanAreKept(t *testing.T) {
+	dbtest.Each(t, dbtest.SQLiteBackends(), func(t *testing.T, b dbtest.Backend) {
+		s := newSite(t, b, b.Open(t))
+		var calls atomic.Int64
+		mapping := s.mapping()
+		mapping.Visible = "id NOT IN ($1)"
+		mapping.VisibleArgs = func(context.Context, tenant.ID) ([]any, error) { return []any{make([]int, calls.Add(1)/2)}, nil }
+		engine := newEngine(t, dbtest.Table(t, s.db, mapping))
+		list := map[string]call{"table": listing(engine)}
+		together(t, 150, list, list, list, list)
 	})
 }

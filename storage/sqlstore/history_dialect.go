@@ -14,7 +14,6 @@ type historyFlavor struct {
 	durable    string // makes the commit durable after a host's own insert, if that is needed
 	readOnly   string // asks whether nothing can be written, if that can be told
 	integer    string // follows an expression that must give an integer
-	chunk      int    // the most admissions that one statement writes
 
 	// join adds the runs to m.from, such that the database can only look up one
 	// for each admission, in the admissions' order.
@@ -25,8 +24,7 @@ var historyFlavors = map[Dialect]*historyFlavor{SQLite: &historySQLite, PostgreS
 
 var historySQLite = historyFlavor{
 	onConflict: " ON CONFLICT (event_id) DO NOTHING", replays: true,
-	chunk: 1, // there are no round trips to save
-	join:  func(m *historyMapping, index, on string) { m.from += " CROSS JOIN " + m.runs.From(index) + " ON " + on },
+	join: func(m *historyMapping, index, on string) { m.from += " CROSS JOIN " + m.runs.From(index) + " ON " + on },
 }
 
 var historyPostgres = historyFlavor{
@@ -35,7 +33,6 @@ var historyPostgres = historyFlavor{
 	durable:    "SELECT " + durableCommit,
 	readOnly:   "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::boolean",
 	integer:    "::bigint",
-	chunk:      maxChunk,
 	join: func(m *historyMapping, _, on string) {
 		// OFFSET keeps the subquery from being merged into a join that is free to hash.
 		var fields []string

@@ -5,13 +5,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"iter"
-	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/bulk"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -63,55 +62,22 @@ func (t admissionTable) putBatch(ctx context.Context, in conn.Session, batch sto
 			return err
 		}
 	}
-	written, err := t.upsert(ctx, in, batch.Rows)
-	if err != nil || written {
+	// The database passes over a row that check would refuse.
+	insert := bulk.Insert{
+		Table: t.config.qualify(admissionsTable), Columns: strings.Join(admissionColumns, ", "),
+		Tail: bulk.Replace("project_id, run_id", strings.Join(admissionColumns[entryFields:], ", ")) + `
+			WHERE old_row.version <= excluded.version AND old_row.admitted_at_ms = excluded.admitted_at_ms
+			AND old_row.package_name = excluded.package_name AND old_row.workflow_id = excluded.workflow_id`,
+	}
+	for _, a := range batch.Rows {
+		reason := sql.NullString{String: string(a.CancelReason), Valid: a.CancelReason != ""}
+		insert.Args = append(insert.Args, a.ProjectID, a.RunID, a.AdmittedAtMs, a.PackageName, a.WorkflowID, string(a.Status), a.Version,
+			a.EventSequence, a.StepCount, a.QueuedAtMs, a.StartedAtMs, a.FinishedAtMs, a.CancelRequestedAtMs, reason)
+	}
+	if n, err := insert.Run(ctx, t.db, in); err != nil || n == len(batch.Rows) {
 		return err
 	}
 	return cmp.Or(t.check(ctx, in, batch), errors.New("an admission was deleted while it was being replaced"))
-}
-
-// upsert stops, and reports false, once a row may not replace what is stored.
-func (t admissionTable) upsert(ctx context.Context, in conn.Session, rows []stored.Admission) (written bool, err error) {
-	var args []any
-	var text string
-	for chunk := range chunks(rows, historyFlavors[t.config.Dialect].chunk) {
-		if len(args) != len(admissionColumns)*len(chunk) {
-			text = t.upsertStatement(len(chunk))
-		}
-		args = args[:0]
-		for _, a := range chunk {
-			reason := sql.NullString{String: string(a.CancelReason), Valid: a.CancelReason != ""}
-			args = append(args, a.ProjectID, a.RunID, a.AdmittedAtMs, a.PackageName, a.WorkflowID, string(a.Status), a.Version,
-				a.EventSequence, a.StepCount, a.QueuedAtMs, a.StartedAtMs, a.FinishedAtMs, a.CancelRequestedAtMs, reason)
-		}
-		result, err := t.db.Exec(ctx, in, text, args...)
-		if err != nil {
-			return false, err
-		}
-		if n, err := result.RowsAffected(); err != nil || n < int64(len(chunk)) {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-// upsertStatement is for n rows. Its condition is that of [stored.AdmissionBatch].
-func (t admissionTable) upsertStatement(n int) string {
-	b := t.db.Builder()
-	b.Write("INSERT INTO ", t.config.qualify(admissionsTable), " AS old_row (", strings.Join(admissionColumns, ", "), ")")
-	for separator := " VALUES "; n > 0; n, separator = n-1, ", " {
-		b.Write(separator)
-		b.Cond(tuple(make([]any, len(admissionColumns))))
-	}
-	separator := " ON CONFLICT (project_id, run_id) DO UPDATE SET "
-	for _, column := range admissionColumns[entryFields:] {
-		b.Write(separator, column, " = excluded.", column)
-		separator = ", "
-	}
-	b.Write(` WHERE old_row.version <= excluded.version AND old_row.admitted_at_ms = excluded.admitted_at_ms
-		AND old_row.package_name = excluded.package_name AND old_row.workflow_id = excluded.workflow_id`)
-	text, _ := b.Statement()
-	return text
 }
 
 // check holds a batch against what is stored.
@@ -122,7 +88,7 @@ func (t admissionTable) check(ctx context.Context, in conn.Session, batch stored
 	}
 	found := map[[2]string]*stored.Admission{}
 	for project, ids := range byProject {
-		for chunk := range chunks(ids, maxChunk) {
+		for chunk := range slices.Chunk(ids, 32) {
 			text, args := t.byIDs("SELECT run_id, package_name, workflow_id, admitted_at_ms, version", project, chunk)
 			old, err := fetch.All(ctx, in, func(rows *sql.Rows, a *storage.Admission) error {
 				return rows.Scan(&a.RunID, &a.PackageName, &a.WorkflowID, &a.AdmittedAtMs, &a.Version)
@@ -142,30 +108,9 @@ func (t admissionTable) check(ctx context.Context, in conn.Session, batch stored
 func (t admissionTable) byIDs(verb, projectID string, runIDs []any) (string, []any) {
 	b := t.db.Builder()
 	b.Write(verb, " FROM ", t.config.qualify(admissionsTable), " WHERE ")
-	b.Cond(sqltext.And(sqltext.Compare("project_id", "=", projectID), sqltext.Compare("run_id", "IN", tuple(runIDs))))
+	list := sqltext.Cond{Texts: slices.Concat([]string{"("}, slices.Repeat([]string{", "}, len(runIDs)-1), []string{")"}), Values: runIDs}
+	b.Cond(sqltext.And(sqltext.Compare("project_id", "=", projectID), sqltext.Compare("run_id", "IN", list)))
 	return b.Statement()
-}
-
-// tuple returns values in parentheses.
-func tuple(values []any) sqltext.Cond {
-	return sqltext.Cond{Texts: slices.Concat([]string{"("}, slices.Repeat([]string{", "}, len(values)-1), []string{")"}), Values: values}
-}
-
-// maxChunk is the most admissions in one statement.
-const maxChunk = 32
-
-// chunks cuts s into lengths that are powers of two, up to most, so that only
-// a few distinct statements fill a driver's cache.
-func chunks[T any](s []T, most int) iter.Seq[[]T] {
-	return func(yield func([]T) bool) {
-		for len(s) > 0 {
-			n := min(most, 1<<(bits.Len(uint(len(s)))-1))
-			if !yield(s[:n]) {
-				return
-			}
-			s = s[n:]
-		}
-	}
 }
 
 // change runs fn atomically. single says that it changes things with one statement.

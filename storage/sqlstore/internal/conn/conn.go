@@ -77,7 +77,9 @@ func (d *DB) ask(ctx context.Context, dest any, query string, args ...any) error
 // otherwise show only as a syntax error.
 func (d *DB) blameDialect(ctx context.Context, err error) error {
 	for _, other := range dialect.All {
-		if t := other.Traits(); t != d.traits && ctx.Err() == nil && d.ask(ctx, new(string), t.Version) == nil {
+		t := other.Traits()
+		probe := func(c *sql.Conn) error { return c.QueryRowContext(ctx, t.Version).Scan(new(string)) }
+		if t != d.traits && d.onConn(ctx, probe) == nil {
 			return fmt.Errorf("%w: the database is %s, but Dialect names another", err, t.Name)
 		}
 	}

@@ -63,20 +63,21 @@ func (d *DB) Query(ctx context.Context, in fetch.Querier, text string, args []an
 	run := func(in Session) error { return each(in.QueryContext(ctx, text, args...)) }
 
 	pool, isPool := in.(*sql.DB)
+	c, isConn := in.(*sql.Conn)
 	switch {
 	case in == nil || pool == d.pool:
 		return d.reading(ctx, func() (repeatable bool, err error) {
 			if d.unbound {
 				err = d.readBound(ctx, d.pool, run)
-			} else if stmt := d.prepared(ctx, text); stmt != nil {
-				err = each(stmt.QueryContext(ctx, args...))
 			} else {
-				err = run(d.pool)
+				err = each(d.queryPool(ctx, text, args))
 			}
 			return !scanned, err
 		})
 	case isPool && d.traits.Bound != "": // another of the host's, of whose driver nothing is known
 		return d.readBound(ctx, pool, run)
+	case isConn && d.unbound:
+		return readBoundOn(ctx, c, run)
 	}
 	return d.whileLocked(ctx, func() (bool, error) {
 		err := each(in.QueryContext(ctx, text, args...))

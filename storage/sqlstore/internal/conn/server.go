@@ -27,8 +27,31 @@ func (d *DB) checkBinding(ctx context.Context) error {
 
 // readBound runs statements that need no common snapshot, each inside a transaction.
 func (d *DB) readBound(ctx context.Context, pool *sql.DB, fn func(Session) error) error {
-	options := sql.TxOptions{ReadOnly: true, Isolation: sql.LevelReadCommitted}
-	return d.transact(ctx, pool, options, func(tx *serverTx) error { return fn(tx) })
+	return d.transact(ctx, pool, plainRead, func(tx *serverTx) error { return fn(tx) })
+}
+
+var plainRead = sql.TxOptions{ReadOnly: true, Isolation: sql.LevelReadCommitted}
+
+// readBoundOn is readBound on a connection of the host's, which may be in a
+// transaction already.
+func readBoundOn(ctx context.Context, c *sql.Conn, fn func(Session) error) error {
+	// These are equal only in a transaction's first statement. Both drivers send
+	// an Exec without arguments in one round trip.
+	result, err := c.ExecContext(ctx, "SELECT WHERE transaction_timestamp() = statement_timestamp()")
+	if err != nil {
+		return err
+	}
+	if outside, err := result.RowsAffected(); err != nil {
+		return err
+	} else if outside == 0 {
+		return fn(c)
+	}
+	tx, err := c.BeginTx(ctx, &plainRead)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // it wrote nothing
+	return fn(tx)
 }
 
 // A serverTx is a transaction that can be begun anew on its connection.

@@ -9,8 +9,8 @@ import (
 )
 
 // maxStatements bounds those that are kept: their texts vary with the filter,
-// and a host's may differ every time.
-const maxStatements = 512
+// and a host's may differ every time. Beyond it, each new one displaces another.
+const maxStatements, maxWanted = 256, 32
 
 // statements are prepared ones by their text. On SQLite, compiling would take a
 // third of a page's time.
@@ -29,19 +29,26 @@ func (d *DB) kept(text string) *sql.Stmt {
 	s.Lock()
 	defer s.Unlock()
 	stmt, known := s.kept[text]
-	if !known && len(s.kept) < maxStatements {
+	if !known && len(s.wanted) < maxWanted {
 		s.kept[text], s.wanted = nil, append(s.wanted, text)
 	}
 	return stmt
 }
 
-// prepared is kept for a caller who holds no connection, and so can prepare.
-func (d *DB) prepared(ctx context.Context, text string) *sql.Stmt {
-	if stmt := d.kept(text); stmt != nil || !d.traits.Prepare {
-		return stmt
+// queryPool is for a caller who holds no connection, and so can prepare at once.
+func (d *DB) queryPool(ctx context.Context, text string, args []any) (*sql.Rows, error) {
+	stmt := d.kept(text)
+	if stmt == nil && d.traits.Prepare {
+		d.prepareWanted(ctx)
+		stmt = d.kept(text)
 	}
-	d.prepareWanted(ctx)
-	return d.kept(text)
+	if stmt != nil {
+		if rows, err := stmt.QueryContext(ctx, args...); err == nil || d.kept(text) == stmt {
+			return rows, err
+		}
+		// It was displaced, and closed, just now.
+	}
+	return d.pool.QueryContext(ctx, text, args...)
 }
 
 // prepareWanted is called between transactions, since preparing needs a connection
@@ -58,8 +65,25 @@ func (d *DB) prepareWanted(ctx context.Context) {
 		if s.kept[text] = stmt; err != nil {
 			delete(s.kept, text)
 		}
+		displaced := s.displace()
 		s.Unlock()
+		if displaced != nil {
+			_ = displaced.Close() // results that are open outlive it
+		}
 	}
+}
+
+// displace takes out any one statement, if there are too many.
+func (s *statements) displace() *sql.Stmt {
+	if len(s.kept) > maxStatements {
+		for text, stmt := range s.kept {
+			if stmt != nil {
+				delete(s.kept, text)
+				return stmt
+			}
+		}
+	}
+	return nil
 }
 
 // Close releases the prepared statements, and leaves the pool open.
