@@ -2,20 +2,17 @@ package browse_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/integration/internal/apitest"
-	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
@@ -25,81 +22,184 @@ type subject struct {
 	store  storage.Storage
 	put    func(context.Context, ...storage.Run) error
 	delete func(context.Context, tenant.RunID) error
-	tick   time.Duration // between two creation times
+	tick   time.Duration // between two times
 }
 
 var (
 	epoch     = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	workflows = []string{"build", "Build"}
+	workflows = []string{"build", "Build", "deploy"}
 	statuses  = []filter.Status{filter.Running, filter.Completed, filter.Failed, filter.Paused}
+
+	// texts mean something to SQL, to JSON or to a query string, or are equal in
+	// some collation.
+	texts = []string{"main", "Main", "main ", "100%", "1000", "a_b", "a-b", `"it's"`, `c:\x,y`, "Ёлка", "ёлка", "елка", "日本", "🚀", "🚁"}
 )
 
-// A world is one tenant's runs, both in the store and in a slice, and a list of them.
+// A world is one tenant's runs, both in the store and in a slice, and a list of
+// them. Its model of that list shares no code with package filter.
 type world struct {
 	*testing.T
 	subject
-	handler http.Handler
-	random  *rand.Rand
-	tenant  tenant.ID
-	runs    []storage.Run
+	random *rand.Rand
+	tenant tenant.ID
+	runs   []storage.Run
 
-	filter  filter.Filter
-	created filter.Range
-	oldest  bool
+	conditions       []func(*storage.Run) bool
+	byFinish, oldest bool
+}
+
+func newWorld(t *testing.T, s subject, seed uint64) *world {
+	w := &world{T: t, subject: s, random: rand.New(rand.NewPCG(seed, 7)), tenant: tenant.ID(fmt.Sprint("t", seed))}
+	for range w.random.IntN(60) {
+		w.runs = append(w.runs, w.newRun())
+	}
+	require.NoError(t, s.put(t.Context(), w.runs...))
+	return w
 }
 
 func pick[T any](w *world, from []T) T { return from[w.random.IntN(len(from))] }
 
-// newRun has one of a few creation times, so that many runs tie.
+func some[T any](w *world, most int, from []T) (picked []T) {
+	for range w.random.IntN(most + 1) {
+		picked = append(picked, pick(w, from))
+	}
+	return picked
+}
+
+func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
+
+// someTime is one of a few, so that many runs tie.
+func (w *world) someTime() time.Time { return epoch.Add(time.Duration(w.random.IntN(12)) * w.tick) }
+
 func (w *world) newRun() storage.Run {
-	return storage.Run{
-		ID:         tenant.RunID{Tenant: w.tenant, Opaque: fmt.Sprintf("%s%015x", pick(w, []string{"a", "B", "_", "-"}), w.random.Uint64())},
-		CreatedAt:  epoch.Add(time.Duration(w.random.IntN(12)) * w.tick),
-		WorkflowID: pick(w, workflows), Status: pick(w, statuses),
-		Owner: storage.Owner{Subject: storage.LegacySubject()},
+	r := storage.Run{
+		ID:        tenant.RunID{Tenant: w.tenant, Opaque: fmt.Sprintf("%s%015x", pick(w, []string{"a", "B", "_", "-"}), w.random.Uint64())},
+		CreatedAt: w.someTime(), WorkflowID: pick(w, workflows), Owner: storage.Owner{Subject: storage.LegacySubject()},
+	}
+	w.vary(&r)
+	return r
+}
+
+// vary sets all that can change.
+func (w *world) vary(r *storage.Run) {
+	r.Status, r.Tags, r.Labels, r.Error, r.CompletedAt = pick(w, statuses), some(w, 3, texts), nil, nil, time.Time{}
+	if !w.oneIn(4) {
+		r.Labels = filter.Labels{"branch": {pick(w, texts)}}
+	}
+	if !w.oneIn(4) {
+		r.CompletedAt = w.someTime()
+	}
+	if w.oneIn(3) {
+		r.Error = &storage.RunError{Code: "failed", Message: "no " + pick(w, texts) + "."}
 	}
 }
 
-// write adds, changes or deletes a run.
-func (w *world) write() {
-	switch i := w.random.IntN(len(w.runs) + 1); {
-	case i == len(w.runs) || w.random.IntN(3) == 0:
-		w.runs = append(w.runs, w.newRun())
-		require.NoError(w, w.put(w.Context(), w.runs[len(w.runs)-1]))
-	case w.random.IntN(2) == 0:
-		w.runs[i].Status = pick(w, statuses)
+// write adds, changes or deletes a run, and returns its id.
+func (w *world) write() tenant.RunID {
+	i := w.random.IntN(len(w.runs) + 1)
+	if i == len(w.runs) || w.oneIn(3) {
+		i, w.runs = len(w.runs), append(w.runs, w.newRun())
 		require.NoError(w, w.put(w.Context(), w.runs[i]))
-	default:
-		require.NoError(w, w.delete(w.Context(), w.runs[i].ID))
-		w.runs = slices.Delete(w.runs, i, i+1)
+		return w.runs[i].ID
 	}
+	old := w.runs[i]
+	if w.oneIn(2) {
+		require.NoError(w, w.delete(w.Context(), old.ID))
+		w.runs = slices.Delete(w.runs, i, i+1)
+		return old.ID
+	}
+	if w.vary(&w.runs[i]); old.Status.Finished() {
+		w.runs[i].Status = old.Status
+	}
+	require.NoError(w, w.put(w.Context(), w.runs[i]))
+	return old.ID
 }
 
-// chooseList picks a filter and an order, and returns them as a query.
-func (w *world) chooseList() url.Values {
+func labelsOf(r *storage.Run) map[string][]string {
+	labels := map[string][]string{"tag": r.Tags, "branch": r.Labels["branch"]}
+	if r.Error != nil {
+		labels["error"] = []string{r.Error.Code}
+	}
+	return labels
+}
+
+// chooseFilter picks the conditions, and returns them as a query.
+func (w *world) chooseFilter() url.Values {
 	query := url.Values{}
-	if w.random.IntN(3) == 0 {
-		w.filter.WorkflowID = pick(w, workflows)
-		query.Set("workflowId", w.filter.WorkflowID)
+	where := func(condition func(*storage.Run) bool) { w.conditions = append(w.conditions, condition) }
+	if w.oneIn(3) {
+		query["workflowId"], query["workflowName"] = some(w, 2, workflows), some(w, 1, workflows)
+		either := slices.Concat(query["workflowId"], query["workflowName"])
+		where(func(r *storage.Run) bool { return len(either) == 0 || slices.Contains(either, r.WorkflowID) })
 	}
-	for range w.random.IntN(5) {
-		status := pick(w, statuses)
-		w.filter.Statuses |= filter.Statuses(status)
-		query.Add("status", string(status))
-	}
-	// A bound lies on a creation time or between two.
-	bound := func(name string, t *time.Time, from int) {
-		if w.random.IntN(3) == 0 {
-			*t = epoch.Add(time.Duration(from+w.random.IntN(12)) * w.tick / 2)
-			query.Set(name, t.In(time.FixedZone("", 1800*(w.random.IntN(40)-20))).Format(time.RFC3339Nano))
+	if wanted := some(w, 4, statuses); wanted != nil && w.oneIn(2) {
+		for _, s := range wanted {
+			query.Add("status", string(s))
 		}
+		where(func(r *storage.Run) bool { return slices.Contains(wanted, r.Status) })
 	}
-	bound("since", &w.created.Since, 0)
-	bound("until", &w.created.Until, 12)
-	if w.oldest = w.random.IntN(2) == 0; w.oldest {
+	for _, name := range []string{"tag", "branch", "error"} {
+		values, has, lacks := some(w, 6, texts), w.oneIn(6), w.oneIn(3)
+		if !w.oneIn(4) || name == "error" && !has && !lacks || values == nil && !has && !lacks {
+			continue
+		}
+		for _, v := range values {
+			query.Add("label", name+":"+v)
+		}
+		if has {
+			query.Add("label", name)
+		}
+		if lacks {
+			query.Add("label", "!"+name)
+		}
+		where(func(r *storage.Run) bool {
+			own := labelsOf(r)[name]
+			return has && len(own) > 0 || lacks && len(own) == 0 || slices.ContainsFunc(own, func(v string) bool { return slices.Contains(values, v) })
+		})
+	}
+	if q := strings.TrimSpace(pick(w, slices.Concat(texts, []string{"%", "_", `\`, "UIL"}))); w.oneIn(4) {
+		query.Set("q", q)
+		where(func(r *storage.Run) bool {
+			labels := labelsOf(r)
+			parts := slices.Concat([]string{r.ID.Opaque, r.WorkflowID}, labels["tag"], labels["branch"], labels["error"])
+			if r.Error != nil {
+				parts = append(parts, r.Error.Message)
+			}
+			return slices.ContainsFunc(parts, func(s string) bool { return strings.Contains(strings.ToLower(s), strings.ToLower(q)) })
+		})
+	}
+	for i, name := range []string{"since", "until", "finishedSince", "finishedUntil"} {
+		if !w.oneIn(5) {
+			continue
+		}
+		// A bound lies on a time or between two.
+		bound := epoch.Add(time.Duration(i%2*12+w.random.IntN(12)) * w.tick / 2)
+		query.Set(name, bound.In(time.FixedZone("", 1800*(w.random.IntN(40)-20))).Format(time.RFC3339Nano))
+		where(func(r *storage.Run) bool {
+			t := []time.Time{r.CreatedAt, r.CompletedAt}[i/2]
+			return !t.IsZero() && t.Before(bound) == (i%2 == 1)
+		})
+	}
+	return query
+}
+
+// chooseList is chooseFilter with a sort and an order.
+func (w *world) chooseList() url.Values {
+	query, features := w.chooseFilter(), storage.FeaturesOf(w.store)
+	if w.byFinish = w.oneIn(3) && features.ByFinish; w.byFinish {
+		query.Set("sort", "finished")
+	}
+	if w.oldest = w.oneIn(2) && features.Ascending; w.oldest {
 		query.Set("order", "oldest")
 	}
 	return query
+}
+
+func (w *world) position(r storage.Run) storage.Position {
+	if w.byFinish {
+		r.CreatedAt = r.CompletedAt
+	}
+	return r.Position()
 }
 
 // beyond returns the runs of the list that lie past a position, nearest first.
@@ -110,94 +210,18 @@ func (w *world) beyond(from *storage.Position, backward bool) (runs []storage.Ru
 		sign = 1
 	}
 	for _, r := range w.runs {
-		if w.filter.Match(r.WorkflowID, r.Status) && w.created.Contains(r.CreatedAt) && (from == nil || r.Position().Compare(*from) == sign) {
+		fails := func(condition func(*storage.Run) bool) bool { return !condition(&r) }
+		if p := w.position(r); !p.CreatedAt.IsZero() && !slices.ContainsFunc(w.conditions, fails) && (from == nil || p.Compare(*from) == sign) {
 			runs = append(runs, r)
 		}
 	}
-	slices.SortFunc(runs, func(a, b storage.Run) int { return sign * a.Position().Compare(b.Position()) })
+	slices.SortFunc(runs, func(a, b storage.Run) int { return sign * w.position(a).Compare(w.position(b)) })
 	return runs
-}
-
-type page struct {
-	Runs                   []storage.Run
-	NextCursor, PrevCursor string
-	Total                  int
 }
 
 func describe(runs []storage.Run) (lines []string) {
 	for _, r := range runs {
-		lines = append(lines, fmt.Sprint(r.ID, r.CreatedAt, r.WorkflowID, r.Status))
+		lines = append(lines, fmt.Sprint(r.ID, r.CreatedAt, r.CompletedAt, r.WorkflowID, r.Status, r.Labels))
 	}
 	return lines
-}
-
-// get fetches a page and holds it against the model.
-func (w *world) get(query url.Values, from *storage.Position, backward bool) (p page) {
-	limit := 1 + w.random.IntN(6)
-	query.Set("limit", fmt.Sprint(limit))
-	query.Set("count", "true")
-	answer := apitest.Get(w, w.handler, w.tenant, query.Encode())
-	require.Equal(w, http.StatusOK, answer.Code, answer.Body)
-	require.NoError(w, json.Unmarshal(answer.Body.Bytes(), &p))
-
-	rest := w.beyond(from, backward)
-	want := rest[:min(limit, len(rest))]
-	onward, back := p.NextCursor, p.PrevCursor
-	if backward {
-		slices.Reverse(want)
-		onward, back = back, onward
-	}
-	require.Equal(w, describe(want), describe(p.Runs))
-	require.Equal(w, len(rest) > limit, onward != "", "the cursor that leads onward")
-	require.Equal(w, query.Has("cursor"), back != "", "the cursor that leads back")
-	require.Equal(w, len(w.beyond(nil, false)), p.Total)
-	return p
-}
-
-// follow takes p's cursor in one direction, if it has one.
-func (w *world) follow(p page, backward bool) (page, bool) {
-	cursor, edge := p.NextCursor, len(p.Runs)-1
-	if backward {
-		cursor, edge = p.PrevCursor, 0
-	}
-	if cursor == "" {
-		return p, false
-	}
-	var from *storage.Position
-	if len(p.Runs) > 0 {
-		from = new(p.Runs[edge].Position())
-	}
-	return w.get(url.Values{"cursor": {cursor}}, from, backward), true
-}
-
-func checkAgainstModel(t *testing.T, s subject) {
-	handler := apitest.Engine(t, s.store, runlist.Config{Timeout: time.Minute}).Browse()
-	for seed := range uint64(40) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := &world{T: t, subject: s, handler: handler, random: rand.New(rand.NewPCG(seed, 7)), tenant: tenant.ID(fmt.Sprint("t", seed))}
-			for range w.random.IntN(50) {
-				w.runs = append(w.runs, w.newRun())
-			}
-			require.NoError(t, s.put(t.Context(), w.runs...))
-
-			// To the end and back again.
-			p := w.get(w.chooseList(), nil, false)
-			forward := p.Runs
-			for next, ok := w.follow(p, false); ok; next, ok = w.follow(p, false) {
-				p, forward = next, append(forward, next.Runs...)
-			}
-			back := p.Runs
-			for prev, ok := w.follow(p, true); ok; prev, ok = w.follow(p, true) {
-				p, back = prev, slices.Concat(prev.Runs, back)
-			}
-			require.Equal(t, describe(w.beyond(nil, false)), describe(forward))
-			require.Equal(t, describe(forward), describe(back))
-
-			// To and fro, with writes between the pages.
-			for range 15 {
-				w.write()
-				p, _ = w.follow(p, w.random.IntN(3) == 0)
-			}
-		})
-	}
 }

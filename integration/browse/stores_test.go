@@ -1,6 +1,7 @@
 package browse_test
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"testing"
@@ -15,24 +16,52 @@ import (
 	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/compose"
 	"github.com/listruns/listruns/storage/memory"
+	"github.com/listruns/listruns/tenant"
 )
 
-// imprecise is a store that does not declare its precision.
-type imprecise struct{ *memory.Store }
-
-func (imprecise) Features() storage.Features {
-	return storage.Features{SeveralStatuses: true, Ascending: true}
+// A declaring is a store that declares less than it can do.
+type declaring struct {
+	storage.Storage
+	features storage.Features
 }
+
+func (d declaring) Features() storage.Features { return d.features }
 
 func eachSubject(t *testing.T, test func(*testing.T, subject)) {
 	t.Run("memory", func(t *testing.T) {
 		store := memory.New()
 		test(t, subject{store, store.Put, store.Delete, 2 * time.Nanosecond})
 	})
-	t.Run("unknown precision", func(t *testing.T) {
-		store := memory.New()
-		test(t, subject{imprecise{store}, store.Put, store.Delete, 300 * time.Millisecond})
+	for name, features := range map[string]storage.Features{
+		"one method":  {},
+		"only orders": {Ascending: true, ByFinish: true, ObeysDrop: true, MissingFilters: filter.ByWorkflow},
+	} {
+		t.Run(name, func(t *testing.T) {
+			store := memory.New()
+			test(t, subject{declaring{store, features}, store.Put, store.Delete, 300 * time.Millisecond})
+		})
+	}
+	t.Run("merged and narrowed", func(t *testing.T) {
+		live, archive := memory.New(), memory.New()
+		home := func(id tenant.RunID) *memory.Store {
+			return []*memory.Store{live, archive}[id.Opaque[len(id.Opaque)-1]%2]
+		}
+		visible := func(_ context.Context, r *storage.Run) bool { return r.Owner.Workspace == "" }
+		test(t, subject{
+			store: compose.Narrow(compose.Merge(live, declaring{archive, storage.Features{Ascending: true, ByFinish: true}}), visible),
+			put: func(ctx context.Context, runs ...storage.Run) (err error) {
+				for _, r := range runs {
+					hidden := r
+					hidden.ID.Opaque, hidden.Owner.Workspace = r.ID.Opaque+"h", "secret"
+					err = cmp.Or(err, home(r.ID).Put(ctx, r, hidden))
+				}
+				return err
+			},
+			delete: func(ctx context.Context, id tenant.RunID) error { return home(id).Delete(ctx, id) },
+			tick:   300 * time.Millisecond,
+		})
 	})
 	dbtest.Each(t, dbtest.Backends(), func(t *testing.T, b dbtest.Backend) {
 		store := dbtest.Store(t, b.Open(t), b.Config())
@@ -45,10 +74,9 @@ func eachSubject(t *testing.T, test func(*testing.T, subject)) {
 	})
 }
 
-func TestAgainstModel(t *testing.T) { eachSubject(t, checkAgainstModel) }
-
 func TestARunThatChangesStatusIsListedOnce(t *testing.T) {
 	eachSubject(t, func(t *testing.T, s subject) {
+		statuses := []filter.Status{filter.Pending, filter.Running, filter.Paused, filter.Cancelling}
 		var runs []storage.Run
 		for i := range 20 {
 			r := dataset.Run(i, 200)
@@ -86,6 +114,9 @@ func TestAnyYear(t *testing.T) {
 		for _, year := range []int{0, 1, 1500, 1677, 1678, 1969, 2025, 2027, 2039, 2262, 2263, 2700, 9999, 10000} {
 			bound, earlier := time.Date(year, 1, 1, 12, 0, 0, 1, time.UTC), year < 2026
 			for _, order := range []runlist.Order{runlist.Newest, runlist.Oldest} {
+				if order == runlist.Oldest && !engine.Offer().Oldest {
+					continue
+				}
 				for created, listed := range map[filter.Range]bool{{Since: bound}: earlier, {Until: bound}: !earlier} {
 					page, err := engine.List(t.Context(), runlist.Request{Tenant: run.ID.Tenant, Created: created, Order: order, Count: true})
 					require.NoError(t, err)
