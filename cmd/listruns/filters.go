@@ -73,7 +73,7 @@ func (f *filters) query(now time.Time) (query url.Values, err error) {
 	if f.zone, err = loadZone(f.zoneName); err != nil {
 		return nil, err
 	}
-	query = url.Values{}
+	query, times := url.Values{}, map[string]time.Time{}
 	for parameter, values := range f.values {
 		for _, value := range *values {
 			switch parameter {
@@ -83,6 +83,7 @@ func (f *filters) query(now time.Time) (query url.Values, err error) {
 					return nil, usagef("%s %q is not a time such as 90m, 24h, 7d, 2026-03-10, '2026-03-10 14:00' or 2026-03-10T14:00:00Z",
 						flagFor(parameter), value)
 				}
+				times[parameter] = t
 				query.Add(parameter, t.UTC().Format(time.RFC3339Nano))
 			case "workflowId":
 				if filter.ValidateWorkflowID(strings.ReplaceAll(value, ",", "")) != nil {
@@ -96,8 +97,8 @@ func (f *filters) query(now time.Time) (query url.Values, err error) {
 		}
 	}
 	for since, until := range map[string]string{"since": "until", "finishedSince": "finishedUntil"} {
-		if query.Has(since) && query.Get(since) == query.Get(until) {
-			return nil, usagef("%s and %s are the same, and the latter is exclusive; for one day, give it the next", flagFor(since), flagFor(until))
+		if from, to := times[since], times[until]; !from.IsZero() && !to.IsZero() && !from.Before(to) {
+			return nil, usagef("%s must be later than %s; it is exclusive, so for one day give it the next", flagFor(until), flagFor(since))
 		}
 	}
 	return query, nil

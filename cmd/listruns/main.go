@@ -71,6 +71,13 @@ func newRoot() *cobra.Command {
   RUNLIST_TOKEN=... listruns list --url https://host.example --status failed`,
 		SilenceErrors: true, SilenceUsage: true,
 	}
+	cobra.EnableCommandSorting = false
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if err.Error() == "unknown flag: --token" {
+			return fmt.Errorf("%w; the token comes from %s, as other users of the machine can read flags", err, envToken)
+		}
+		return err
+	})
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
@@ -81,7 +88,7 @@ func newRoot() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	add("For a host's author:", checkCommand())
+	add("For a host's author:", peekCommand(), mapCommand(), checkCommand())
 	add("For a caller:", listCommand(), summaryCommand())
 	return root
 }

@@ -72,7 +72,7 @@ func newHost(t *testing.T) string {
 	mux := http.NewServeMux()
 	mux.Handle("/runs", engine)
 	mux.Handle("/browse", engine.Browse())
-	mux.Handle("/summary", engine.Summary())
+	mux.Handle("/browse/summary", engine.Summary())
 	mux.HandleFunc("/.well-known/openwop", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		json.NewEncoder(w).Encode(map[string]any{"protocolVersions": []string{"2.0"}, "preferredVersion": "2.0", "runList": engine.Capability()})
@@ -147,7 +147,7 @@ func TestParseTime(t *testing.T) {
 }
 
 func TestSummary(t *testing.T) {
-	url := newHost(t) + "/summary"
+	url := newHost(t) + "/browse/summary"
 	assert.Equal(t, `12 runs
 
 STATUS        RUNS
@@ -196,8 +196,10 @@ func TestMistakes(t *testing.T) {
 		{exitUsage, "list --url HOST --since 24h", "--since needs --browse"},
 		{exitUsage, "list --browse HOST/browse --since yesterday", "--since \"yesterday\" is not a time"},
 		{exitUsage, "list --browse HOST/browse --since 2026-03-01 --until 2026-03-01", "exclusive"},
+		{exitUsage, "list --browse HOST/browse --since 1h --until 2h", "--until must be later than --since"},
+		{exitUsage, "list --url HOST --token hunter2", "RUNLIST_TOKEN"},
 		{exitUsage, "list --browse HOST/browse --zone Mars", "Europe/Berlin"},
-		{exitUsage, "summary --url HOST/summary --by colour", "--by"},
+		{exitUsage, "summary --url HOST/browse --by colour", "--by"},
 		{exitFailed, "list --url HOST/api", "--url takes the API's root"},
 		{exitFailed, "list --url HOST/portal", "a web page"},
 		{exitFailed, "summary --url HOST/runs", "whole address of the summary"},

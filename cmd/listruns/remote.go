@@ -49,8 +49,11 @@ func (r *remote) connect(cmd *cobra.Command, beforeWarning func()) (*client.Clie
 
 // explain adds to a client's error what the user can do. where is the advice for a wrong address.
 func (r *remote) explain(err error, where string) error {
-	if lacking, ok := errors.AsType[*runlist.RequestError](err); ok {
-		return usagef("%s needs --browse: GET /runs filters only by --status and a --workflow's id", flagFor(lacking.Field))
+	if lacking, ok := errors.AsType[*runlist.RequestError](err); ok && lacking.Field == "" {
+		return usageError{err}
+	} else if ok {
+		return usagef("%s needs --browse, the address of the host's browse list; GET /runs filters only by --status and a workflow's id",
+			strings.Replace(flagFor(lacking.Field), "--workflow-name", "a workflow's name", 1))
 	}
 	refusal, _ := errors.AsType[*client.Error](err)
 	var advice string

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +38,7 @@ RUNLIST_TOKEN.`,
   listruns summary --url https://host.example/host/example/runs/summary --status failed --by label:branch`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
 	}
-	cmd.Flags().StringVar(&s.Summary, "url", "", "the `URL` of the host's summary")
+	cmd.Flags().StringVar(&s.Summary, "url", "", "the `URL` of the host's summary, or of the browse list that it lies below")
 	s.filters = newFilters(cmd)
 	s.filters.declare("by", "the `groups` to count: status, workflow or label:NAME (default status,workflow)", "status", "workflow", "label:")
 	s.filters.declare("bucket", "the chart's `step`: minute, hour or day (default by --since)", "minute", "hour", "day")
@@ -113,6 +114,9 @@ func (s *summarizing) run(cmd *cobra.Command) error {
 		return usagef("give the address of the host's summary in --url")
 	case s.format != "table" && s.format != "json":
 		return usagef("--format %q is not table or json", s.format)
+	}
+	if last := path.Base(s.Summary); last == "runs" || last == "browse" { // the address that list takes
+		s.Browse, s.Summary = s.Summary, ""
 	}
 	requests, err := s.requests(time.Now())
 	if err != nil {

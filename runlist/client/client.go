@@ -90,6 +90,9 @@ func address(base *url.URL, s string) (*url.URL, error) {
 	}
 	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+		if base != nil {
+			return nil, errors.New("an address must start with / or else with http:// or https:// and a host")
+		}
 		return nil, errors.New("a URL must start with http:// or https:// and a host")
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
 		return nil, errors.New("a URL must have no user, query or fragment")

@@ -204,12 +204,6 @@ func (t *Table) readLinks(ctx context.Context) error {
 	})
 }
 
-// Zone returns the time zone of a new session, as the database names it.
-func (db *DB) Zone(ctx context.Context) (zone string, err error) {
-	err = db.query(ctx, db.dialect.zone, nil, []any{&zone}, func() {})
-	return zone, err
-}
-
 // String returns the name that [DB.Table] takes.
 func (t *Table) String() string {
 	if t.Schema != "" {

@@ -29,14 +29,11 @@ type dialect struct {
 	// links takes the same. For each foreign key of one column from or to the
 	// table, within its schema, it gives both tables and columns.
 	links string
-
-	// zone gives the time zone of a new session.
-	zone string
 }
 
 var sqliteDialect = dialect{
 	Dialect: sqlstore.SQLite,
-	text: "CAST(substr(CAST(%s AS TEXT), 1, 300) AS BLOB)",
+	text:    "CAST(substr(CAST(%s AS TEXT), 1, 300) AS BLOB)",
 	columns: `SELECT '', true, t.name, -1, c.name, lower(c.type), NOT c."notnull" AND c.pk = 0, false, coalesce(c.dflt_value, ''), '', t.sql
 		FROM sqlite_schema t, pragma_table_xinfo(t.name) c
 		WHERE t.type = 'table' AND t.rootpage > 0 AND t.name NOT LIKE 'sqlite\_%' ESCAPE '\'
@@ -50,7 +47,6 @@ var sqliteDialect = dialect{
 	links: `SELECT t.name, f."from", f."table", coalesce(f."to", (SELECT name FROM pragma_table_info(f."table") WHERE pk = 1), '')
 		FROM sqlite_schema t, pragma_foreign_key_list(t.name) f
 		WHERE t.type = 'table' AND ?1 = '' AND ?2 IN (t.name, f."table") GROUP BY t.name, f.id HAVING count(*) = 1 ORDER BY 1, 2`,
-	zone: `SELECT 'UTC'`,
 }
 
 var postgresDialect = dialect{
@@ -70,7 +66,7 @@ var postgresDialect = dialect{
 		JOIN pg_type t ON t.oid = coalesce(nullif(d.typbasetype, 0), d.oid)
 		LEFT JOIN pg_attrdef f ON f.adrelid = c.oid AND f.adnum = a.attnum
 		WHERE c.relkind IN ('r', 'p', 'm') AND n.nspname !~ '^(pg_|information_schema$)' AND NOT c.relispartition
-		ORDER BY 1, 2, a.attnum`,
+		ORDER BY 1, 3, a.attnum`,
 	keys: `SELECT i.indexrelid::text, i.indisprimary, coalesce(a.attname::text, '')
 		FROM pg_index i
 		CROSS JOIN unnest(i.indkey) WITH ORDINALITY k (attnum, place)
@@ -84,7 +80,6 @@ var postgresDialect = dialect{
 		JOIN pg_attribute fa ON fa.attrelid = f.oid AND ARRAY[fa.attnum] = k.conkey
 		JOIN pg_attribute ta ON ta.attrelid = t.oid AND ARRAY[ta.attnum] = k.confkey
 		WHERE k.contype = 'f' AND k.conparentid = 0 AND ` + postgresTable + ` IN (f.oid, t.oid) ORDER BY 1, 2`,
-	zone: `SELECT current_setting('TimeZone')`,
 }
 
 const postgresTable = `to_regclass(concat_ws('.', quote_ident(nullif($1::text, '')), quote_ident($2::text)))`
@@ -104,5 +99,4 @@ var mysqlDialect = dialect{
 		FROM information_schema.key_column_usage
 		WHERE table_schema = database() AND referenced_table_schema = database() AND ? = '' AND ? IN (table_name, referenced_table_name)
 		GROUP BY table_name, constraint_name, referenced_table_name HAVING count(*) = 1 ORDER BY 1, 2`,
-	zone: `SELECT IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)`,
 }

@@ -1,0 +1,116 @@
+package guess
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/listruns/listruns/cmd/listruns/internal/source"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore"
+)
+
+var errorNames = words(
+	`(last_)?(error|err|failure|exception)_(message|msg|text)`, `(last_)?(error|err|exception|failure)`, `errors`,
+	`(failure|fail|failed|error)_(reason|details?|info|summary)`, `traceback|stack_?trace`,
+)
+
+func (g *guesser) failure() {
+	if g.given.Error != "" {
+		g.fault = g.expression("--error", g.given.Error)
+	} else {
+		g.fault = g.choose("Members", "--error", g.find(errorNames, source.Text|source.JSON|source.Array))
+	}
+	if g.fault != nil {
+		g.fault = g.message(g.fault)
+		g.Table.Members[g.fault.Name] = storage.MemberError
+	}
+}
+
+// message returns the text in a column of errors: in an array the last, and in
+// an object its message.
+func (g *guesser) message(c *source.Column) *source.Column {
+	text, isJSON := c.SQL, c.Kind == source.JSON
+	if c.Kind == source.Array {
+		text, isJSON = fmt.Sprintf("%s[cardinality(%[1]s)]", c.SQL), strings.HasPrefix(c.Type, "_json")
+	}
+	values, _, _ := g.values(sqlColumn(text))
+	var inArray bool
+	var key string
+	for _, value := range values {
+		if inArray, key = messageKey(value); key != "" {
+			break
+		}
+	}
+	switch {
+	case !isJSON && (key == "" || g.t.Dialect == sqlstore.PostgreSQL): // which cannot try to read text as JSON
+		if c.Kind != source.Array {
+			return c
+		}
+	case g.t.Dialect == sqlstore.PostgreSQL:
+		if inArray {
+			text += " -> -1"
+		}
+		text = fmt.Sprintf("coalesce(%s ->> '%s', nullif(nullif(%[1]s #>> '{}', '{}'), '[]'))", text, cmp.Or(key, "message"))
+	default:
+		path, extract := "$", "json_extract(%s, '%s')"
+		if g.t.Dialect == sqlstore.MySQL {
+			extract = "json_unquote(" + extract + ")"
+		}
+		if inArray {
+			path = map[sqlstore.Dialect]string{sqlstore.SQLite: "$[#-1]", sqlstore.MySQL: "$[last]"}[g.t.Dialect]
+		}
+		text = fmt.Sprintf("coalesce(CASE WHEN json_valid(%s) THEN %s END, CASE WHEN length(%[1]s) > 4 THEN %[1]s END)",
+			text, fmt.Sprintf(extract, text, path+"."+cmp.Or(key, "message")))
+	}
+	return sqlColumn(text)
+}
+
+// messageKey finds the key of the message in the start of a JSON object, or of
+// an array of them.
+func messageKey(start string) (inArray bool, key string) {
+	start, inArray = strings.CutPrefix(start, "[")
+	d := json.NewDecoder(strings.NewReader(start))
+	if token, _ := d.Token(); token != json.Delim('{') {
+		return false, ""
+	}
+	for d.More() {
+		token, err := d.Token()
+		if key, _ := token.(string); slices.Contains([]string{"message", "msg", "error", "reason", "description"}, strings.ToLower(key)) {
+			return inArray, key
+		} else if err != nil || d.Decode(new(json.RawMessage)) != nil {
+			break
+		}
+	}
+	return false, ""
+}
+
+// filled returns the condition that a column of errors has one.
+func filled(c *source.Column) string { return c.SQL + " <> ''" }
+
+var inputNames = words(`inputs?|args|arguments|params|parameters`, `payload|conf`)
+
+// inputs are shown only on request, as they often hold secrets.
+func (g *guesser) inputs() {
+	if g.given.Inputs != "" {
+		if c := g.expression("--inputs", g.given.Inputs); c != nil {
+			g.Table.Members[c.Name] = storage.MemberInputs
+		}
+		return
+	}
+	for _, c := range g.find(inputNames, source.JSON|source.Text) {
+		if g.allStartWith(c, "{") {
+			g.doubt("Members", "%s is left out, since inputs may hold secrets; --inputs %[1]s shows it.", c.Name)
+			return
+		}
+	}
+}
+
+// allStartWith reports whether c has values, and each but JSON's null has a prefix.
+func (g *guesser) allStartWith(c *source.Column, prefix string) bool {
+	values, _, _ := g.values(c)
+	values = slices.DeleteFunc(values, func(v string) bool { return v == "null" })
+	return len(values) > 0 && !slices.ContainsFunc(values, func(v string) bool { return !strings.HasPrefix(v, prefix) })
+}

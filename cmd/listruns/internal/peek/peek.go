@@ -1,0 +1,129 @@
+// Package peek serves the runs page and the lists of every tenant of a store to
+// whoever has one token.
+package peek
+
+import (
+	"cmp"
+	"crypto/subtle"
+	"encoding/json"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/listruns/listruns/cursor"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/runlist/ui"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/codec"
+	"github.com/listruns/listruns/tenant"
+)
+
+// Config sets up the site.
+type Config struct {
+	Title, Token string
+	Logger       *slog.Logger
+
+	// Tenants are the stored values of the tenants to offer, and AllTenants says
+	// that there are no others. Without TenantColumns there is one, which is its own name.
+	Tenants       []string
+	AllTenants    bool
+	TenantColumns []string
+	TenantCodec   codec.Codec
+}
+
+type site struct {
+	Config
+	mux   *http.ServeMux
+	first string // the tenant at the top
+}
+
+// New returns the site. A tenant's page is at /t/TENANT/, with runs, browse and
+// browse/summary below it. At the top are the same of the first tenant, except
+// that the page gives way to a choice if there are several.
+func New(store storage.Storage, c Config) (http.Handler, error) {
+	if c.TenantColumns == nil {
+		c.TenantCodec = codec.Verbatim()
+	}
+	s := &site{c, http.NewServeMux(), "default"}
+	if len(c.Tenants) > 0 {
+		s.first = c.TenantCodec.Encode(c.Tenants[0])
+	}
+	keys, err := cursor.ParseKeys(cursor.GenerateKey())
+	if err != nil {
+		return nil, err
+	}
+	// Without an index a page is a scan, which is worth waiting for.
+	engine, err := runlist.New(store, runlist.Config{
+		Keys: keys, Authenticate: s.authenticate, Logger: c.Logger, Timeout: time.Minute, MaxPageSize: 1000,
+	})
+	if err != nil {
+		return nil, err
+	}
+	page := ui.Config{Title: c.Title}
+	if c.TenantColumns != nil {
+		page.BackURL, page.BackText = "/tenants", "Tenants"
+		s.mux.HandleFunc("GET /tenants", s.choose)
+	}
+	runsPage := ui.New(engine, page)
+	s.mux.Handle("GET /t/{tenant}/{$}", runsPage)
+	if len(c.Tenants) == 1 && c.AllTenants {
+		s.mux.Handle("GET /{$}", runsPage)
+	} else {
+		s.mux.HandleFunc("GET /{$}", s.choose)
+	}
+	for _, root := range []string{"GET ", "GET /t/{tenant}"} {
+		s.mux.Handle(root+"/runs", engine)
+		s.mux.Handle(root+"/browse", engine.Browse())
+		s.mux.Handle(root+"/browse/summary", engine.Summary())
+		s.mux.HandleFunc(root+"/.well-known/openwop", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(map[string]any{ // it fails only if the caller has left
+				"protocolVersions": []string{"2.0"}, "preferredVersion": "2.0", "runList": engine.Capability(),
+			})
+		})
+	}
+	return s, nil
+}
+
+// ServeHTTP moves the token from the link to a cookie, so that the page's own links need none.
+func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if query := r.URL.Query(); query.Has("token") {
+		token := query.Get("token")
+		if s.isToken(token) {
+			http.SetCookie(w, &http.Cookie{Name: cookieName(r), Value: token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+		}
+		query.Del("token")
+		r = r.Clone(r.Context())
+		r.URL.RawQuery = query.Encode()
+		r.Header.Set("Authorization", "Bearer "+token)
+	}
+	w.Header().Set("Referrer-Policy", "no-referrer")
+	s.mux.ServeHTTP(w, r)
+}
+
+// cookieName has the port, since a browser shares one host's cookies among all its ports.
+func cookieName(r *http.Request) string {
+	_, port, _ := net.SplitHostPort(r.Host)
+	return "listruns-peek-" + port
+}
+
+func (s *site) isToken(token string) bool {
+	return subtle.ConstantTimeCompare([]byte(token), []byte(s.Token)) == 1
+}
+
+func (s *site) admits(r *http.Request) bool {
+	cookie, err := r.Cookie(cookieName(r))
+	return s.isToken(runlist.BearerToken(r)) || err == nil && s.isToken(cookie.Value)
+}
+
+func (s *site) authenticate(r *http.Request) (runlist.Caller, error) {
+	if !s.admits(r) {
+		return runlist.Caller{}, runlist.ErrUnauthenticated
+	}
+	id, err := tenant.Parse(cmp.Or(r.PathValue("tenant"), s.first))
+	if err != nil {
+		return runlist.Caller{}, runlist.ErrForbidden
+	}
+	return runlist.Caller{Tenant: id, Scopes: []string{runlist.ScopeRead}}, nil
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/listruns/listruns/cmd/listruns/internal/display"
+	"github.com/listruns/listruns/cmd/listruns/internal/gofile"
+	"github.com/listruns/listruns/storage/sqlstore"
+)
+
+func mapCommand() *cobra.Command {
+	var flags mappingFlags
+	cmd := &cobra.Command{
+		Use:   "map --db URL [--table NAME]",
+		Short: "Print the Go mapping for a table of runs",
+		Long: `Map prints a Go file that describes a table to sqlstore.OpenTable. The indexes
+worth adding, and each doubtful guess, are in its comments. Without --table it
+lists the tables that look as if they held runs.
+
+` + mappingHelp,
+		Example: `  listruns map --db sqlite:app.db
+  listruns map --db postgres://localhost/app --table jobs > mapping.go
+  listruns map --table builds --tenant repo_id --statuses 0=pending,1=running,2=completed,3=failed`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return printMapping(cmd, &flags) },
+	}
+	flags.declare(cmd)
+	return cmd
+}
+
+func printMapping(cmd *cobra.Command, flags *mappingFlags) error {
+	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	db, tables, err := flags.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if flags.table == "" {
+		_, err := fmt.Fprintln(out, describeTables(tables))
+		return err
+	}
+	m, err := flags.open(ctx, db, tables)
+	if err != nil {
+		return err
+	}
+	indexes, err := m.store.SuggestIndexes(ctx)
+	if err != nil {
+		return err
+	}
+	if m.orderIndex != nil {
+		indexes = slices.DeleteFunc(indexes, func(s sqlstore.Suggestion) bool { return slices.Equal(s.Statements, m.orderIndex) })
+		indexes = slices.Insert(indexes, 0, sqlstore.Suggestion{
+			For:        "the list's order. Without this index each page reads the whole table, so add it before you serve, and set Indexes to OneIndex",
+			Statements: m.orderIndex,
+		})
+	}
+	file, err := gofile.Format(m.Proposal, indexes)
+	if err != nil {
+		return err
+	}
+	if !display.IsTerminal(out) && display.IsTerminal(cmd.ErrOrStderr()) {
+		m.warnOfDoubts(cmd)
+	}
+	_, err = out.Write(file)
+	return err
+}

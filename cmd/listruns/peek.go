@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/listruns/listruns/cmd/listruns/internal/guess"
+	"github.com/listruns/listruns/cmd/listruns/internal/peek"
+	"github.com/listruns/listruns/cmd/listruns/internal/source"
+	"github.com/listruns/listruns/storage/codec"
+)
+
+func peekCommand() *cobra.Command {
+	var flags mappingFlags
+	var addr string
+	cmd := &cobra.Command{
+		Use:   "peek --db URL --table NAME",
+		Short: "Serve the runs page over a table, with no code",
+		Long: `Peek serves the runs page and the lists over the mapping that map would print.
+It needs no index. It listens on loopback, and prints a link with a random token.
+
+` + mappingHelp,
+		Example: `  listruns peek --db sqlite:app.db --table jobs
+  LISTRUNS_DB=postgres://ann:PASSWORD@db.example/app listruns peek --table jobs --addr :8080`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return servePeek(cmd, &flags, addr) },
+	}
+	cmd.Flags().StringVar(&addr, "addr", "127.0.0.1:0", "the loopback `address` to listen on; port 0 takes a free one")
+	flags.declare(cmd)
+	return cmd
+}
+
+func servePeek(cmd *cobra.Command, flags *mappingFlags, addr string) error {
+	ctx := cmd.Context()
+	listener, err := listenOnLoopback(addr)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	db, tables, err := flags.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if likely := guess.Tables(tables); flags.table == "" && len(likely) == 1 {
+		flags.table = likely[0].String()
+	} else if flags.table == "" {
+		return usageError{errors.New(describeTables(tables))}
+	}
+	m, err := flags.open(ctx, db, tables)
+	if err != nil {
+		return err
+	}
+	config := peek.Config{
+		Title: m.source.String(), Token: rand.Text(), TenantColumns: m.Table.Tenant, TenantCodec: m.store.Codecs().Tenant,
+		Logger: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
+	}
+	if config.Tenants, config.AllTenants, err = m.tenants(ctx); err != nil {
+		return err
+	}
+	handler, err := peek.New(m.store, config)
+	if err != nil {
+		return err
+	}
+	m.warnOfDoubts(cmd)
+	if m.orderIndex != nil {
+		warn(cmd, "Each page reads the whole table. If that is slow, add the index for the list's order:\n  %s;", strings.Join(m.orderIndex, ";\n  "))
+	}
+	if _, err := fmt.Fprintf(cmd.OutOrStdout(), "listening on http://%s\nopen http://%[1]s/?token=%s\n", listener.Addr(), config.Token); err != nil {
+		return err
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// listenOnLoopback takes no other address, since the page has every tenant's runs and no TLS.
+func listenOnLoopback(addr string) (net.Listener, error) {
+	if !strings.Contains(addr, ":") && strings.Trim(addr, "0123456789") == "" {
+		addr = ":" + addr
+	}
+	host, port, err := net.SplitHostPort(addr)
+	if err != nil {
+		return nil, usagef("--addr %q is not an address such as 127.0.0.1:8080", addr)
+	} else if host == "" || host == "localhost" {
+		host = "127.0.0.1"
+	} else if !net.ParseIP(host).IsLoopback() {
+		return nil, usagef("--addr %s is not on loopback. To look from another machine, forward the port, as with ssh -L", addr)
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another --addr", err)
+	}
+	return listener, nil
+}
+
+// tenants returns the stored values of the tenants in a sample, the busiest first.
+func (m *mapping) tenants(ctx context.Context) (stored []string, all bool, err error) {
+	if m.Table.OnlyTenant != "" {
+		return []string{string(m.Table.OnlyTenant)}, true, nil
+	}
+	var columns []*source.Column
+	for _, name := range m.Table.Tenant {
+		columns = append(columns, m.source.Column(name))
+	}
+	sample, err := m.source.Sample(ctx, 20_000, columns...)
+	for _, group := range sample.Groups {
+		stored = append(stored, strings.Join(group.Values, codec.Separator))
+	}
+	return stored, sample.Whole, err
+}
