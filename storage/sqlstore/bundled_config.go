@@ -48,7 +48,7 @@ type flavor struct {
 	// of the owner, its first column, is spelled out unless it is that of text.
 	ownerCollation, textCollation, otherCollation string
 
-	settings []string // those that no transaction can make
+	setUp func(context.Context, conn.Session) error // if set, makes the settings that no transaction can
 
 	// beginMigration keeps other migrations out, and returns the first statements.
 	beginMigration func(context.Context, *conn.DB, conn.Session, Config) ([]string, error)

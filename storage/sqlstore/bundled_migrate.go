@@ -32,12 +32,12 @@ func Migrate(ctx context.Context, db *sql.DB, c Config) error {
 		return wrap("migrate", err)
 	}
 	defer d.Close()
-	if settings := c.flavor().settings; settings != nil {
+	if setUp := c.flavor().setUp; setUp != nil {
 		err = d.Setup(ctx, func(s conn.Session) error {
 			if _, err := schemaVersion(ctx, s, c); err != nil {
 				return err
 			}
-			return execAll(ctx, s, settings)
+			return setUp(ctx, s)
 		})
 	}
 	if err == nil {

@@ -22,8 +22,7 @@ var bundledSQLite = flavor{
 		"{clustered}", " WITHOUT ROWID"),
 	ownerCollation: "BINARY", textCollation: "BINARY", otherCollation: "BINARY",
 
-	// The size takes effect only if this connection is the first to write.
-	settings:       []string{"PRAGMA page_size = 16384", "PRAGMA journal_mode = WAL"},
+	setUp:          setUpSQLite,
 	beginMigration: func(context.Context, *conn.DB, conn.Session, Config) ([]string, error) { return nil, nil },
 	countTables: func(_ Config, name string) (string, []any) {
 		return "SELECT count(*) FROM sqlite_master WHERE name = ?", []any{name}
@@ -46,6 +45,16 @@ var bundledSQLite = flavor{
 }
 
 var smallRun = "small_run BLOB AS (CASE WHEN length(run) <= " + strconv.Itoa(cut.Small) + " THEN run END) VIRTUAL"
+
+func setUpSQLite(ctx context.Context, in conn.Session) error {
+	var cache int
+	if err := in.QueryRowContext(ctx, "PRAGMA cache_size").Scan(&cache); err != nil {
+		return err
+	}
+	// The page size takes effect only if this connection is the first to write. Its cache
+	// would then keep as many pages as before, and so outgrow a limit in bytes.
+	return execAll(ctx, in, []string{"PRAGMA page_size = 16384", "PRAGMA journal_mode = WAL", "PRAGMA cache_size = " + strconv.Itoa(cache)})
+}
 
 // widenSQLite also moves the run behind the new columns. The table is changed in
 // place, since dropping it would delete a host's rows that refer to it.
