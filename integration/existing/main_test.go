@@ -114,12 +114,17 @@ type list struct {
 
 var cursorKey = cursor.GenerateKey()
 
+// newList has a budget that a slow machine does not use up.
 func newList(t testing.TB, store storage.Storage) *list {
+	return newListWithin(t, store, 20*time.Second)
+}
+
+func newListWithin(t testing.TB, store storage.Storage, budget time.Duration) *list {
 	keys, err := cursor.ParseKeys(cursorKey)
 	require.NoError(t, err)
 	l := new(list)
 	l.Engine = apitest.Engine(t, store, runlist.Config{
-		Keys:    keys,
+		Keys: keys, Budget: budget, Timeout: time.Minute,
 		Observe: func(_ context.Context, ev runlist.Event) { l.warnings = append(l.warnings, ev.Warnings...) },
 	})
 	return l
@@ -143,6 +148,49 @@ func (l *list) ids(t testing.TB, org tenant.ID, workflow string, statuses ...fil
 		Tenant: org, Filter: filter.Filter{WorkflowID: workflow, Statuses: filter.Statuses(statuses...)},
 	}))
 }
+
+// find returns the integer ids of acme's runs under some terms.
+func (l *list) find(t testing.TB, terms ...filter.Term) []int {
+	t.Helper()
+	return numbers(t, l.walk(t.Context(), t, runlist.Request{Tenant: "acme", Terms: terms}))
+}
+
+// pages is walk for acme, and also returns how many rows were skipped and how many pages were short.
+func (l *list) pages(t testing.TB, req runlist.Request) (runs []storage.Run, skipped, short int) {
+	t.Helper()
+	for req.Tenant = "acme"; ; {
+		result, err := l.List(t.Context(), req)
+		require.NoError(t, err)
+		if runs, skipped = append(runs, result.Runs...), skipped+result.Skipped; result.Short {
+			short++
+		}
+		if req.Cursor = result.NextCursor; req.Cursor == "" {
+			return runs, skipped, short
+		}
+	}
+}
+
+// summary returns an exact one of acme's runs.
+func (l *list) summary(t testing.TB, req runlist.SummaryRequest) runlist.Summary {
+	t.Helper()
+	req.Tenant = "acme"
+	s, err := l.Summarize(t.Context(), req)
+	require.NoError(t, err)
+	require.True(t, s.Exact)
+	return s
+}
+
+// counts returns how many of acme's runs have each value of a group.
+func (l *list) counts(t testing.TB, by string, terms ...filter.Term) map[string]int {
+	t.Helper()
+	counts := map[string]int{}
+	for _, c := range l.summary(t, runlist.SummaryRequest{By: []string{by}, Terms: terms}).By[by] {
+		counts[c.Value] = c.Count
+	}
+	return counts
+}
+
+func has(name string, values ...string) filter.Label { return filter.Label{Name: name, Values: values} }
 
 func numbers(t testing.TB, runs []storage.Run) (ids []int) {
 	t.Helper()

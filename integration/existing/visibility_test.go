@@ -218,9 +218,7 @@ func TestDeadlineStopsTheServer(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		table := h.createJobs(t)
 		// The slow row is not the first, which some drivers treat apart.
-		table.Where = "CASE WHEN id = 1 THEN " + h.pick(
-			"(WITH RECURSIVE slow(n) AS (SELECT id UNION ALL SELECT n + 1 FROM slow WHERE n < 200000000) SELECT count(*) FROM slow) > 0",
-			"pg_sleep(60) IS NOT NULL", "sleep(60) = 0") + " ELSE TRUE END"
+		table.Where = "CASE WHEN id = 1 THEN " + h.slowly() + " ELSE TRUE END"
 		l := newList(t, h.open(t, table))
 		h.addJob(t, 1, "acme", "build", "new")
 		h.addJob(t, 2, "acme", "build", "new")
@@ -238,14 +236,25 @@ func TestDeadlineStopsTheServer(t *testing.T) {
 		case <-time.After(10 * time.Second):
 			require.Fail(t, "the query runs on")
 		}
-		assert.Eventually(t, func() bool {
-			running := h.db.Stats().InUse
-			if query := h.pick("",
-				"SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'",
-				"SELECT count(*) FROM information_schema.processlist WHERE db = database() AND state = 'User sleep'"); query != "" {
-				assert.NoError(t, h.db.QueryRowContext(t.Context(), query).Scan(&running))
-			}
-			return running == 0
-		}, 10*time.Second, 20*time.Millisecond)
+		h.awaitIdle(t)
 	})
+}
+
+// slowly returns a condition that takes a minute or so.
+func (h *host) slowly() string {
+	return h.pick("(WITH RECURSIVE slow(n) AS (SELECT id UNION ALL SELECT n + 1 FROM slow WHERE n < 200000000) SELECT count(*) FROM slow) > 0",
+		"pg_sleep(60) IS NOT NULL", "sleep(60) = 0")
+}
+
+// awaitIdle fails unless the database stops working on that condition.
+func (h *host) awaitIdle(t *testing.T) {
+	assert.Eventually(t, func() bool {
+		running := h.db.Stats().InUse
+		if query := h.pick("",
+			"SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'",
+			"SELECT count(*) FROM information_schema.processlist WHERE db = database() AND state = 'User sleep'"); query != "" {
+			assert.NoError(t, h.db.QueryRowContext(t.Context(), query).Scan(&running))
+		}
+		return running == 0
+	}, 10*time.Second, 20*time.Millisecond)
 }

@@ -1,0 +1,201 @@
+package existing
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore"
+	"github.com/listruns/listruns/tenant"
+)
+
+// createWideJobs is createJobs with columns that hold any script.
+func (h *host) createWideJobs(t *testing.T) sqlstore.Table {
+	if h.Dialect == sqlstore.MySQL {
+		h.exec(t, "ALTER DATABASE CHARACTER SET utf8mb4")
+	}
+	return h.createJobs(t)
+}
+
+func TestHostileLabelValues(t *testing.T) {
+	values := []string{
+		"main", "Main", "main ", "ma_n", "m%", `it's "so"`, `back\slash`, `\u0041`, "A", "a:b,c", "{a,b}", "NULL", "Жук", "жук", "日本", "🚀", "🚁",
+		"e", "é", "7", "07", "7.0", "true", "<a/b>", strings.Repeat("я", 256),
+	}
+	eachDriver(t, func(t *testing.T, h *host) {
+		table := h.createWideJobs(t)
+		h.exec(t, "ALTER TABLE jobs ADD doc "+h.pick("blob", "json", "json"))
+		h.exec(t, "ALTER TABLE jobs ADD raw text")
+		h.exec(t, "CREATE TABLE tags (id integer, word text)")
+		h.exec(t, "CREATE TABLE job_tags (job bigint, tag integer)")
+		want := map[string]int{}
+		for id, value := range values {
+			want[value] = 1
+			doc := toJSON(map[string]any{"one": value, "list": []any{value, value, nil, "", map[string]int{"x": 1}}})
+			h.exec(t, "INSERT INTO jobs VALUES (?, 'acme', 1, 'build', 'done', NULL, ?, ?, ?)", id, value, doc, toJSON([]string{value}))
+			h.exec(t, "INSERT INTO tags VALUES (?, ?)", id, value)
+			h.exec(t, "INSERT INTO job_tags VALUES (?, ?)", id, id)
+		}
+		h.exec(t, `INSERT INTO jobs VALUES (99, 'acme', 1, 'build', 'done', NULL, '', '{"one":{"a":"main"},"list":[]}', '{oops')`)
+		table.Indexes, table.Labels = sqlstore.OneIndex, sqlstore.Labels{
+			"column": {Column: "note"}, "expression": {Column: "coalesce(note, '')"},
+			"scalar": {JSON: "doc", Key: "one"}, "list": {JSON: "doc", Key: "list"}, "array": {Array: "raw"},
+			"joined": {Column: "t.word", From: "job_tags j JOIN tags t ON t.id = j.tag", Where: "j.job = jobs.id"},
+		}
+		l := newList(t, h.open(t, table))
+		for name := range table.Labels {
+			for id, value := range values {
+				assert.Equal(t, []int{id}, l.find(t, has(name, value)), "%s: %s", name, value)
+			}
+			assert.Equal(t, []int{99}, l.find(t, filter.Label{Name: name, None: true}), name)
+			assert.Equal(t, []int{99, 0}, l.find(t, filter.Label{Name: name, None: true, Values: values[:1]}), name)
+			assert.Equal(t, want, l.counts(t, "label:"+name, filter.Label{Name: name, Any: true}), name)
+			assert.Equal(t, map[string]int{"completed": 3}, l.counts(t, "status", has(name, "main", "🚀", "7")), name)
+		}
+		assert.Empty(t, l.warnings)
+	})
+}
+
+func TestLabelsOfOtherTypes(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createJobs(t)
+		h.exec(t, `INSERT INTO jobs VALUES (1, 'acme', 1, 'build', 'new', 7, '{"n":[7,true]}'), (2, 'acme', 2, 'build', 'retry', NULL, ?)`,
+			strings.Repeat("x", 257))
+		table.Labels = sqlstore.Labels{
+			"repo": {Column: "repo"}, "next": {Column: "repo + 1"}, "state": {Column: "state"}, "n": {JSON: "note", Key: "n"}, "note": {Column: "note"},
+		}
+		store := h.open(t, table)
+		l := newList(t, store)
+		for _, term := range []filter.Label{has("repo", "7"), has("next", "8"), has("state", "new"), has("n", "7"), has("n", "true"), {Name: "note", Any: true}} {
+			assert.Equal(t, []int{1}, l.find(t, term, filter.Statuses(filter.Pending)), term)
+			assert.Equal(t, map[string]int{"pending": 1}, l.counts(t, "status", term), term)
+		}
+		for _, term := range []filter.Label{has("repo", "07", "x", "7.0", "99999999999999999999"), has("next", "08", "8.0"), has("n", "1")} {
+			assert.Empty(t, l.find(t, term), term)
+		}
+		assert.Equal(t, []string{`row "2": column: label note: a value has more than 256 characters`}, problems(t, store))
+		_, err := l.List(t.Context(), runlist.Request{Tenant: "acme", Terms: filter.Terms{has("branch", "main")}})
+		assert.ErrorContains(t, err, "next, note")
+	})
+}
+
+func TestDerivedLabels(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createJobs(t)
+		h.exec(t, "ALTER TABLE jobs ADD who varchar(20)")
+		h.exec(t, "ALTER TABLE jobs ADD code varchar(20)")
+		h.exec(t, `INSERT INTO jobs VALUES (1, 'acme', 1, 'build', 'done', NULL, '', 'u 1', NULL),
+			(2, 'acme', 2, 'build', 'dead', 1, 'no disk', NULL, 'full'), (3, 'acme', 3, 'build', 'dead', 1, 'boom', 'u2', '')`)
+		table.Members = sqlstore.Members{"note": storage.MemberError}
+		table.Labels = sqlstore.Labels{
+			"parent": {Column: "repo"}, "subject": {Column: "who"}, "workspace": {Column: "who"}, "error": {Column: "code"}, "tag": {Column: "state"},
+		}
+		l := newList(t, h.open(t, table))
+		runs := l.walk(t.Context(), t, runlist.Request{Tenant: "acme"})
+		assert.Equal(t, runs[2].ID, runs[0].ParentRunID)
+		assert.Equal(t, []*storage.RunError{{Code: "failed", Message: "boom"}, {Code: "full", Message: "no disk"}, nil},
+			[]*storage.RunError{runs[0].Error, runs[1].Error, runs[2].Error})
+		assert.Equal(t, []int{1}, l.find(t, filter.Label{Name: "parent", None: true}))
+		assert.Empty(t, l.find(t, filter.Label{Name: "subject", None: true}))
+
+		// Each value that a run shows finds it, and is counted.
+		for name := range table.Labels {
+			ids, counts := map[string][]int{}, map[string]int{}
+			for i, id := range numbers(t, runs) {
+				for _, p := range runs[i].Facts().Labels {
+					if p.Name == name {
+						ids[p.Value], counts[p.Value] = append(ids[p.Value], id), counts[p.Value]+1
+					}
+				}
+			}
+			require.NotEmpty(t, ids, name)
+			for value, want := range ids {
+				assert.Equal(t, want, l.find(t, has(name, value)), "%s: %s", name, value)
+			}
+			assert.Equal(t, counts, l.counts(t, "label:"+name))
+		}
+		assert.Empty(t, l.warnings)
+	})
+}
+
+func TestOperatorsList(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createJobs(t)
+		for id, org := range []string{"north", "south", "north"} {
+			h.addJob(t, id, org, "build", "done")
+		}
+		h.open(t, table)
+		table.Dialect, table.Tenant, table.OnlyTenant = h.Dialect, nil, "acme"
+		table.Indexes, table.Labels = sqlstore.OneIndex, sqlstore.Labels{"tenant": {Column: "org"}}
+		require.Len(t, h.missing(t, table).Statements, 1)
+		l := newList(t, h.open(t, table))
+		assert.Equal(t, []int{2, 1, 0}, l.find(t))
+		assert.Equal(t, []int{2, 0}, l.find(t, has("tenant", "north"), filter.Statuses(filter.Completed)))
+		assert.Equal(t, map[string]int{"north": 2, "south": 1}, l.counts(t, "label:tenant"))
+	})
+}
+
+func TestNamesInAnyScript(t *testing.T) {
+	long := strings.Repeat("выгрузка 100%_", 10)
+	names := []string{"Ежедневная выгрузка заказов", "Ежедневная выгрузка заказов2", strings.Repeat("日", 15), long + "a", long + "b", "Weekly sales/EU", "build"}
+	eachDriver(t, func(t *testing.T, h *host) {
+		table := h.createWideJobs(t)
+		for id, name := range names {
+			h.addJob(t, id, "acme", name, "done")
+		}
+		for _, table.Indexes = range []sqlstore.Indexes{sqlstore.OneIndex, sqlstore.AllIndexes} {
+			l := newList(t, h.open(t, table))
+			runs := l.walk(t.Context(), t, runlist.Request{Tenant: "acme", Order: runlist.Oldest})
+			groups := l.summary(t, runlist.SummaryRequest{By: []string{"workflow"}}).By["workflow"]
+			for id, run := range runs {
+				assert.Equal(t, strings.TrimPrefix(names[id], "build"), run.WorkflowName)
+				assert.Equal(t, []int{id}, l.ids(t, "acme", run.WorkflowID))
+				assert.Equal(t, []int{id}, l.find(t, filter.Workflows{Names: names[id : id+1]}))
+				assert.Contains(t, groups, runlist.Count{Value: run.WorkflowID, Name: run.WorkflowName, Count: 1})
+				assert.Equal(t, map[string]int{"completed": 1}, l.counts(t, "status", filter.Workflows{IDs: []string{run.WorkflowID}}))
+			}
+			assert.Equal(t, []int{6, 4, 0}, l.find(t, filter.Workflows{IDs: []string{runs[4].WorkflowID, "build"}, Names: names[:1]}))
+			assert.Empty(t, l.find(t, filter.Workflows{Names: []string{runs[5].WorkflowID}}))
+		}
+	})
+}
+
+func TestGet(t *testing.T) {
+	ids := []string{"job-7", strings.Repeat("x", 150) + "1", strings.Repeat("x", 150) + "2", "задача", "hidden"}
+	eachDriver(t, func(t *testing.T, h *host) {
+		table := h.createWideJobs(t)
+		h.exec(t, "DROP TABLE jobs")
+		h.exec(t, "CREATE TABLE jobs (id varchar(200) PRIMARY KEY, org varchar(20), created bigint, kind varchar(20), state varchar(20), note text)")
+		for _, id := range ids {
+			h.exec(t, `INSERT INTO jobs VALUES (?, 'acme', 1, 'Daily report', 'done', '{"a":1}')`, id)
+		}
+		table.Indexes, table.Members = sqlstore.OneIndex, sqlstore.Members{"note": storage.MemberInputs}
+		table.Visible, table.VisibleArgs = "id <> $1", func(context.Context, tenant.ID) ([]any, error) { return []any{"hidden"}, nil }
+		store := h.open(t, table)
+		l := newList(t, store)
+		runs := l.walk(t.Context(), t, runlist.Request{Tenant: "acme"})
+		require.Len(t, runs, 4)
+		for _, listed := range runs {
+			run, err := store.Get(t.Context(), listed.ID)
+			require.NoError(t, err)
+			assert.JSONEq(t, toJSON(listed), toJSON(run))
+			assert.Equal(t, "Daily report", run.WorkflowName)
+			assert.Len(t, l.walk(t.Context(), t, runlist.Request{Tenant: "acme", Terms: filter.Terms{filter.Text(listed.ID.String())}}), 1)
+			_, err = store.Get(t.Context(), tenant.RunID{Tenant: "other", Opaque: listed.ID.Opaque})
+			assert.ErrorIs(t, err, storage.ErrNotFound)
+		}
+		_, err := store.Get(t.Context(), tenant.RunID{Tenant: "acme", Opaque: "job-7~2D--------"})
+		assert.NoError(t, err, "as the first release spelled it")
+		for _, id := range []string{"hidden", "JOB-7", fmt.Sprint(ids[1], 3)} {
+			_, err = store.Get(t.Context(), tenant.RunID{Tenant: "acme", Opaque: store.Codecs().ID.Encode(id)})
+			assert.ErrorIs(t, err, storage.ErrNotFound, id)
+		}
+	})
+}
