@@ -147,12 +147,9 @@ func TestSpellingsOfTimes(t *testing.T) {
 func TestSecondsWithAFraction(t *testing.T) {
 	eachDriver(t, func(t *testing.T, h *host) {
 		for _, typ := range []string{"double precision", "decimal(16, 6)"} {
-			h.exec(t, "DROP TABLE IF EXISTS jobs")
-			h.exec(t, "CREATE TABLE jobs (id integer PRIMARY KEY, created_at "+typ+", ended "+typ+", deleted_at integer, org char(4), name text, state text)")
+			table := h.createTimed(t, typ, typ)
 			h.exec(t, `INSERT INTO jobs (id, created_at, ended) VALUES (1, 1767225643, 0), (2, 1767225643.7, 1767225700.25),
 				(3, 1767225643.7, NULL), (4, 1767225643.735001, 1767225700.1)`)
-			h.exec(t, "UPDATE jobs SET org = 'acme', name = 'build', state = 'ok'")
-			table := gormTable(h.Dialect)
 			table.FinishedAt = "ended"
 			l := newList(t, h.open(t, table))
 			runs, _, _ := l.pages(t, runlist.Request{Limit: 1})

@@ -43,7 +43,7 @@ func TestHostileLabelValues(t *testing.T) {
 			h.exec(t, "INSERT INTO tags VALUES (?, ?)", id, value)
 			h.exec(t, "INSERT INTO job_tags VALUES (?, ?)", id, id)
 		}
-		h.exec(t, `INSERT INTO jobs VALUES (99, 'acme', 1, 'build', 'done', NULL, '', '{"one":{"a":"main"},"list":[]}', '{oops')`)
+		h.exec(t, "INSERT INTO jobs VALUES (99, 'acme', 1, 'build', 'done', NULL, '', ?, '{oops')", `{"one":{"a":"main"},"list":[]}`)
 		table.Indexes, table.Labels = sqlstore.OneIndex, sqlstore.Labels{
 			"column": {Column: "note"}, "expression": {Column: "coalesce(note, '')"},
 			"scalar": {JSON: "doc", Key: "one"}, "list": {JSON: "doc", Key: "list"}, "array": {Array: "raw"},
@@ -66,8 +66,8 @@ func TestHostileLabelValues(t *testing.T) {
 func TestLabelsOfOtherTypes(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		table := h.createJobs(t)
-		h.exec(t, `INSERT INTO jobs VALUES (1, 'acme', 1, 'build', 'new', 7, '{"n":[7,true]}'), (2, 'acme', 2, 'build', 'retry', NULL, ?)`,
-			strings.Repeat("x", 257))
+		h.exec(t, `INSERT INTO jobs VALUES (1, 'acme', 1, 'build', 'new', 7, ?), (2, 'acme', 2, 'build', 'retry', NULL, ?)`,
+			`{"n":[7,true]}`, strings.Repeat("x", 257))
 		table.Labels = sqlstore.Labels{
 			"repo": {Column: "repo"}, "next": {Column: "repo + 1"}, "state": {Column: "state"}, "n": {JSON: "note", Key: "n"}, "note": {Column: "note"},
 		}
@@ -174,7 +174,7 @@ func TestGet(t *testing.T) {
 		h.exec(t, "DROP TABLE jobs")
 		h.exec(t, "CREATE TABLE jobs (id varchar(200) PRIMARY KEY, org varchar(20), created bigint, kind varchar(20), state varchar(20), note text)")
 		for _, id := range ids {
-			h.exec(t, `INSERT INTO jobs VALUES (?, 'acme', 1, 'Daily report', 'done', '{"a":1}')`, id)
+			h.exec(t, "INSERT INTO jobs VALUES (?, 'acme', 1, 'Daily report', 'done', ?)", id, `{"a":1}`)
 		}
 		table.Indexes, table.Members = sqlstore.OneIndex, sqlstore.Members{"note": storage.MemberInputs}
 		table.Visible, table.VisibleArgs = "id <> $1", func(context.Context, tenant.ID) ([]any, error) { return []any{"hidden"}, nil }
@@ -186,7 +186,7 @@ func TestGet(t *testing.T) {
 			run, err := store.Get(t.Context(), listed.ID)
 			require.NoError(t, err)
 			assert.JSONEq(t, toJSON(listed), toJSON(run))
-			assert.Equal(t, "Daily report", run.WorkflowName)
+			assert.Equal(t, []string{"Daily report", `{"a":1}`}, []string{run.WorkflowName, string(run.Inputs)})
 			assert.Len(t, l.walk(t.Context(), t, runlist.Request{Tenant: "acme", Terms: filter.Terms{filter.Text(listed.ID.String())}}), 1)
 			_, err = store.Get(t.Context(), tenant.RunID{Tenant: "other", Opaque: listed.ID.Opaque})
 			assert.ErrorIs(t, err, storage.ErrNotFound)

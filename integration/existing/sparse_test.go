@@ -85,7 +85,7 @@ func TestHostsIndexesServeFilters(t *testing.T) {
 			h.exec(t, "ALTER TABLE jobs ADD "+column)
 		}
 		h.exec(t, "UPDATE jobs SET branch = CASE WHEN id <= 3 THEN 'old' ELSE 'main' END, ended = 2 * ? - id", rows)
-		h.exec(t, `UPDATE jobs SET repo = 1, kind = 'once', state = 'dead', tags = `+h.pick(`'["old"]'`, "'{old}'", `'["old"]'`)+`, meta = '{"k":"old"}' WHERE id <= 3`)
+		dbtest.Exec(t, h.db, `UPDATE jobs SET repo = 1, kind = 'once', state = 'dead', tags = `+h.pick(`'["old"]'`, "'{old}'", `'["old"]'`)+`, meta = '{"k":"old"}' WHERE id <= 3`)
 		h.exec(t, "CREATE TABLE job_tags (job bigint, name varchar(20), value varchar(20), PRIMARY KEY (job, name))")
 		h.exec(t, "INSERT INTO job_tags SELECT id, 'env', branch FROM jobs")
 		table.FinishedAt, table.Labels = "ended", sqlstore.Labels{
@@ -109,7 +109,7 @@ func TestHostsIndexesServeFilters(t *testing.T) {
 		if h.Dialect == sqlstore.PostgreSQL {
 			uses = append(uses, use{"jobs USING gin (tags)", has("tag", "old")}, use{"jobs USING gin (meta)", has("k", "old")})
 		} else if h.Name == "mysql" {
-			uses = append(uses, use{"jobs ((CAST(meta->'$.\"k\"' AS CHAR(20) ARRAY)))", has("k", "old")})
+			uses = append(uses, use{"jobs ((CAST(meta->'$.k' AS CHAR(20) ARRAY)))", has("k", "old")})
 		}
 		for i, u := range uses {
 			dbtest.Exec(t, h.db, fmt.Sprintf("CREATE INDEX host%d ON %s", i, u.index))
@@ -215,7 +215,7 @@ func TestOnlyWantedMembersAreLoaded(t *testing.T) {
 		table := h.createMany(t, rows)
 		h.exec(t, "ALTER TABLE jobs ADD input "+h.pick("text", "json", "longtext"))
 		h.exec(t, "UPDATE jobs SET note = 'boom', input = ?", `{"a":"`+strings.Repeat("x", size)+`"}`)
-		h.exec(t, `UPDATE jobs SET input = '{"a":1}' WHERE id % 4 = 0`)
+		h.exec(t, "UPDATE jobs SET input = ? WHERE id % 4 = 0", `{"a":1}`)
 		table.Members = sqlstore.Members{"input": storage.MemberInputs, "note": storage.MemberError}
 		store := h.open(t, table)
 		l := newList(t, store)

@@ -31,6 +31,8 @@ func utc(t *testing.T, text string) time.Time {
 // createTimed returns a table with the given definition of created, and a column ended of some type.
 func (h *host) createTimed(t *testing.T, created, ended string) sqlstore.Table {
 	h.exec(t, "DROP TABLE IF EXISTS jobs")
+	h.db.SetMaxIdleConns(0) // pgx would keep the statements for the last one
+	h.db.SetMaxIdleConns(2)
 	h.exec(t, "CREATE TABLE jobs (id integer PRIMARY KEY, created_at "+created+", ended "+ended+
 		", deleted_at integer, org char(4) DEFAULT 'acme', name char(5) DEFAULT 'build', state char(2) DEFAULT 'ok')")
 	return gormTable(h.Dialect)
@@ -146,7 +148,7 @@ func TestSessionWithClockChanges(t *testing.T) {
 			want = append(want, id)
 		}
 		table.Indexes, table.Statuses["no"] = sqlstore.AllIndexes, filter.Completed
-		l := newList(t, (&host{b, dbtest.Open(t, b.Driver, dsn+"?time_zone=%27Test/Autumn%27")}).open(t, table))
+		l := newList(t, (&host{b, dbtest.Open(t, b.Driver, dsn+"?time_zone=%27Test%2FAutumn%27")}).open(t, table))
 		for _, f := range []filter.Filter{{}, {Statuses: filter.Statuses(filter.Completed)}} {
 			runs, _, _ := l.pages(t, runlist.Request{Limit: 1, Filter: f, Order: runlist.Oldest})
 			assert.Equal(t, want, numbers(t, runs))

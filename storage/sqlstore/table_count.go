@@ -70,7 +70,16 @@ func (s *selection) count(ctx context.Context, t *storage.Tally, deadline time.T
 	}
 	if errors.Is(err, errSlow) {
 		c.groups = nil
-		err = s.planned(ctx, false, func(p *plan) error { return c.countNewest(ctx, p, deadline) })
+		// Its steps are sized to end in time. One that does not is stopped too.
+		const grace = 500 * time.Millisecond
+		err = s.planned(ctx, false, func(p *plan) error {
+			limit := time.Now().Add(max(0, time.Until(deadline)) + grace)
+			return hurried(ctx, limit, 1, func(ctx context.Context) error { return c.countNewest(ctx, p, deadline) })
+		})
+	}
+	if errors.Is(err, errSlow) {
+		t.Stop()
+		err = nil
 	}
 	if err == nil {
 		c.add()
@@ -100,13 +109,14 @@ func (c *counter) countAll(ctx context.Context, p *plan) error {
 func (c *counter) countNewest(ctx context.Context, p *plan, deadline time.Time) error {
 	const first = 2000
 	if p.path == nil {
-		const grace = 500 * time.Millisecond
-		c.tally.Stop()
-		err := hurried(ctx, time.Now().Add(grace), 1, func(ctx context.Context) error {
-			return c.scan(ctx, p.flat(c.from(""), p.leads...), c.span, " LIMIT "+strconv.Itoa(10*first))
-		})
-		if errors.Is(err, errSlow) {
-			return nil
+		const some = 10 * first
+		err := c.scan(ctx, p.flat(c.from(""), p.leads...), c.span, " LIMIT "+strconv.Itoa(some))
+		total := 0
+		for _, g := range c.groups {
+			total += g.runs
+		}
+		if total == some {
+			c.tally.Stop()
 		}
 		return err
 	}

@@ -155,7 +155,9 @@ type side struct {
 	table *catalog.Table // nil if Label.From is more than a name
 	own   *column        // of the runs, to which other is equal; nil if there is no such pair
 	other string
-	fixed []string // the terms of Label.Where that do not name the run
+
+	fixed  []string // the terms of Label.Where that do not name the run
+	normal string   // the same, for sqltext.Mentions
 }
 
 var bareName = regexp.MustCompile(`^[\pL_][\pL\pN_$]*$`)
@@ -188,6 +190,7 @@ func (m *mapping) setSide(ctx context.Context, in Querier, l *label, field strin
 			l.side.fixed = append(l.side.fixed, term.SQL)
 		}
 	}
+	l.side.normal = m.table.Normal(strings.Join(l.side.fixed, " AND "))
 	if len(l.side.fixed) == len(terms) && m.Join == "" {
 		return fmt.Errorf("%s: its Where must say whose run a row is, as in run_id = %s.%s", field, m.table.Source(), m.id.Name)
 	}

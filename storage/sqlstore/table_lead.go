@@ -74,35 +74,40 @@ func (s *selection) addLabelLead(l *label, has sqltext.Cond, stored []string, p 
 }
 
 func (s *selection) addSideLead(l *label, has sqltext.Cond) {
-	if l.side.own == nil || l.side.table != nil && !l.side.findsByValue(l) {
+	from, ok := l.from, l.side.own != nil
+	if ok && l.side.table != nil {
+		from, ok = l.side.byValue(l)
+	}
+	if !ok {
 		return
 	}
 	where := []sqltext.Cond{has}
 	for _, term := range l.side.fixed {
 		where = append(where, sqltext.Text("("+term+")"))
 	}
-	in := sqltext.Join(l.side.own.SQL+" IN (SELECT "+l.side.other+" FROM "+l.from+" WHERE ", " AND ", ")", where...)
-	s.leads = append(s.leads, lead{from: s.fromBy(l.side.own), where: []sqltext.Cond{in}, countFrom: l.from, countWhere: where})
+	in := sqltext.Join(l.side.own.SQL+" IN (SELECT "+l.side.other+" FROM "+from+" WHERE ", " AND ", ")", where...)
+	s.leads = append(s.leads, lead{from: s.fromBy(l.side.own), where: []sqltext.Cond{in}, countFrom: from, countWhere: where})
 }
 
-// findsByValue reports whether an index of the table begins with the label's
-// value, perhaps after columns that its fixed terms name.
-func (sd *side) findsByValue(l *label) bool {
-	return slices.ContainsFunc(sd.table.Indexes, func(x dialect.Index) bool {
-		for _, part := range x.Columns {
-			if part.Name == l.value.Name && part.Name != "" || sqltext.Mentions(part.Expression, l.value.Name) {
-				return x.Usable
-			} else if !sd.fixes(part.Name) && !sd.fixes(part.Expression) {
-				break
-			}
+// byValue returns what follows FROM to find the table's rows by the label's value,
+// if an index begins with that, perhaps after columns that the fixed terms name.
+func (sd *side) byValue(l *label) (from string, ok bool) {
+	for _, x := range sd.table.Indexes {
+		i := slices.IndexFunc(x.Columns, func(part dialect.IndexColumn) bool { return !sd.fixes(part.Name) && !sd.fixes(part.Expression) })
+		switch {
+		case i < 0 || !x.Usable || l.value.Name == "":
+		case l.value.Is(x.Columns[i]) && x.Predicate == "":
+			return sd.table.From(x.Name), true
+		case l.value.Is(x.Columns[i]) || sqltext.Mentions(x.Columns[i].Expression, l.value.Name):
+			ok = true
 		}
-		return false
-	})
+	}
+	return l.from, ok
 }
 
 // fixes reports whether the fixed terms name a column.
 func (sd *side) fixes(column string) bool {
-	return slices.ContainsFunc(sd.fixed, func(term string) bool { return sqltext.Mentions(sd.table.Normal(term), column) })
+	return sqltext.Mentions(sd.normal, column)
 }
 
 // fromBy returns what follows FROM for rows that are looked up by c.

@@ -96,7 +96,7 @@ func (a *adviser) side(ctx context.Context, name string, l *label) {
 	}) && !run.RowID {
 		a.list(ctx, t, catalog.List{Name: "showing the label " + l.name, Keys: []*column{run}, Suffix: "key"})
 	}
-	if l.value.Name != "" && !l.side.findsByValue(l) {
+	if _, ok := l.side.byValue(l); !ok && l.value.Name != "" {
 		a.list(ctx, t, catalog.List{Name: name, Keys: append(fixed, l.value), Suffix: "key"})
 	}
 }

@@ -212,8 +212,11 @@ func (spec Spec) Parse(src any, absolute bool) (time.Time, bool) {
 			return time.Time{}, true
 		}
 	}
-	if n == 0 || spec.Unit == 0 {
-		return time.Time{}, isCount && n == 0
+	switch {
+	case n == 0:
+		return time.Time{}, isCount
+	case spec.Unit == 0: // seconds that happen to have no fraction, and can be no other unit
+		return FromCount(n, time.Second), 1e7 < n && n < 1e10
 	}
 	return FromCount(n, spec.Unit), isCount
 }

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,10 +33,14 @@ func likePrefix(prefix string) string {
 	return strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(prefix) + "%"
 }
 
+var plainKey = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
 // jsonPath returns the path of a key of an object, or of the whole if it is empty.
 func jsonPath(key string) string {
 	if key == "" {
 		return "$"
+	} else if plainKey.MatchString(key) {
+		return "$." + key // as a host's index will have it
 	}
 	return `$."` + key + `"`
 }
