@@ -52,7 +52,11 @@ func (f *finder) find(ctx context.Context, p *part, q storage.Query, wanted []*c
 			_, err = f.reader.read(ctx, p.store, q, f)
 			f.wanted = rest[1:]
 		} else {
-			q.After, q.Limit = p.edge(&q, storage.Position{CreatedAt: rest[0].created.Add(slack)}), min(len(rest)+idleRows/2, maxLimit)
+			q.After, q.Limit = p.edge(&q, storage.Position{CreatedAt: rest[0].created.Add(slack)}), min(2*len(rest)+idleRows/2, maxLimit)
+			// Where the part can stop at the oldest, a generous limit costs nothing and saves a call.
+			if p.Terms&filter.ByCreated != 0 {
+				q.Terms, q.Limit = filter.Terms{filter.Created{Since: rest[len(rest)-1].created.Add(-slack)}}, min(3*q.Limit, maxLimit)
+			}
 			var ended bool
 			if ended, err = f.reader.read(ctx, p.store, q, f); ended {
 				break
