@@ -85,7 +85,7 @@ func (mysql) Columns(ctx context.Context, in fetch.Querier, t Table) ([]Column, 
 }
 
 func (d mysql) Indexes(ctx context.Context, in fetch.Querier, t Table) ([]Index, error) {
-	enabled, expression := "is_visible = 'YES'", "coalesce(column_name, expression)"
+	enabled, expression := "is_visible = 'YES'", "coalesce(column_name, replace(expression, char(92), ''))" // it escapes its quotes
 	if d.mariaDB {
 		enabled, expression = "ignored = 'NO'", "column_name"
 	}
