@@ -171,5 +171,5 @@ func (p *page) finish(reverse bool) {
 		p.buf, p.ends, p.large, p.size = buf, ends, nil, 0
 	}
 	jsonscan.MendPairs(p.buf) // runs in format 1 may have halves
-	p.share.keep(len(p.buf))
+	p.share.keep(cap(p.buf))
 }

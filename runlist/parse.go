@@ -158,7 +158,9 @@ func parseLabels(q *query, values []string) error {
 	for _, v := range values {
 		name, value, hasValue := strings.Cut(v, ":")
 		name, none := strings.CutPrefix(name, "!")
-		if none && hasValue {
+		if len(q.Terms) > maxTerms {
+			return errTooManyValues
+		} else if none && hasValue {
 			return fmt.Errorf("%s is not NAME:VALUE, NAME or !NAME", ident.Quote(v))
 		}
 		edit(&q.Terms, filter.Label{Name: name}, func(l *filter.Label) {

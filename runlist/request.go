@@ -29,6 +29,7 @@ const (
 // Limits of a request.
 const (
 	maxValues = 32
+	maxTerms  = 2 * maxValues // before they are put in normal form
 	maxSkip   = 10_000
 )
 

@@ -58,8 +58,8 @@ func (req *Request) validate(terms filter.Terms) error {
 	if _, err := tenant.Parse(string(req.Tenant)); err != nil {
 		return &RequestError{"tenant", err.Error()}
 	}
-	if len(terms) > 2*maxValues {
-		return errTooManyValues("label")
+	if len(terms) > maxTerms {
+		return invalid("label", errTooManyValues)
 	} else if err := terms.Validate(); err != nil {
 		return invalidTerm(err)
 	}
@@ -78,9 +78,7 @@ func (req *Request) validate(terms filter.Terms) error {
 	return nil
 }
 
-func errTooManyValues(field string) error {
-	return &RequestError{field, fmt.Sprintf("a filter has at most %d workflows, statuses and label values in all", maxValues)}
-}
+var errTooManyValues = fmt.Errorf("makes the filter too large: it has at most %d workflows, statuses and label values in all", maxValues)
 
 // checkSize refuses on the first page what a cursor could not carry to the second.
 func checkSize(terms filter.Terms) error {
@@ -98,7 +96,7 @@ func checkSize(terms filter.Terms) error {
 			values += len(formatLabel(t))
 		}
 		if values > maxValues {
-			return errTooManyValues(paramOf(term))
+			return invalid(paramOf(term), errTooManyValues)
 		} else if !token.Fits(terms[:i+1]) {
 			return &RequestError{paramOf(term), fmt.Sprintf(
 				"the filter is too long to go into a cursor; its names, values and text may take about %d bytes in all", token.MaxFilter)}
