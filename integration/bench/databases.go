@@ -212,7 +212,7 @@ func (db *database) connect(loading bool) (err error) {
 	if db.dialect == sqlstore.SQLite {
 		options := "_pragma=synchronous(full)"
 		if loading {
-			options = "_pragma=synchronous(off)&_pragma=cache_size(-100000)"
+			options = "_pragma=synchronous(off)&_pragma=cache_size(-50000)"
 		}
 		db.DB, err = sql.Open("sqlite3", "file:"+db.path+"?_pragma=busy_timeout(60000)&"+options)
 		return err

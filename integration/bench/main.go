@@ -111,6 +111,8 @@ func (b *bench) run() (ok bool, err error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	// A driver that has panicked holds its locks, and closing its pool would never end.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(10*time.Second, func() { os.Exit(1) }) })()
 	defer b.close()
 	if err := b.start(ctx); err != nil {
 		return false, err

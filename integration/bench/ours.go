@@ -56,21 +56,16 @@ func (t *table) mapping(dialect sqlstore.Dialect) sqlstore.Table {
 		Dialect: dialect, Name: t.name,
 		Tenant: []string{"tenant"}, ID: "id", CreatedAt: "created_at", TimeUnit: time.Nanosecond,
 		Workflow: "workflow_id", Status: "status", Statuses: map[string]filter.Status{}, OtherStatus: filter.Pending,
-		Columns: sqlstore.Columns{
-			"user_id":      func(r *storage.Run, v *sqlstore.Value) { r.Owner.Subject = dataset.Subject(v.Text()) },
-			"node_id":      func(r *storage.Run, v *sqlstore.Value) { r.CurrentNodeID = v.Text() },
-			"started_at":   func(r *storage.Run, v *sqlstore.Value) { r.StartedAt = time.Unix(0, v.Int()) },
-			"completed_at": func(r *storage.Run, v *sqlstore.Value) { r.CompletedAt = time.Unix(0, v.Int()) },
-			"inputs":       func(r *storage.Run, v *sqlstore.Value) { r.Inputs = v.Bytes() },
-		},
+		FinishedAt: "completed_at",
+		Members:    sqlstore.Members{"node_id": storage.MemberCurrentNodeID, "started_at": storage.MemberStartedAt, "inputs": storage.MemberInputs},
+		Columns:    sqlstore.Columns{"user_id": func(r *storage.Run, v *sqlstore.Value) { r.Owner.Subject = dataset.Subject(v.Text()) }},
 	}
 	for s := range filter.AllStatuses.All() {
 		m.Statuses[string(s)] = s
 	}
 	if t.columns == jobColumns {
-		m.Columns["branch"] = func(r *storage.Run, v *sqlstore.Value) { r.Labels = filter.Labels{dataset.Branch: {v.Text()}} }
-		m.Columns["error_code"] = func(r *storage.Run, v *sqlstore.Value) { r.Error = &storage.RunError{Code: v.Text()} }
-		m.Columns["error_message"] = func(r *storage.Run, v *sqlstore.Value) { r.Error.Message = v.Text() }
+		m.Labels = sqlstore.Labels{dataset.Branch: {Column: "branch"}, filter.LabelError: {Column: "error_code"}}
+		m.Members["error_message"] = storage.MemberError
 	}
 	return m
 }

@@ -121,7 +121,7 @@ func (a *arena) interfaces(ctx context.Context, server *httptest.Server, l *list
 		get("Summary by label", "/summary?by=label:"+dataset.Branch),
 		get("The runs page", "/page"),
 		get("Its failed runs", "/page?status=failed"),
-		get("Its menu of workflows", "/page?menu=workflow&part=menu"),
+		get("Its menu of workflows", "/page?menu=workflow"),
 		get("Its page of the oldest run", "/page?run="+oldest.id),
 		run("`listruns list -n 1000`", "list -n 1000 --url "+server.URL+" --browse /browse"),
 		run("`listruns summary`", "summary --url "+server.URL+"/summary"),
