@@ -2,13 +2,11 @@ package main
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/listruns/listruns/cmd/listruns/internal/display"
 	"github.com/listruns/listruns/cmd/listruns/internal/gofile"
-	"github.com/listruns/listruns/storage/sqlstore"
 )
 
 func mapCommand() *cobra.Command {
@@ -49,14 +47,7 @@ func printMapping(cmd *cobra.Command, flags *mappingFlags) error {
 	if err != nil {
 		return err
 	}
-	if m.orderIndex != nil {
-		indexes = slices.DeleteFunc(indexes, func(s sqlstore.Suggestion) bool { return slices.Equal(s.Statements, m.orderIndex) })
-		indexes = slices.Insert(indexes, 0, sqlstore.Suggestion{
-			For:        "the list's order. Without this index each page reads the whole table, so add it before you serve, and set Indexes to OneIndex",
-			Statements: m.orderIndex,
-		})
-	}
-	file, err := gofile.Format(m.Proposal, indexes)
+	file, err := gofile.Format(m.Proposal, m.orderIndex, indexes)
 	if err != nil {
 		return err
 	}

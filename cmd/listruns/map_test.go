@@ -109,6 +109,11 @@ func TestMapGuesses(t *testing.T) {
 			plain + "); insert into runs values (1, 'w', 'a' || char(10, 27, 65279) || '`\"b', '2026-03-01 00:00:00')",
 			"", []string{`"a\n\x1b\ufeff` + "`" + `\"b": filter.Pending`},
 		},
+		"one spelling in a large table": {
+			plain + `); insert into runs select n, 'w', 'done', strftime('%Y-%m-%dT%H:%M:%fZ', 1772323200 + n, 'unixepoch')
+				from (with recursive s (n) as (select 1 union all select n + 1 from s where n <= 100000) select n from s)`,
+			"", []string{`TimeLayout: "2006-01-02T15:04:05.000Z"`, `"cancelled": filter.Cancelled`},
+		},
 		"flags": {
 			plain + `, a text, b text, n integer, queue text, args text)`,
 			"--tenant a,b --id n --workflow lower(kind) --statuses x=paused --other-status running --label first=a --label queue=none --inputs args --where n>0 --zone Asia/Tokyo",

@@ -22,6 +22,7 @@ import (
 func peekCommand() *cobra.Command {
 	var flags mappingFlags
 	var addr string
+	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "peek --db URL --table NAME",
 		Short: "Serve the runs page over a table, with no code",
@@ -31,14 +32,18 @@ It needs no index. It listens on loopback, and prints a link with a random token
 ` + mappingHelp,
 		Example: `  listruns peek --db sqlite:app.db --table jobs
   LISTRUNS_DB=postgres://ann:PASSWORD@db.example/app listruns peek --table jobs --addr :8080`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return servePeek(cmd, &flags, addr) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return servePeek(cmd, &flags, addr, timeout) },
 	}
 	cmd.Flags().StringVar(&addr, "addr", "127.0.0.1:0", "the loopback `address` to listen on; port 0 takes a free one")
+	cmd.Flags().DurationVar(&timeout, "timeout", 20*time.Second, "how long a page may take")
 	flags.declare(cmd)
 	return cmd
 }
 
-func servePeek(cmd *cobra.Command, flags *mappingFlags, addr string) error {
+func servePeek(cmd *cobra.Command, flags *mappingFlags, addr string, timeout time.Duration) error {
+	if timeout <= 0 {
+		return usagef("--timeout must be more than 0")
+	}
 	ctx := cmd.Context()
 	listener, err := listenOnLoopback(addr)
 	if err != nil {
@@ -61,7 +66,7 @@ func servePeek(cmd *cobra.Command, flags *mappingFlags, addr string) error {
 	}
 	config := peek.Config{
 		Title: m.source.String(), Token: rand.Text(), TenantColumns: m.Table.Tenant, TenantCodec: m.store.Codecs().Tenant,
-		Logger: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
+		Logger: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)), Timeout: timeout, MissingIndex: m.orderIndex,
 	}
 	if config.Tenants, config.AllTenants, err = m.tenants(ctx); err != nil {
 		return err

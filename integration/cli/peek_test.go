@@ -22,7 +22,7 @@ var jobs = []string{
 	`insert into jobs values (1, 'acme', 'build', 'done', 1772323200), (2, 'acme', 'build', 'failed', 1772323201), (3, '<b>Ёж & Co', 'secret-plan', 'done', 1772323202)`,
 }
 
-func get(t *testing.T, browser *http.Client, address string) (status int, body string) {
+func get(t testing.TB, browser *http.Client, address string) (status int, body string) {
 	t.Helper()
 	resp, err := browser.Get(address)
 	require.NoError(t, err)
@@ -49,7 +49,7 @@ func TestPeekFromItsLinkToATenantsPage(t *testing.T) {
 		assert.NotContains(t, body, "Ёж", path)
 	}
 	_, body := get(t, browser, p.link)
-	assert.Contains(t, body, `<a href="/t/acme/">acme</a>`)
+	assert.Contains(t, body, `href="/t/acme/">acme</a>`)
 	assert.Contains(t, body, "&lt;b&gt;Ёж &amp; Co")
 	_, body = get(t, browser, p.root+"/t/acme/")
 	assert.Contains(t, body, "build")
@@ -75,6 +75,16 @@ func TestPeekFromItsLinkToATenantsPage(t *testing.T) {
 	after, err := os.ReadFile(db.dsn)
 	require.NoError(t, err)
 	assert.Equal(t, before, after)
+}
+
+func TestASlowPageNamesTheIndex(t *testing.T) {
+	db := newDatabase(t, postgres, jobs...)
+	p := startPeek(t, "--db", db.url, "--table", "jobs", "--timeout", "50ms", "--where", "id <> 1 or pg_sleep(id) is not null")
+	for _, path := range []string{"/t/acme/", "/t/acme/runs"} {
+		_, body := get(t, http.DefaultClient, p.root+path+"?token="+p.token)
+		assert.Contains(t, body, "needs an index", path)
+		assert.Contains(t, body, "CREATE INDEX", path)
+	}
 }
 
 func TestOnlyReads(t *testing.T) {

@@ -21,16 +21,17 @@ import (
 const library = "github.com/listruns/listruns/"
 
 // Format returns a file of package main whose function Mapping returns p's
-// table. Its doubts, and the indexes worth adding, are comments.
-func Format(p *guess.Proposal, indexes []sqlstore.Suggestion) ([]byte, error) {
+// table. Its doubts are comments, and so are the statements of the index for the
+// list's order, if that is missing, and of others that would help.
+func Format(p *guess.Proposal, order []string, indexes []sqlstore.Suggestion) ([]byte, error) {
 	f := file{Proposal: p, imports: map[string]bool{library + "filter": true, library + "storage/sqlstore": true}}
 	f.comment(fmt.Sprintf("Mapping describes the table %s to sqlstore.OpenTable. It was proposed by listruns map, and is yours to edit.", p.Table.Name))
+	if order != nil {
+		f.index("Without this index each page reads the whole table. Add it before you serve, and set Indexes to OneIndex:", order)
+	}
 	for _, index := range indexes {
-		f.printf("//\n")
-		f.comment("For " + index.For + ":")
-		f.printf("//\n")
-		for _, statement := range index.Statements {
-			f.printf("//\t%s;\n", inert(strings.TrimSuffix(statement, ";")))
+		if !slices.Equal(index.Statements, order) {
+			f.index("Optional, to speed up "+index.For+":", index.Statements)
 		}
 	}
 	f.printf("func Mapping() sqlstore.Table {\n")
@@ -140,6 +141,15 @@ func (f *file) zone(zone *time.Location) string {
 	}
 	f.printf("zone, err := %s(%q)\nif err != nil {\npanic(err)\n}\n", f.use("time", "LoadLocation"), zone)
 	return "zone"
+}
+
+func (f *file) index(reason string, statements []string) {
+	f.printf("//\n")
+	f.comment(reason)
+	f.printf("//\n")
+	for _, statement := range statements {
+		f.printf("//\t%s;\n", inert(statement))
+	}
 }
 
 func (f *file) comment(text string) {

@@ -34,7 +34,6 @@ func (g *guesser) times() {
 	}
 	g.Table.CreatedAt, g.Table.Zone = created.Name, g.given.Zone
 	g.timeUnit(created)
-	g.timeLayout(created)
 	delete(g.taken, created) // it may be the start too
 
 	sameUnit := func(c *source.Column) bool {
@@ -52,6 +51,7 @@ func (g *guesser) times() {
 	} else {
 		g.started = g.choose("Members", "--started", keep(g.find(startedNames, timeKinds), sameUnit))
 	}
+	g.timeLayout(created)
 	if g.taken[created] = true; g.finished != nil {
 		g.Table.FinishedAt = g.finished.Name
 	} else if g.given.Finished == "" {
@@ -132,29 +132,6 @@ func (g *guesser) timeUnit(created *source.Column) {
 		g.doubt("TimeUnit", "No row shows the unit of %s; --time-unit takes s, ms, us or ns.", created.Name)
 	}
 	g.Table.TimeUnit = unit
-}
-
-var fixedText = regexp.MustCompile(`^\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z?)$`)
-
-// timeLayout is for text outside SQLite, where the library reads any spelling.
-func (g *guesser) timeLayout(created *source.Column) {
-	g.Table.TimeLayout = g.given.TimeLayout
-	if g.Table.TimeLayout != "" || g.Table.TimeUnit != 0 || created.Kind != source.Text || g.t.Dialect == sqlstore.SQLite {
-		return
-	}
-	values, _, _ := g.values(created)
-	layouts := map[string]bool{}
-	for _, value := range values {
-		if g.Table.TimeLayout = ""; fixedText.MatchString(value) {
-			parts := fixedText.FindStringSubmatch(value)
-			g.Table.TimeLayout = "2006-01-02" + parts[1] + "15:04:05" + ".000000000"[:min(len(parts[2]), 10)] + parts[3]
-		}
-		layouts[g.Table.TimeLayout] = true
-	}
-	if len(layouts) != 1 || layouts[""] {
-		g.fail("%s is text, and its rows do not show one spelling of a time that sorts in order.\n"+
-			"Give that with --time-layout, or another column with --created.", created.Name)
-	}
 }
 
 // What clock returns in place of a unit.

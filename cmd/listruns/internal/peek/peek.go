@@ -5,7 +5,6 @@ package peek
 import (
 	"cmp"
 	"crypto/subtle"
-	"encoding/json"
 	"log/slog"
 	"net"
 	"net/http"
@@ -30,6 +29,11 @@ type Config struct {
 	AllTenants    bool
 	TenantColumns []string
 	TenantCodec   codec.Codec
+
+	// Timeout is how long a page may take. MissingIndex has the statements to show
+	// when one does, if the table lacks the index for the list's order.
+	Timeout      time.Duration
+	MissingIndex []string
 }
 
 type site struct {
@@ -53,9 +57,8 @@ func New(store storage.Storage, c Config) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Without an index a page is a scan, which is worth waiting for.
 	engine, err := runlist.New(store, runlist.Config{
-		Keys: keys, Authenticate: s.authenticate, Logger: c.Logger, Timeout: time.Minute, MaxPageSize: 1000,
+		Keys: keys, Authenticate: s.authenticate, Logger: c.Logger, Timeout: c.Timeout, MaxPageSize: 1000,
 	})
 	if err != nil {
 		return nil, err
@@ -63,22 +66,21 @@ func New(store storage.Storage, c Config) (http.Handler, error) {
 	page := ui.Config{Title: c.Title}
 	if c.TenantColumns != nil {
 		page.BackURL, page.BackText = "/tenants", "Tenants"
-		s.mux.HandleFunc("GET /tenants", s.choose)
+		s.mux.Handle("GET /tenants", s.guard(http.HandlerFunc(s.choose)))
 	}
-	runsPage := ui.New(engine, page)
+	runsPage := s.guard(ui.New(engine, page))
 	s.mux.Handle("GET /t/{tenant}/{$}", runsPage)
 	if len(c.Tenants) == 1 && c.AllTenants {
 		s.mux.Handle("GET /{$}", runsPage)
 	} else {
-		s.mux.HandleFunc("GET /{$}", s.choose)
+		s.mux.Handle("GET /{$}", s.guard(http.HandlerFunc(s.choose)))
 	}
 	for _, root := range []string{"GET ", "GET /t/{tenant}"} {
 		s.mux.Handle(root+"/runs", engine)
 		s.mux.Handle(root+"/browse", engine.Browse())
 		s.mux.Handle(root+"/browse/summary", engine.Summary())
 		s.mux.HandleFunc(root+"/.well-known/openwop", func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(map[string]any{ // it fails only if the caller has left
+			renderJSON(w, http.StatusOK, map[string]any{
 				"protocolVersions": []string{"2.0"}, "preferredVersion": "2.0", "runList": engine.Capability(),
 			})
 		})
@@ -99,7 +101,21 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r.Header.Set("Authorization", "Bearer "+token)
 	}
 	w.Header().Set("Referrer-Policy", "no-referrer")
+	if s.MissingIndex != nil {
+		w = &indexNotice{ResponseWriter: w, statements: s.MissingIndex, timeUp: time.Now().Add(s.Timeout)}
+	}
 	s.mux.ServeHTTP(w, r)
+}
+
+// guard tells a viewer without the token where to get it.
+func (s *site) guard(page http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.admits(r) || r.URL.RequestURI() == stylesheet {
+			page.ServeHTTP(w, r)
+		} else {
+			render(w, http.StatusUnauthorized, "stranger", nil)
+		}
+	})
 }
 
 // cookieName has the port, since a browser shares one host's cookies among all its ports.
