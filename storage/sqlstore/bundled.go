@@ -7,7 +7,6 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
-	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
 
@@ -60,9 +59,12 @@ func newTables(db *conn.DB, c Config) *runs.Tables {
 func useIndexes(t *runs.Tables, c Config, indexes []bundledIndex, sources []string) {
 	byKeys := map[filter.Fields]runs.Index{}
 	for i, x := range indexes {
+		carried := c.flavor().carried[x.keys]
 		byKeys[x.keys] = runs.Index{
-			From: sources[i], Tenant: c.flavor().owner("tenant"), Predicate: x.predicate,
-			HasRuns: slices.ContainsFunc(x.columns, func(c dialect.IndexColumn) bool { return c.Name == "small_run" }),
+			From: sources[i], Tenant: c.flavor().owner("tenant"), Predicate: x.predicate, HasRuns: slices.Contains(carried, "small_run"),
+		}
+		if slices.Contains(carried, "words") {
+			byKeys[filter.ByText] = byKeys[x.keys]
 		}
 	}
 	t.Indexes.Store(&byKeys)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
@@ -55,9 +56,14 @@ type flavor struct {
 	// countTables is the query for how many tables have a name.
 	countTables func(c Config, name string) (string, []any)
 
-	runColumns string              // further ones of runsTable
-	changesKey string              // follows the columns of changesTable
-	tuneIndex  func(*bundledIndex) // is for each index of runsTable
+	runColumns string // further ones of runsTable
+	changesKey string // follows the columns of changesTable
+
+	// The indexes of runsTable are those of package stored and moreIndexes. They carry
+	// further columns, which spare a look at the table; one carries words.
+	moreIndexes []filter.Fields
+	carried     map[filter.Fields][]string
+	tagsIndexes bool // each has a predicate of its own; see bundledPostgres
 
 	// widenRuns returns the statements that give runsTable the derivedColumns, given
 	// those that add them.

@@ -1,10 +1,10 @@
 package sqlstore
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
@@ -29,7 +29,8 @@ var bundledPostgres = flavor{
 			WHERE c.relname = $1 AND (n.nspname = $2 OR $2 = '' AND n.nspname = ANY (current_schemas(false)))`, []any{name, c.Schema}
 	},
 
-	tuneIndex: func(x *bundledIndex) { x.predicate = cmp.Or(x.predicate, "(id <> 'by "+x.by+"'::text)") },
+	carried: map[filter.Fields][]string{0: {"words"}}, tagsIndexes: true,
+
 	widenRuns: widenPostgres,
 	guardRuns: guardPostgres,
 

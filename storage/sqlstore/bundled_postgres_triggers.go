@@ -14,16 +14,17 @@ import (
 var postgresTriggers = []struct{ name, when, scope, settings, code string }{
 	{
 		"inserted", "INSERT", "REFERENCING NEW TABLE AS added FOR EACH STATEMENT", "",
-		addLabels("added") + addChanges("added", "1"),
+		// One statement is quicker to start than two.
+		"WITH labelled AS (" + addLabels("added") + ") " + addChanges("added", "1"),
 	},
 	{
 		"deleted", "DELETE", "REFERENCING OLD TABLE AS gone FOR EACH STATEMENT", indexOnly,
 		deleteLabels("gone", "true") + addChanges("gone", "-1"),
 	},
 	{
-		"updated", "UPDATE", "FOR EACH ROW", indexOnly,
+		"updated", "UPDATE", "FOR EACH ROW", "",
 		"IF moved OR OLD.labels <> NEW.labels THEN " +
-			deleteLabels("(SELECT OLD.*)", "moved OR strpos(NEW.labels, ' ' || k || ' ') = 0") + addLabels("(SELECT NEW.*)") + " END IF;" +
+			deleteLabels("(SELECT OLD.*)", "moved OR strpos(NEW.labels, ' ' || k || ' ') = 0") + addLabels("(SELECT NEW.*)") + " ON CONFLICT DO NOTHING; END IF;" +
 			" IF moved OR (OLD.workflow_id, OLD.status, OLD.error) <> (NEW.workflow_id, NEW.status, NEW.error) THEN" +
 			" INSERT INTO {changes} VALUES (OLD.tenant, OLD.created_at, OLD.workflow_id, OLD.status, OLD.error, -1)," +
 			" (NEW.tenant, NEW.created_at, NEW.workflow_id, NEW.status, NEW.error, 1); END IF;",
@@ -34,17 +35,17 @@ var postgresTriggers = []struct{ name, when, scope, settings, code string }{
 // indexOnly is for a function whose plans are kept from when the tables were small.
 const indexOnly = " SET enable_seqscan = off SET jit = off"
 
-const labelKeys = " AS r, unnest(string_to_array(btrim(r.labels), ' ')) AS k"
+const labelKeys = "unnest(string_to_array(btrim(r.labels), ' '))"
 
 func addLabels(runs string) string {
-	return "INSERT INTO {labels} SELECT r.tenant, k, r.created_at, r.id FROM " + runs + labelKeys + " ON CONFLICT DO NOTHING;"
+	return "INSERT INTO {labels} SELECT tenant, " + labelKeys + ", created_at, id FROM " + runs + " AS r"
 }
 
 // deleteLabels looks each one up, where a join would be free to read them all.
 func deleteLabels(runs, where string) string {
 	return "DELETE FROM {labels} WHERE ctid = ANY (ARRAY(SELECT (SELECT ctid FROM {labels}" +
 		" WHERE (run_tenant, label, run_created_at, run_id) = (r.tenant, k, r.created_at, r.id))" +
-		" FROM " + runs + labelKeys + " WHERE " + where + "));"
+		" FROM " + runs + " AS r, " + labelKeys + " AS k WHERE " + where + "));"
 }
 
 func addChanges(runs, n string) string {

@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -78,7 +79,7 @@ func createSideTables(c Config) []string {
 
 // runIndexes returns the indexes of the table of runs.
 func runIndexes(c Config) (all []bundledIndex) {
-	for _, keys := range append(stored.Indexes[:], filter.ByText) {
+	for _, keys := range slices.Concat(stored.Indexes[:], c.flavor().moreIndexes) {
 		if keys == filter.ByLabel {
 			continue // that is a table
 		}
@@ -94,13 +95,15 @@ func runIndexes(c Config) (all []bundledIndex) {
 		case 0:
 			by = []string{"time"}
 		case filter.ByText:
-			by, columns = []string{"text"}, append(columns, "words")
+			by = []string{"text"}
 		case filter.ByFinished:
 			by, columns[1], x.predicate = []string{"finish"}, "finished_at", "(finished_at IS NOT NULL)"
 		}
-		x.by, x.columns = strings.Join(by, "_"), c.columns(columns, "created_at", "words")
+		x.by, x.columns = strings.Join(by, "_"), c.columns(append(columns, c.flavor().carried[keys]...), "created_at", "words")
 		x.columns[0].Collation = c.flavor().ownerCollation
-		c.flavor().tuneIndex(&x)
+		if c.flavor().tagsIndexes {
+			x.predicate = cmp.Or(x.predicate, "(id <> 'by "+x.by+"'::text)")
+		}
 		all = append(all, x)
 	}
 	return all

@@ -8,7 +8,6 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/cut"
-	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
 	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
@@ -28,15 +27,13 @@ var bundledSQLite = flavor{
 		return "SELECT count(*) FROM sqlite_master WHERE name = ?", []any{name}
 	},
 
-	runColumns: "\n\t" + smallRun + ",",
-	changesKey: ",\n\tPRIMARY KEY (tenant, created_at, workflow_id, status, error)",
-	tuneIndex: func(x *bundledIndex) {
-		for _, name := range map[filter.Fields][]string{
-			0:               {"workflow_id", "status", "error", "small_run"},
-			filter.ByStatus: {"small_run"},
-		}[x.keys] {
-			x.columns = append(x.columns, dialect.IndexColumn{Name: name, Collation: "BINARY"})
-		}
+	runColumns:  "\n\t" + smallRun + ",",
+	changesKey:  ",\n\tPRIMARY KEY (tenant, created_at, workflow_id, status, error)",
+	moreIndexes: []filter.Fields{filter.ByText},
+	carried: map[filter.Fields][]string{
+		0:               {"workflow_id", "status", "error", "small_run"},
+		filter.ByStatus: {"small_run"},
+		filter.ByText:   {"words"},
 	},
 	widenRuns: widenSQLite,
 	guardRuns: func(context.Context, conn.Session, Config) ([]string, error) { return guardSQLite, nil },

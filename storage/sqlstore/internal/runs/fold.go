@@ -14,7 +14,7 @@ import (
 const (
 	// foldEvery is how many runs of a tenant are written, on average, between two
 	// folds. Chance decides, so that no process needs to remember anything.
-	foldEvery = 128
+	foldEvery = 256
 
 	// narrowRoot is the size of a root node up to which that holds. With more
 	// workflows a fold costs more, and comes as much more seldom.

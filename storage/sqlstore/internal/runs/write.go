@@ -23,10 +23,13 @@ type Writer struct {
 // Single reports whether a write of so many runs is one statement.
 func (t *Tables) Single(runs int) bool { return runs == 1 && t.Flavor.triggers }
 
-// Write runs fn atomically. single says that it changes things with one statement.
+// Write runs fn atomically. single says that it changes things with one statement, or
+// writes one run, and that it may be called again.
 func (t *Tables) Write(ctx context.Context, single bool, fn func(*Writer) error) error {
 	write, w := t.DB.Write, Writer{Tables: t}
-	if single {
+	if single && t.DB.Dialect.Traits().OneWriter {
+		write = t.DB.Serializable // in which waiting writers share a commit
+	} else if single {
 		write = t.DB.WriteOne
 	}
 	err := write(ctx, func(in conn.Session) error { return w.run(ctx, in, fn) })
