@@ -56,8 +56,9 @@ type flavor struct {
 	// countTables is the query for how many tables have a name.
 	countTables func(c Config, name string) (string, []any)
 
-	runColumns string // further ones of runsTable
-	changesKey string // follows the columns of changesTable
+	runColumns   string // further ones of runsTable
+	labelColumns string // further ones of labelsTable
+	changesKey   string // follows the columns of changesTable
 
 	// The indexes of runsTable are those of package stored and moreIndexes. They carry
 	// further columns, which spare a look at the table; one carries words.

@@ -56,7 +56,7 @@ func createSideTables(c Config) []string {
 	run_tenant     {key} NOT NULL,
 	label          {key} NOT NULL,
 	run_created_at {int} NOT NULL,
-	run_id         {key} NOT NULL,
+	run_id         {key} NOT NULL,`+f.labelColumns+`
 	PRIMARY KEY (run_tenant, label, run_created_at, run_id)
 ){clustered}`),
 		"CREATE TABLE " + c.qualify(countsTable) + f.types.Replace(` (

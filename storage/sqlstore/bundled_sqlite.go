@@ -27,13 +27,15 @@ var bundledSQLite = flavor{
 		return "SELECT count(*) FROM sqlite_master WHERE name = ?", []any{name}
 	},
 
-	runColumns:  "\n\t" + smallRun + ",",
-	changesKey:  ",\n\tPRIMARY KEY (tenant, created_at, workflow_id, status, error)",
-	moreIndexes: []filter.Fields{filter.ByText},
+	runColumns:   "\n\t" + smallRun + ",",
+	labelColumns: "\n\trun_row INTEGER,", // where the run was when its label was written
+	changesKey:   ",\n\tPRIMARY KEY (tenant, created_at, workflow_id, status, error)",
+	moreIndexes:  []filter.Fields{filter.ByText},
 	carried: map[filter.Fields][]string{
-		0:               {"workflow_id", "status", "error", "small_run"},
-		filter.ByStatus: {"small_run"},
-		filter.ByText:   {"words"},
+		0:                 {"workflow_id", "status", "error", "small_run", "labels"},
+		filter.ByFinished: {"workflow_id", "status"},
+		filter.ByStatus:   {"small_run"},
+		filter.ByText:     {"words"},
 	},
 	widenRuns: widenSQLite,
 	guardRuns: func(context.Context, conn.Session, Config) ([]string, error) { return guardSQLite, nil },

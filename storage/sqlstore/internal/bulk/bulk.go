@@ -2,6 +2,7 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"math/bits"
@@ -16,6 +17,11 @@ type Insert struct {
 	Columns string // separated by ", "
 	Tail    string // such as ON CONFLICT, which may call the stored row old_row
 	Args    []any  // of all the rows
+
+	// Row, if set, is the values of one row in SQL, which then takes Width arguments. It
+	// is for a database that inserts a row at a time.
+	Row   string
+	Width int
 }
 
 const (
@@ -25,7 +31,7 @@ const (
 
 // Run returns how many rows were changed.
 func (x *Insert) Run(ctx context.Context, db *conn.DB, in conn.Session) (changed int, err error) {
-	width, most := strings.Count(x.Columns, ",")+1, maxRows
+	width, most := cmp.Or(x.Width, strings.Count(x.Columns, ",")+1), maxRows
 	if db.Dialect.Traits().Prepare {
 		most = 1 // there are no round trips to save, and one statement is compiled once
 	}
@@ -67,8 +73,12 @@ func size(args []any) (n int) {
 }
 
 func (x *Insert) statement(db *conn.DB, width, rows int) string {
+	head := "INSERT INTO " + x.Table + " AS old_row (" + x.Columns + ") VALUES "
+	if x.Row != "" {
+		return head + x.Row + " " + x.Tail
+	}
 	b := db.Builder()
-	b.Write("INSERT INTO ", x.Table, " AS old_row (", x.Columns, ") VALUES ")
+	b.Write(head)
 	for i := range width * rows {
 		switch {
 		case i == 0:

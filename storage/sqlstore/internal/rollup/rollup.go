@@ -21,7 +21,7 @@ import (
 )
 
 // Few is the most runs of a node that has no children.
-const Few = 128
+const Few = 32
 
 // A Change says that there are N more runs of a kind, or fewer.
 type Change struct {

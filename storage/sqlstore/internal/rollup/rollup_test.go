@@ -153,7 +153,7 @@ func TestCountingReadsLittleOfMany(t *testing.T) {
 		m.runs = append(m.runs, Change{i * int64(90*day/100_000), "a", filter.Failed, "", 1})
 	}
 	require.NoError(t, apply(t.Context(), m, m.runs, Always.Last))
-	require.Less(t, len(m.nodes), len(m.runs)/20)
+	require.Less(t, len(m.nodes), len(m.runs)/8)
 
 	tally := storage.Tally{ByWorkflow: true}
 	for i := range time.Duration(31) {

@@ -21,6 +21,8 @@ var PostgreSQL = &Flavor{
 	// OFFSET keeps the subquery from being merged into a join that is free to hash.
 	join: [3]string{" CROSS JOIN LATERAL (SELECT * FROM ", " WHERE ", " OFFSET 0) AS found"},
 
+	labelled: "tenant = run_tenant AND id = run_id AND created_at = run_created_at",
+
 	elements: [2]string{"json_array_elements(", "::json) AS list"},
 	field:    "value ->> #",
 	chance:   "random() * # < 1",

@@ -55,6 +55,9 @@ type Flavor struct {
 	// join has three parts that stand around a table and a condition. They join it to
 	// what is before, so that it is looked up for each row of that, in order.
 	join [3]string
+	// labelled is the condition that joins a label's run. labelRow, if set, is the values
+	// of a label with its run_row, given the others.
+	labelled, labelRow string
 	// late, if set, fetches columns of a table for the rows that a merge has kept,
 	// which hold its rowID.
 	late, rowID string

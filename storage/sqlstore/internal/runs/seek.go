@@ -112,11 +112,7 @@ func (s *seek) query(columns []string, limit int) *keyset.Query {
 func (s *seek) runs(columns []string, limit int, rest *stored.Selection) *keyset.Query {
 	q := s.query(columns, limit)
 	if s.path.Keys == filter.ByLabel {
-		table, on := s.Runs, " tenant = run_tenant AND id = run_id AND created_at = run_created_at"
-		if x := s.index(0); x.HasRuns {
-			table = x.From
-		}
-		q.From += s.Flavor.join[0] + table + s.Flavor.join[1] + on + s.Flavor.join[2]
+		q.From += s.Flavor.join[0] + s.Runs + s.Flavor.join[1] + s.Flavor.labelled + s.Flavor.join[2]
 	}
 	if rest.Fields() != 0 {
 		q.Where = append(q.Where, s.sift(rest))
@@ -137,7 +133,11 @@ func (t *Tables) ahead(ctx context.Context, in conn.Session, seeks []seek, n int
 		if len(seeks[i].path.Lists) == 1 {
 			columns = []string{timeColumn + " AS c0", tie + " AS c1"}
 		}
-		b.Select(seeks[i].query(columns, n))
+		s := seeks[i]
+		if s.path.Keys == 0 { // the index of words has the same entries, and may be thinner
+			s.path = &stored.Path{Keys: filter.ByText, Range: s.path.Range}
+		}
+		b.Select(s.query(columns, n))
 		b.Cond(sqlOf(") AS entries LIMIT 1 OFFSET ", int64(n-1), ") AS last"))
 	}
 	ends := make([]*storage.Position, len(seeks))

@@ -10,6 +10,13 @@ var SQLite = &Flavor{
 	join: [3]string{" CROSS JOIN ", " ON ", ""},
 	late: " WHERE rowid = c0", rowID: "listruns_runs.rowid",
 
+	// A run is found soonest by its rowid. But a VACUUM or a restore may change that, and
+	// then it is found by its key.
+	labelled: `listruns_runs.rowid = coalesce(
+		(SELECT rowid FROM listruns_runs WHERE rowid = run_row AND id = run_id AND +tenant = run_tenant),
+		(SELECT rowid FROM listruns_runs WHERE tenant = run_tenant AND id = run_id)) AND +created_at = run_created_at`,
+	labelRow: "(?1, ?2, ?3, ?4, (SELECT rowid FROM listruns_runs WHERE tenant = ?1 AND id = ?4))",
+
 	elements: [2]string{"(SELECT value FROM json_each(", ")) AS list"},
 	field:    "json_extract(value, '$[#]')",
 	chance:   "random() % # = 0",

@@ -68,7 +68,9 @@ func (w *walk) step(ctx context.Context, limit int) error {
 		return nil
 	}
 	if w.paths == nil {
-		w.paths = w.selection.Paths(w.byFinish, nil)
+		if w.paths = w.selection.Paths(w.byFinish, nil); w.likelyDense() {
+			return w.skim(ctx, limit)
+		}
 	}
 	if rest := w.selection.Rest(&w.paths[0]); len(w.paths) == 1 && rest.Fields() == 0 {
 		w.path, w.rest = &w.paths[0], rest
@@ -109,6 +111,23 @@ func (w *walk) step(ctx context.Context, limit int) error {
 	}
 	w.rest = w.selection.Rest(w.path)
 	return nil
+}
+
+// likelyDense reports whether the walk selects several statuses that most runs have, where
+// merging them costs more than a look ahead.
+func (w *walk) likelyDense() bool {
+	s := &w.selection
+	return s.Statuses.Len() > 3 && s.Statuses.Has(filter.Completed) && s.Fields()&^filter.ByCreated == filter.ByStatus && w.index(0).HasRuns
+}
+
+// skim makes a step of a few more runs than limit from the list of all.
+func (w *walk) skim(ctx context.Context, limit int) error {
+	w.path = w.selection.Path(0)
+	ends, err := w.ahead(ctx, w.in, []seek{w.seek}, limit+limit/8+1)
+	if err == nil {
+		w.until, w.rest = ends[0], w.selection.Rest(w.path)
+	}
+	return err
 }
 
 // sortColumn is that of the time which orders the walk.
@@ -168,15 +187,7 @@ func (w *walk) search(ctx context.Context, limit int) error {
 func (w *walk) empty() bool { return w.path == nil && w.selection.ID == "" && len(w.picked) == 0 }
 
 // hasRuns reports whether the index of the step holds a copy of each small run.
-func (w *walk) hasRuns() bool {
-	switch {
-	case w.path == nil:
-		return false
-	case w.path.Keys == filter.ByLabel:
-		return w.index(0).HasRuns
-	}
-	return w.index(w.path.Keys).HasRuns
-}
+func (w *walk) hasRuns() bool { return w.path != nil && w.index(w.path.Keys).HasRuns }
 
 // runs returns the statement for columns of the next runs of the step. A run that
 // has several values of a label may come as often, side by side.

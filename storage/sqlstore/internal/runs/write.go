@@ -170,7 +170,11 @@ func (l labelRow) values() sqltext.Cond {
 func (l labelRow) is() sqltext.Cond { return sqlOf("("+labelColumns+") = ", l.values()) }
 
 func (t *Tables) newLabels() *bulk.Insert {
-	return &bulk.Insert{Table: t.Labels, Columns: labelColumns, Tail: "ON CONFLICT DO NOTHING"}
+	x := &bulk.Insert{Table: t.Labels, Columns: labelColumns, Tail: "ON CONFLICT DO NOTHING"}
+	if t.Flavor.labelRow != "" {
+		x.Columns, x.Row, x.Width = labelColumns+", run_row", t.Flavor.labelRow, 4
+	}
+	return x
 }
 
 // addLabels adds those of a run that it did not have.
