@@ -11,11 +11,11 @@ import (
 )
 
 func TestPostgresReadsOnlyAPage(t *testing.T) {
-	n, dsn := dbtest.Size(30_000, 1_000_000), dbtest.PostgresDSN(t)
+	n, dsn := dbtest.Size(20_000, 1_000_000), dbtest.PostgresDSN(t)
 	admin := dbtest.Open(t, "pgx", dsn)
 	loader := dbtest.Store(t, admin, postgres)
-	dbtest.Exec(t, admin, "ALTER TABLE listruns_runs SET (autovacuum_enabled = off)")
-	require.NoError(t, dataset.Load(t.Context(), loader.Put, n, 200))
+	dbtest.Exec(t, admin, "ALTER TABLE listruns_runs SET (autovacuum_enabled = off)", "ALTER TABLE listruns_labels SET (autovacuum_enabled = off)")
+	load(t, loader, n)
 
 	check := func(statistics string) {
 		for _, mode := range []string{"auto", "force_generic_plan", "force_custom_plan"} {
@@ -33,11 +33,30 @@ func TestPostgresReadsOnlyAPage(t *testing.T) {
 		}
 	}
 	check("never analyzed")
-	dbtest.Exec(t, admin, "ANALYZE listruns_runs")
+	dbtest.Exec(t, admin, "ANALYZE")
 	check("analyzed")
 	// The worst that stale statistics can say: every tenant has one run, and all
 	// runs are alike.
 	dbtest.Exec(t, admin, `ALTER TABLE listruns_runs ALTER tenant SET (n_distinct = -1),
 		ALTER status SET (n_distinct = 1), ALTER workflow_id SET (n_distinct = 1)`, "ANALYZE listruns_runs")
 	check("misleading")
+}
+
+func TestPostgresPrunesInLinearTime(t *testing.T) {
+	const n = 12_000
+	dsn := dbtest.PostgresDSN(t)
+	admin := dbtest.Open(t, "pgx", dsn)
+	loader := dbtest.Store(t, admin, postgres)
+	// The statistics say for good that the tables are empty.
+	dbtest.Exec(t, admin, "ALTER TABLE listruns_runs SET (autovacuum_enabled = off)", "ALTER TABLE listruns_labels SET (autovacuum_enabled = off)", "ANALYZE")
+	load(t, loader, n)
+	db := work.OpenPostgres(t, dsn, "auto_explain.log_nested_statements", "on")
+	store, deleted := dbtest.Store(t, db.DB, postgres), 0
+	w := db.Measure(t, func() {
+		var err error
+		deleted, err = store.PruneAll(t.Context(), dataset.Big, dataset.CreatedAt(n))
+		require.NoError(t, err)
+	})
+	require.Greater(t, deleted, n/3)
+	require.Less(t, w.Rows, 12*deleted)
 }

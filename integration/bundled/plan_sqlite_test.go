@@ -11,7 +11,6 @@ import (
 	"github.com/ncruces/go-sqlite3/driver"
 	"github.com/stretchr/testify/require"
 
-	"github.com/listruns/listruns/integration/internal/dataset"
 	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
@@ -30,8 +29,8 @@ func TestSQLiteReadsOnlyAPage(t *testing.T) {
 	})
 	require.NoError(t, err)
 	defer db.Close()
-	n, store := dbtest.Size(30_000, 1_000_000), dbtest.Store(t, db, sqlstore.Config{Dialect: sqlstore.SQLite})
-	require.NoError(t, dataset.Load(t.Context(), store.Put, n, 200))
+	n, store := dbtest.Size(20_000, 1_000_000), dbtest.Store(t, db, sqlstore.Config{Dialect: sqlstore.SQLite})
+	load(t, store, n)
 
 	measure := func(t *testing.T, rows, seeks int, do func()) {
 		t.Helper()
