@@ -93,6 +93,7 @@ type user struct {
 
 func userFrom(context.Context) user { return user{"ada", []int64{7}} }
 
+//nolint:errcheck // as the docs had it
 func TestTheMappingsFields(t *testing.T) {
 	db := dbtest.PostgresBackend.Open(t)
 	dbtest.Exec(t, db, `CREATE TABLE flows (id int PRIMARY KEY, name text NOT NULL)`, `INSERT INTO flows VALUES (1, 'build')`,
