@@ -63,7 +63,7 @@ func statusNames() []string { return strings.Split(filter.AllStatuses.String(), 
 func loadZone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)
 	if err != nil || zone == time.Local {
-		return nil, usagef("--zone %q is not the name of a time zone, such as UTC or Europe/Berlin", name)
+		return nil, usagef("%q is not the name of a time zone, such as UTC or Europe/Berlin", name)
 	}
 	return zone, nil
 }

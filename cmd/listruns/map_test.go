@@ -140,6 +140,7 @@ func TestMapSaysWhatItCannotTell(t *testing.T) {
 		insert into jobs values (1, 'build', 'done', '2026-03-01 00:00:00');
 		create table auftrag (nr integer primary key, zustand text, angelegt datetime, anzahl integer);
 		insert into auftrag values (1, 'fertig', '2026-03-01 00:00:00', 3);
+		create table steps (build text, n integer, state text, created_at datetime, primary key (build, n));
 		create table log (a text, state text, created_at datetime)`)
 	notes := filepath.Join(t.TempDir(), "notes.txt")
 	require.NoError(t, os.WriteFile(notes, []byte(strings.Repeat("not a database\n", 99)), 0o600))
@@ -147,6 +148,8 @@ func TestMapSaysWhatItCannotTell(t *testing.T) {
 		"map --table job":                        "no table \"job\".\nThese tables look as if they held runs",
 		"map --table auftrag":                    "--created; the candidates are angelegt.",
 		"map --table auftrag --created angelegt": "--status, which also takes SQL; the candidates are zustand and anzahl.",
+		"map --table steps":                      "--tenant build",
+		"map --table jobs --time-unit s":         "those in created_at are not",
 		"map --table log":                        "--id",
 		"map --table jobs --workflow knid":       "Its columns are id, kind, state and created_at.",
 		"map --table jobs --where a=":            "--where",

@@ -49,6 +49,9 @@ func (m *mappingFlags) connect(ctx context.Context) (*source.DB, []*source.Table
 // open proposes the mapping of the table that the flags name, and opens it with
 // the indexes that there are.
 func (m *mappingFlags) open(ctx context.Context, db *source.DB, tables []*source.Table) (*mapping, error) {
+	if m.given.Tenant != nil && m.given.OnlyTenant != "" {
+		return nil, usagef("give --tenant or --only-tenant, not both")
+	}
 	table, err := db.Table(ctx, tables, m.table)
 	if errors.Is(err, source.ErrNoTable) {
 		return nil, fmt.Errorf("%w.\n%s", err, describeTables(tables))
@@ -112,6 +115,9 @@ func describeTables(tables []*source.Table) string {
 		out.Row("", l.String(), rows, strings.Join(l.Signs, ", "))
 	}
 	_ = out.Flush() // a Builder never fails
+	if others := len(tables) - len(likely); others > 0 {
+		fmt.Fprintf(&text, "It takes the database's %s too, but no view.", display.Count(others, "other table"))
+	}
 	return strings.TrimSuffix(text.String(), "\n")
 }
 

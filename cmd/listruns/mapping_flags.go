@@ -71,7 +71,6 @@ func (m *mappingFlags) declare(cmd *cobra.Command) {
 		return filter.ValidateLabelName(name)
 	})
 	flags.StringVar(&g.Where, "where", "", "a condition that every listed row meets, as `SQL`")
-	cmd.MarkFlagsMutuallyExclusive("tenant", "only-tenant")
 	suggest(cmd, "time-unit", "s", "ms", "us", "ns")
 	suggest(cmd, "other-status", statusNames()...)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("table", m.completeTable))

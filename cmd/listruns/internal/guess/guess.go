@@ -100,7 +100,7 @@ func (g *guesser) fail(format string, args ...any) {
 
 // cannotTell fails with the columns of some kinds as the candidates.
 func (g *guesser) cannotTell(what, flag string, kinds source.Kind) {
-	advice := "Name it with " + flag + "."
+	advice := fmt.Sprintf("Name it with %s; none of %s seems to fit.", flag, list(g.t.Columns))
 	if candidates := g.find(anyName, kinds); candidates != nil {
 		advice = fmt.Sprintf("Name it with %s; the candidates are %s.", flag, list(candidates))
 	}

@@ -3,6 +3,7 @@ package guess
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/listruns/listruns/cmd/listruns/internal/source"
 )
@@ -63,7 +64,15 @@ func (g *guesser) identity() {
 			values, filled, empty := g.values(c)
 			return empty == 0 && (len(values) == filled || !g.samples[c].Whole && len(values) >= filled/2)
 		}))
-		if g.id == nil {
+		if last := len(g.t.Key) - 1; g.id == nil && last > 0 {
+			var owners []string
+			for _, c := range g.t.Key[:last] {
+				owners = append(owners, c.Name)
+			}
+			g.fail("the key of %s is %s, but a run's id is one column that is unique within a tenant.\n"+
+				"Make the rest the tenant with --tenant %s, or name another column with --id.", g.t, list(g.t.Key), strings.Join(owners, ","))
+			return
+		} else if g.id == nil {
 			g.cannotTell("a run's id, which must be unique within a tenant", "--id", keyKinds)
 			return
 		}

@@ -121,8 +121,10 @@ func (g *guesser) lacksTimes(c *source.Column) bool {
 }
 
 func (g *guesser) timeUnit(created *source.Column) {
-	unit, _ := g.clock(created)
-	switch {
+	unit, isTime := g.clock(created)
+	switch _, filled, _ := g.values(created); {
+	case g.given.TimeUnit != 0 && isTime && unit == notCounted && filled > 0:
+		g.fail("--time-unit is for times that are numbers, and those in %s are not", created.Name)
 	case g.given.TimeUnit != 0:
 		unit = g.given.TimeUnit
 	case unit == unknownUnit:

@@ -33,7 +33,8 @@ type DB struct {
 // No error quotes an address, which may hold a password.
 var (
 	errScheme = errors.New("the database must be sqlite:PATH, postgres://USER:PASSWORD@HOST/NAME or mysql://USER:PASSWORD@HOST/NAME")
-	errURL    = errors.New("the database's URL is malformed; in a user or password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25")
+	errURL    = errors.New("the database's URL is not of the form SCHEME://USER:PASSWORD@HOST:PORT/NAME.\n" +
+		"In a user or password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25")
 )
 
 // Open connects to sqlite:PATH, a postgres:// URL or a mysql:// URL.
@@ -65,12 +66,15 @@ func Open(ctx context.Context, address string) (db *DB, err error) {
 }
 
 func openSQLite(path string) (*sql.DB, error) {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") { // no shell expands it after sqlite:
+		path = home + path[1:]
+	}
 	path, err := filepath.Abs(strings.TrimPrefix(path, "//"))
 	if err != nil {
 		return nil, err
 	}
 	if info, err := os.Stat(path); err != nil || info.IsDir() {
-		return nil, fmt.Errorf("there is no SQLite file at %s", path)
+		return nil, fmt.Errorf("there is no SQLite file at %s; sqlite: is followed by a file's path, and nothing else", path)
 	}
 	dsn := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
 	return sql.Open("sqlite3", dsn.String())
