@@ -122,7 +122,11 @@ func (p *page) take(rec *record.Record, at time.Time, tie []byte) bool {
 // decode puts a run on a page of the Go API.
 func (p *page) decode(rec *record.Record, tie []byte, size int) bool {
 	n := len(p.result.Runs)
-	runs := slices.Grow(p.result.Runs, p.limit-n)[:n+1]
+	room := p.limit - n
+	if n == 0 {
+		room = 1 // a look-up needs no more, and a Run is large
+	}
+	runs := slices.Grow(p.result.Runs, room)[:n+1]
 	like := &noRun
 	if n > 0 {
 		like = &runs[n-1]

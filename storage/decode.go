@@ -31,9 +31,15 @@ func (r *Run) decode(rec *record.Record, drop uint32, like *Run) error {
 		Omitted: Members(rec.Omitted() & record.All &^ drop), Damaged: rec.Omitted()&record.Damaged != 0,
 	}
 	owner, version := rec.Required()
-	if err := (value{json: owner}).members(r.Owner.decodeMember); err != nil {
+	if quoted, plain := rec.PlainOwner(); plain {
+		s := &r.Owner.Subject
+		for i, field := range [...]*string{&s.Issuer, &s.ID, &s.Lane, &s.Kind} {
+			*field = share(*field, quoted[i][1:len(quoted[i])-1])
+		}
+	} else if err := (value{json: owner}).members(r.Owner.decodeMember); err != nil {
 		return r.invalid("owner", err)
-	} else if err := (value{json: version}).integer(&r.EventLogSchemaVersion); err != nil {
+	}
+	if err := (value{json: version}).integer(&r.EventLogSchemaVersion); err != nil {
 		return r.invalid("eventLogSchemaVersion", err)
 	}
 	fields := r.fields()
@@ -59,9 +65,4 @@ func (r *Run) decode(rec *record.Record, drop uint32, like *Run) error {
 }
 
 // share returns text as a string, which is s if they are equal.
-func share(s string, text []byte) string {
-	if s == string(text) {
-		return s
-	}
-	return string(text)
-}
+func share(s string, text []byte) string { return record.Share(s, text) }

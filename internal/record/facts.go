@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -49,15 +50,11 @@ func (r *Record) Facts(f *filter.Facts, kinds filter.Fields, drop uint32) {
 	if string(f.Status) != string(r.Status) {
 		f.Status = r.KnownStatus()
 	}
-	if f.WorkflowID != string(r.Workflow) {
-		f.WorkflowID = string(r.Workflow)
-	}
+	f.WorkflowID = Share(f.WorkflowID, r.Workflow)
 	if kinds&^(filter.ByWorkflow|filter.ByStatus|filter.ByCreated) == 0 {
 		return
 	}
-	if name := jsonscan.Unquote(r.Member(WorkflowName)); f.WorkflowName != string(name) {
-		f.WorkflowName = string(name)
-	}
+	f.WorkflowName = Share(f.WorkflowName, jsonscan.Unquote(r.Member(WorkflowName)))
 	if kinds&(filter.ByID|filter.ByText) != 0 {
 		f.ID = string(r.Opaque)
 	}
@@ -67,6 +64,36 @@ func (r *Record) Facts(f *filter.Facts, kinds filter.Fields, drop uint32) {
 	if kinds&(filter.ByLabel|filter.ByText) != 0 {
 		r.labels(f, kinds&filter.ByText != 0, drop)
 	}
+}
+
+// Share returns text as a string, which is s if they are equal.
+func Share(s string, text []byte) string {
+	if s == string(text) {
+		return s
+	}
+	return string(text)
+}
+
+// PlainOwner returns the issuer, id, lane and kind of the subject, still quoted, if
+// the owner has nothing else and none of them is empty or has an escape. Nearly every
+// owner is like that, and reading it as any JSON takes five times as long.
+func (r *Record) PlainOwner() (subject [4][]byte, ok bool) {
+	owner, _ := r.Required()
+	rest := owner[min(len(owner), len(`{"tenant":"`+beforeSubject+`"`)+2*len(r.Tenant)):]
+	if bytes.IndexByte(rest, '\\') >= 0 {
+		return subject, false
+	}
+	for i, key := range [...]string{`,"issuer":"`, `,"subjectId":"`, `,"lane":"`, `,"kind":"`} {
+		if len(rest) < len(key) || string(rest[:len(key)]) != key {
+			return subject, false
+		}
+		length := bytes.IndexByte(rest[len(key):], '"')
+		if length < 1 {
+			return subject, false
+		}
+		subject[i], rest = cut(rest, len(key)-1, length+2)
+	}
+	return subject, string(rest) == "}}"
 }
 
 // KnownStatus returns the status, or "" if it is none.
@@ -88,10 +115,21 @@ func (r *Record) CompletedAt() (t time.Time) {
 // labels sets f.Labels, and f.Message if that is wanted. What cannot be a
 // label's value, such as an empty tag, is none.
 func (r *Record) labels(f *filter.Facts, withMessage bool, drop uint32) {
+	before := f.Labels
 	f.Labels, f.Message = f.Labels[:0], ""
+	// The run before often had the same in the same place, which then needs no new string.
+	same := func() (p filter.Pair) {
+		if len(f.Labels) < len(before) {
+			p = before[len(f.Labels)]
+		}
+		return p
+	}
 	add := func(name string, quoted []byte) {
-		p := filter.Pair{Name: name, Value: string(jsonscan.Unquote(quoted))}
-		if p.Value != "" && (name == filter.LabelParent || filter.ValidateLabelValue(p.Value) == nil) && !slices.Contains(f.Labels, p) {
+		if len(quoted) <= len(`""`) {
+			return
+		}
+		p := filter.Pair{Name: name, Value: Share(same().Value, jsonscan.Unquote(quoted))}
+		if (name == filter.LabelParent || filter.ValidateLabelValue(p.Value) == nil) && !slices.Contains(f.Labels, p) {
 			f.Labels = append(f.Labels, p)
 		}
 	}
@@ -101,7 +139,11 @@ func (r *Record) labels(f *filter.Facts, withMessage bool, drop uint32) {
 		}
 		return r.Member(id)
 	}
-	if r.omitted&Damaged == 0 { // or else its owner is made up
+	switch subject, plain := r.PlainOwner(); {
+	case r.omitted&Damaged != 0: // its owner is made up
+	case plain:
+		add(filter.LabelSubject, subject[1])
+	default:
 		owner, _ := r.Required()
 		for key, value := range jsonscan.Members(owner) {
 			if string(key) == `"subject"` {
@@ -120,7 +162,7 @@ func (r *Record) labels(f *filter.Facts, withMessage bool, drop uint32) {
 		f.Message = string(jsonscan.Unquote(lookUp(member(Error), `"message"`)))
 	}
 	for key, values := range jsonscan.Members(member(Labels)) {
-		name := string(jsonscan.Unquote(key))
+		name := Share(same().Name, jsonscan.Unquote(key))
 		for value := range jsonscan.Elements(values) {
 			add(name, value)
 		}
