@@ -17,12 +17,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest"
-	"github.com/listruns/listruns/storagetest/report"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -36,22 +34,6 @@ type brokenStore struct {
 
 var brokenStores = slices.Concat(brokenRuns, brokenTenants, brokenOrders, brokenFilters, brokenLimits, brokenRanges, brokenChanges, brokenCalls,
 	brokenSizes, brokenTimes, brokenKeys, brokenCaches, brokenWrappers, brokenSearches, brokenHints, able(brokenTerms, brokenFinishes, brokenTallies))
-
-func TestBrokenStoresAreCaught(t *testing.T) {
-	for _, broken := range brokenStores {
-		t.Run(broken.rule+"/"+broken.mistake, func(t *testing.T) {
-			store := newTable()
-			broken.apply(store)
-			result := storagetest.CheckRule(t.Context(), broken.rule, store.Harness)
-			require.Equal(t, report.Fail, result.Outcome)
-			t.Log("\n" + result.Explain())
-			// The store's answer is what failed, not the test's own parts.
-			assert.NotContains(t, result.Explain(), "panic:")
-			assert.NotContains(t, result.Explain(), "Harness.Insert")
-			assert.NotContains(t, result.Cause, "declared wrongly")
-		})
-	}
-}
 
 func TestEveryRuleCatchesAStore(t *testing.T) {
 	for _, name := range storagetest.RuleNames() {

@@ -3,7 +3,7 @@ package compose_test
 import (
 	"context"
 	"fmt"
-	"hash/crc32"
+	"log/slog"
 	"net/http"
 	"testing"
 	"time"
@@ -15,11 +15,12 @@ import (
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/memory"
-	"github.com/listruns/listruns/storagetest"
 	"github.com/listruns/listruns/tenant"
 )
 
 var noon = time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
+
+type userKey struct{}
 
 func newRun(n int, created time.Duration, status filter.Status) storage.Run {
 	return storage.Run{
@@ -37,7 +38,7 @@ func holding(t testing.TB, runs ...storage.Run) *memory.Store {
 func newEngine(t testing.TB, s storage.Storage, adjust ...func(*runlist.Config)) *runlist.Engine {
 	keys, err := cursor.NewKeys([]byte("0123456789abcdef0123456789abcdef"))
 	require.NoError(t, err)
-	config := runlist.Config{Keys: keys, Authenticate: func(*http.Request) (runlist.Caller, error) {
+	config := runlist.Config{Keys: keys, Logger: slog.New(slog.DiscardHandler), Authenticate: func(*http.Request) (runlist.Caller, error) {
 		return runlist.Caller{Tenant: "acme", Scopes: []string{"runs:read"}}, nil
 	}}
 	for _, change := range adjust {
@@ -68,14 +69,6 @@ func brief(runs []storage.Run) (short []string) {
 		short = append(short, r.ID.Opaque[12:]+" "+string(r.Status))
 	}
 	return short
-}
-
-func hash(id tenant.RunID) int { return int(crc32.ChecksumIEEE([]byte(id.Opaque)) >> 8) }
-
-// whole declares all that a memory store keeps.
-func whole(h storagetest.Harness) storagetest.Harness {
-	h.Members, h.KeepsOwner = storage.AllMembers|storage.MemberLabels, true
-	return h
 }
 
 type storeFunc func(context.Context, storage.Query, storage.Page) error

@@ -1,8 +1,11 @@
+//go:build !race
+
 package compose_test
 
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"slices"
 	"testing"
 
@@ -17,6 +20,14 @@ import (
 	"github.com/listruns/listruns/storagetest/report"
 	"github.com/listruns/listruns/tenant"
 )
+
+func hash(id tenant.RunID) int { return int(crc32.ChecksumIEEE([]byte(id.Opaque)) >> 8) }
+
+// whole declares all that a memory store keeps.
+func whole(h storagetest.Harness) storagetest.Harness {
+	h.Members, h.KeepsOwner = storage.AllMembers|storage.MemberLabels, true
+	return h
+}
 
 // spread returns a harness that puts each run into one of stores. If that is not
 // the last, the last may get a stale copy, which differs in all that can change.
@@ -42,8 +53,6 @@ func spread(merge storage.Storage, stores ...*memory.Store) storagetest.Harness 
 	}})
 }
 
-type userKey struct{}
-
 // narrowed returns a harness whose hidden runs are those of another user.
 func narrowed(narrow func(storage.Storage) storage.Storage, mark func(*storage.Run)) storagetest.Harness {
 	s := memory.New()
@@ -59,6 +68,7 @@ func narrowed(narrow func(storage.Storage) storage.Storage, mark func(*storage.R
 	})
 }
 
+// The race detector would make this take minutes; it sees TestConcurrentPages.
 func TestKit(t *testing.T) {
 	for _, c := range []struct {
 		name    string

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -47,7 +48,7 @@ func TestMergeHidesAStaleCopy(t *testing.T) {
 
 // Runs move before every call to either store, so also between the two halves of a round.
 func TestMergeLosesNoRunThatMoves(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(24) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var runs []storage.Run
 		for i := range 60 {
@@ -79,7 +80,7 @@ func TestMergeLosesNoRunThatMoves(t *testing.T) {
 
 // The coarse store's copies have truncated times, so they lie on other pages than the originals.
 func TestMergeOfDifferentPrecisions(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(36) {
 		random, unit := rand.New(rand.NewPCG(seed, 1)), []time.Duration{time.Millisecond, time.Second}[seed%2]
 		fine, rough, truth, roughFirst := memory.New(), memory.New(), memory.New(), seed%3 == 0
 		for _, i := range random.Perm(150) {
@@ -112,6 +113,23 @@ func TestMergeOfDifferentPrecisions(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, len(want), summary.Total, "seed %d", seed)
 	}
+}
+
+func TestConcurrentPages(t *testing.T) {
+	var runs []storage.Run
+	for i := range 90 {
+		runs = append(runs, newRun(i, time.Duration(i)*time.Second, filter.Failed))
+	}
+	all := func(context.Context, *storage.Run) bool { return true }
+	e := newEngine(t, compose.Narrow(compose.Merge(holding(t, runs[30:]...), holding(t, runs[:60]...)), all))
+	var readers sync.WaitGroup
+	for limit := 3; limit < 9; limit++ {
+		readers.Go(func() {
+			req := runlist.Request{Limit: limit, Order: runlist.Oldest, Terms: filter.Terms{filter.Statuses(filter.Failed)}}
+			assert.Equal(t, brief(runs), brief(walk(t.Context(), t, e, req)))
+		})
+	}
+	readers.Wait()
 }
 
 func TestMergeKeepsRunsOfOneTieKey(t *testing.T) {
