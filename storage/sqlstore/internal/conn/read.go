@@ -60,7 +60,7 @@ func (d *DB) Query(ctx context.Context, in fetch.Querier, text string, args []an
 			return scan(rows)
 		})
 	}
-	run := func(in Session) error { return each(in.QueryContext(ctx, text, args...)) }
+	run := func(in Session) error { return each(in.QueryContext(ctx, text, args...)) } //nolint:rowserrcheck // fetch.Each does
 
 	pool, isPool := in.(*sql.DB)
 	c, isConn := in.(*sql.Conn)
@@ -70,7 +70,7 @@ func (d *DB) Query(ctx context.Context, in fetch.Querier, text string, args []an
 			if d.unbound {
 				err = d.readBound(ctx, d.pool, run)
 			} else {
-				err = each(d.queryPool(ctx, text, args))
+				err = each(d.queryPool(ctx, text, args)) //nolint:rowserrcheck // fetch.Each does
 			}
 			return !scanned, err
 		})
@@ -80,7 +80,7 @@ func (d *DB) Query(ctx context.Context, in fetch.Querier, text string, args []an
 		return readBoundOn(ctx, c, run)
 	}
 	return d.whileLocked(ctx, func() (bool, error) {
-		err := each(in.QueryContext(ctx, text, args...))
-		return !scanned && !d.isConflict(err), err // a conflict has ended the transaction
+		err := each(in.QueryContext(ctx, text, args...)) //nolint:rowserrcheck // fetch.Each does
+		return !scanned && !d.isConflict(err), err       // a conflict has ended the transaction
 	})
 }

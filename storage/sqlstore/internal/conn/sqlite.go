@@ -45,28 +45,44 @@ func (d *DB) immediate(ctx context.Context, fn func(*sql.Tx) error) error {
 		if err != nil {
 			return true, err
 		}
-		defer c.Close()
 		// ctx may end the wait for the lock, but must not end the transaction,
 		// which other callers may come to share.
 		txCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		defer cancel()
 		detach := context.AfterFunc(ctx, func() {
 			if !d.sqlite.fileless {
 				cancel()
 			}
 		})
 		tx, err := c.BeginTx(txCtx, nil)
+		end := func() {
+			if tx != nil {
+				release(ctx, c, tx)
+			}
+			cancel()
+			c.Close()
+		}
+		panicking := false
+		defer func() {
+			if panicking {
+				go end() // after a driver's own panic it never returns, and would hide that
+			} else {
+				end()
+			}
+		}()
 		if !detach() && !d.sqlite.fileless {
-			return false, errors.Join(err, ctx.Err()) // and database/sql rolls back
+			tx = nil // database/sql rolls it back
+			cancel()
+			return false, errors.Join(err, ctx.Err())
 		} else if err != nil {
 			return d.mayRetry(err)
 		}
-		defer release(ctx, c, tx)
 		// Only a Tx can run the pool's prepared statements on one connection.
 		if _, err := tx.ExecContext(ctx, d.sqlite.beginWrite); err != nil {
 			return d.mayRetry(err)
 		}
-		if err := fn(tx); err != nil {
+		panicking = true
+		err = fn(tx)
+		if panicking = false; err != nil {
 			return false, err
 		}
 		return false, d.commit(ctx, tx)
