@@ -13,6 +13,7 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -29,8 +30,10 @@ var chromium = sync.OnceValues(func() (context.Context, error) {
 		return nil, err
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
-		// A desktop's pointer, and no address but the tests' own servers.
-		chromedp.Flag("blink-settings", "primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"),
+		// These spare the work of drawing a browser around the page, and of starting processes.
+		chromedp.Flag("kiosk", true), chromedp.WindowSize(200, 200), chromedp.Flag("process-per-site", true),
+		chromedp.Flag("disable-features", "Translate,RenderDocument,ProactivelySwapBrowsingInstance,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup"),
+		// The browser can reach nothing but the tests' own servers.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, _ := chromedp.NewContext(allocator)
@@ -41,7 +44,7 @@ var chromium = sync.OnceValues(func() (context.Context, error) {
 	return ctx, chromedp.Do(ctx)
 })
 
-// A tab is a browser tab with cookies of its own. Its test fails if the script
+// A tab is a browser tab that starts without cookies. Its test fails if the script
 // throws or the page breaks its own Content-Security-Policy.
 type tab struct {
 	*testing.T
@@ -56,7 +59,7 @@ func newTab(t *testing.T, base string) *tab {
 		dbtest.Missing(t, "chromium is not installed: %v", err)
 	}
 	require.NoError(t, err)
-	ctx, cancel := chromedp.NewContext(browser, chromedp.WithNewBrowserContext())
+	ctx, cancel := chromedp.NewContext(browser)
 	messages := chromedp.Console(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
@@ -73,6 +76,7 @@ func newTab(t *testing.T, base string) *tab {
 	ctx, expire := context.WithTimeout(ctx, 3*time.Minute)
 	t.Cleanup(expire)
 	b := &tab{t, ctx, base}
+	call(b, network.ClearBrowserCookies, cdp.Empty{})
 	b.resize(1280, 800)
 	b.setZone("UTC")
 	call(b, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
@@ -156,7 +160,7 @@ func await[T any](b *tab, script string, want T) {
 		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
 		require.NoError(c, err)
 		assert.Equal(c, want, got)
-	}, 20*time.Second, 15*time.Millisecond, script)
+	}, 20*time.Second, 30*time.Millisecond, script)
 }
 
 // see waits until the visible elements that match have these texts.

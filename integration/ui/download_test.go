@@ -25,7 +25,6 @@ func (b *tab) download(format string) (content string, complete bool) {
 	dir := b.TempDir()
 	_, err := chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
 		Behavior: browser.SetDownloadBehaviorBehaviorAllowAndName, DownloadPath: dir, EventsEnabled: new(true),
-		BrowserContextID: chromedp.FromContext(b.ctx).BrowserContextID,
 	})
 	require.NoError(b, err)
 	events := chromedp.BrowserEvents(b.ctx, browser.DownloadProgress)

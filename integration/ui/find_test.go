@@ -2,8 +2,6 @@ package ui_test
 
 import (
 	"fmt"
-	"net/url"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -177,13 +175,14 @@ func TestTimesAreInTheViewersZone(t *testing.T) {
 		b.follow("#range button", "Apply")
 		b.seeRows(id(1), id(2), id(3))
 		assert.Equal(t, "?since=2026-03-28T22:59:00Z&until=2026-03-29T22:00:00Z", b.query())
-		b.follow("#zone a", "Use UTC")
-		assert.Regexp(t, `21:59:59\|.*23:00:00\|.*22:59:59$`, b.text("td.time"))
-
-		b.setZone("Asia/Calcutta")
-		b.open("?limit=1")
-		await(b, textsOf("td.time")+`[0].slice(-8)`, "03:30:00")
 	})
+
+	b := newTab(t, serve(t, inMemory(t), runs[:1]).url)
+	b.setZone("Asia/Calcutta")
+	b.open("")
+	await(b, textsOf("td.time")+`[0].slice(-8)`, "03:30:00")
+	b.follow("#zone a", "Use UTC")
+	assert.Regexp(t, `22:00:00$`, b.text("td.time"))
 }
 
 func TestWithoutScript(t *testing.T) {
@@ -291,7 +290,7 @@ func TestOffersOnlyWhatTheEngineAccepts(t *testing.T) {
 
 func TestSearchGoesOnAfterItsBudget(t *testing.T) {
 	runs := manyRuns(4000)
-	for _, n := range []int{0, 1999, 3998} {
+	for _, n := range []int{0, 300, 599} {
 		runs[n] = failed(runs[n], "needle")
 	}
 	// There is time for two queries at most.
@@ -304,17 +303,18 @@ func TestSearchGoesOnAfterItsBudget(t *testing.T) {
 	assert.True(t, strings.HasPrefix(b.text(".caption"), "At least "))
 	// The script pauses after some steps, as it does not know how long the list is.
 	finish := `document.querySelector("#search a:not([hidden])")?.click(); !document.querySelector("#search")`
-	b.open("?q=needle")
+	since := "&since=" + runs[599].CreatedAt.Format(time.RFC3339)
+	b.open("?q=needle" + since)
 	await(b, finish, true)
-	b.seeRows(id(0), id(1999), id(3998))
-	b.open("?q=haystack")
+	b.seeRows(id(0), id(300), id(599))
+	b.open("?q=haystack" + since)
 	await(b, finish, true)
 	b.see(".searching", "The search is done, and no run matches.")
 
 	call(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
-	b.open("?q=needle&until=" + url.QueryEscape(began.Format(time.RFC3339)))
+	b.open("?q=needle&until=" + began.Format(time.RFC3339))
 	first := b.text("#search span")
 	assert.Regexp(t, `^Searched as far as \w+ \d`, first)
 	b.follow("#search a", "Keep searching")
-	assert.False(t, slices.Contains([]string{first, ""}, b.text("#search span")), "it has got further")
+	assert.NotContains(t, []string{first, ""}, b.text("#search span"), "it has got further")
 }

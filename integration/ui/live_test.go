@@ -15,10 +15,10 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// hurried returns a tab in which the seconds between two updates pass in 40 ms.
+// hurried returns a tab in which the seconds between two updates pass in 100 ms.
 func hurried(t *testing.T, url string) *tab {
 	b := newTab(t, url)
-	b.beforeEachPage(`{const later = setTimeout; window.setTimeout = (f, ms) => later(f, ms >= 5000 ? 40 : ms)}`)
+	b.beforeEachPage(`{const later = setTimeout; window.setTimeout = (f, ms) => later(f, ms >= 5000 ? 100 : ms)}`)
 	return b
 }
 
@@ -63,7 +63,7 @@ func TestRunKeepsCurrentUntilItEnds(t *testing.T) {
 // rests reports whether the page asks for nothing in the time of many updates.
 func (s *site) rests() bool {
 	before := s.requests.Load()
-	time.Sleep(400 * time.Millisecond)
+	time.Sleep(500 * time.Millisecond)
 	return s.requests.Load() == before
 }
 

@@ -288,7 +288,7 @@ async function fillMenu(menu, delay) {
 
 on("toggle", ".counted", menu => {
   if (!menu.open) return;
-  if (matchMedia("(hover)").matches) $("[name=find]", menu).focus(); // a phone's keyboard would cover the values
+  if (!matchMedia("(pointer: coarse)").matches) $("[name=find]", menu).focus(); // a phone's keyboard would cover the values
   fillMenu(menu, 0);
 });
 
