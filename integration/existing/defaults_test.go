@@ -3,6 +3,7 @@ package existing
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -103,7 +104,7 @@ func TestSpellingsOfTimes(t *testing.T) {
 		random, want := rand.New(rand.NewPCG(1, 2)), map[int]time.Time{}
 		for id := range 120 {
 			zone := time.FixedZone([]string{"CET", "-0330", "+0545"}[id%3], []int{3600, -12600, 20700}[id%3])
-			at := time.Unix(1_767_225_600+random.Int64N(20_000), random.Int64N(1e9)).Truncate([]time.Duration{1, 1e3, 1e8, 1e9}[random.IntN(4)]).In(zone)
+			at := time.Unix(1_767_225_600+random.Int64N(900_000), random.Int64N(1e9)).Truncate([]time.Duration{1, 1e3, 1e8, 1e9}[random.IntN(4)]).In(zone)
 			var value any
 			switch id / 3 % 8 {
 			case 0:
@@ -130,10 +131,10 @@ func TestSpellingsOfTimes(t *testing.T) {
 		table := gormTable(b.Dialect)
 		table.FinishedAt = "ended"
 		table.Members = sqlstore.Members{"created_at": storage.MemberStartedAt}
-		l := newList(t, h.open(t, table))
-		h.exec(t, "INSERT INTO jobs (id, created_at) VALUES (999, 'now')") // the index refuses no write
-		for _, req := range []runlist.Request{{}, {Order: runlist.Oldest}, {Sort: runlist.ByFinish}} {
-			req.Limit = 7
+		var l *list
+		for i, req := range slices.Repeat([]runlist.Request{{}, {Order: runlist.Oldest}, {Sort: runlist.ByFinish}}, 2) {
+			table.Indexes, req.Limit = []sqlstore.Indexes{sqlstore.NoIndex, sqlstore.OneIndex}[i/3], 7
+			l = newList(t, h.open(t, table))
 			runs, _, _ := l.pages(t, req)
 			require.Len(t, runs, len(want))
 			for i, id := range numbers(t, runs) {
@@ -141,13 +142,17 @@ func TestSpellingsOfTimes(t *testing.T) {
 			}
 		}
 		assert.Empty(t, l.warnings)
+		h.exec(t, "INSERT INTO jobs (id, created_at) VALUES (999, 'now')") // the index refuses no write
 	})
 }
 
 func TestSecondsWithAFraction(t *testing.T) {
 	eachDriver(t, func(t *testing.T, h *host) {
-		for _, typ := range []string{"double precision", "decimal(16, 6)"} {
+		for _, typ := range strings.Split("double precision;decimal(16, 6)"+h.pick(";integer", "", ""), ";") {
 			table := h.createTimed(t, typ, typ)
+			if typ == "integer" { // which keeps a fraction all the same
+				table.TimeUnit = time.Second
+			}
 			h.exec(t, `INSERT INTO jobs (id, created_at, ended) VALUES (1, 1767225643, 0), (2, 1767225643.7, 1767225700.25),
 				(3, 1767225643.7, NULL), (4, 1767225643.735001, 1767225700.1)`)
 			table.FinishedAt = "ended"

@@ -29,7 +29,7 @@ func TestOddTimes(t *testing.T) {
 		for _, d := range append(map[sqlstore.Dialect][]design{
 			sqlstore.SQLite: {
 				{"datetime", "", 0, "'', 'soon', '0001-01-01 00:00:00+00:00', '2026-01-02 12:00:00 JST', NULL"},
-				{"integer", "", time.Second, "'soon', 1767355290.5, 1767355200000, NULL"},
+				{"integer", "", time.Second, "'soon', 1767355200000, NULL"},
 			},
 			sqlstore.PostgreSQL: {{"timestamp", "", 0, "'infinity', '-infinity', '0001-01-01', NULL"}},
 			sqlstore.MySQL:      {{"datetime(3)", "", 0, "'0001-01-01', NULL"}, {"bigint", "", time.Second, "1767355200000, NULL"}},

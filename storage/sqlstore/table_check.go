@@ -172,7 +172,7 @@ func (m *mapping) checkZone(ctx context.Context, in Querier) error {
 
 // newestFirst returns an ORDER BY that an index serves, and that begins with new rows, if there is one.
 func (m *mapping) newestFirst() string {
-	if p := m.seek(m.id); m.id.RowID || m.id.Kind == dialect.Integer && p != nil && len(p.Keys) == 1 {
+	if m.countsUp() {
 		return " ORDER BY " + m.id.SQL + " DESC"
 	}
 	p := m.pathFor(m.created, m.keysFor(0))

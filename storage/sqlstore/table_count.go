@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +46,8 @@ const (
 
 // canCount reports whether SQL alone can tell what t asks.
 func (s *selection) canCount(t *storage.Tally) bool {
-	return !s.approximate && !s.byID && !slices.ContainsFunc(t.Labels, func(name string) bool { return s.label(name) == nil })
+	return !s.approximate && !s.byID && s.order == s.created &&
+		!slices.ContainsFunc(t.Labels, func(name string) bool { return s.label(name) == nil })
 }
 
 // count counts all the runs in one snapshot. If that takes most of the time until
@@ -64,7 +64,7 @@ func (s *selection) count(ctx context.Context, t *storage.Tally, deadline time.T
 	}
 	err := errSlow
 	if deadline.IsZero() || time.Until(deadline) > leastHurried {
-		err = s.planned(ctx, t.Edges != nil && s.traits.SortsGroups, func(p *plan) error {
+		err = s.planned(ctx, s.traits.Skips, func(p *plan) error {
 			return hurried(ctx, deadline, 0.85, func(ctx context.Context) error { return c.countAll(ctx, p) })
 		})
 	}
@@ -88,21 +88,69 @@ func (s *selection) count(ctx context.Context, t *storage.Tally, deadline time.T
 }
 
 func (c *counter) countAll(ctx context.Context, p *plan) error {
-	if done, err := c.countCells(ctx, p); done || err != nil {
-		return err
-	}
 	const few = 20_000
-	l, err := c.narrowest(ctx, p.leads, few)
-	if err != nil {
+	timed := []sqltext.Cond{between(c.created, c.span)}
+	if l, err := c.narrowest(ctx, p.leads, few); err != nil {
+		return err
+	} else if l != nil {
+		return c.scan(ctx, p.flat(l.from, *l), timed, inTotals|inBuckets, "")
+	} else if p.path == nil {
+		return c.scan(ctx, p.flat(c.from("")), timed, inTotals|inBuckets, "")
+	}
+	// What follows takes several statements, which only many rows make up for.
+	if _, many, err := p.window(ctx, nil, few/10); err != nil {
+		return err
+	} else if !many {
+		return c.scan(ctx, c.over(p, p.path.index), timed, inTotals|inBuckets, "")
+	}
+	// Unless some time is unreadable, an index need not hold the time.
+	if c.span == (filter.Range{}) && c.created.Shaped() == "" {
+		if odd, err := p.hasStrays(ctx); err != nil {
+			return err
+		} else if !odd {
+			timed = nil
+		}
+	}
+	left, err := c.countCells(ctx, p, timed)
+	if err != nil || left == 0 {
 		return err
 	}
-	q := p.flat(c.from(""))
-	if l != nil {
-		q = p.flat(l.from, *l)
-	} else if p.path != nil && c.traits.SortsGroups { // such a planner knows too little to choose
-		q.From, q.Where = p.path.from, append(q.Where, p.path.predicate()...)
+	x := p.path.index
+	if timed == nil && (left == inTotals || c.edges == nil) {
+		x = c.fullest(p)
 	}
-	return c.scan(ctx, q, c.span, "")
+	return c.scan(ctx, c.over(p, x), timed, left, "")
+}
+
+// over returns the query for all the rows that match, held to x if the database cannot choose.
+func (c *counter) over(p *plan, x *index) keyset.Query {
+	q := p.flat(c.from(""))
+	if c.traits.Guesses {
+		q.From, q.Where = c.from(x.Name), append(q.Where, x.predicate()...)
+	}
+	return q
+}
+
+// fullest returns the index that begins as the path does, and then has the most of what is counted.
+func (c *counter) fullest(p *plan) *index {
+	wanted := slices.Concat(p.path.Keys, []*column{c.status.column})
+	if c.tally.ByWorkflow {
+		wanted = append(wanted, c.workflow)
+	}
+	for _, l := range c.counted {
+		if l.stored != nil {
+			wanted = append(wanted, l.stored)
+		}
+	}
+	best := p.path.index
+	for _, x := range c.indexes {
+		keys := leading(x, wanted)
+		if x.holds(c.statuses) && !x.notNull && (x.coversWhere || !best.coversWhere) && len(keys) > len(leading(best, wanted)) &&
+			containsAll(keys[:len(p.path.Keys)], p.path.Keys) {
+			best = x
+		}
+	}
+	return best
 }
 
 // countNewest counts in windows, and at least one. Without an index, it counts some rows.
@@ -110,7 +158,7 @@ func (c *counter) countNewest(ctx context.Context, p *plan, deadline time.Time) 
 	const first = 2000
 	if p.path == nil {
 		const some = 10 * first
-		err := c.scan(ctx, p.flat(c.from(""), p.leads...), c.span, " LIMIT "+strconv.Itoa(some))
+		err := c.scan(ctx, p.flat(c.from(""), p.leads...), []sqltext.Cond{between(c.created, c.span)}, inTotals|inBuckets, " LIMIT "+strconv.Itoa(some))
 		total := 0
 		for _, g := range c.groups {
 			total += g.runs
@@ -130,7 +178,7 @@ func (c *counter) countNewest(ctx context.Context, p *plan, deadline time.Time) 
 			span.Until = after.CreatedAt
 		}
 		if err == nil {
-			err = c.scan(ctx, q, span, "")
+			err = c.scan(ctx, q, []sqltext.Cond{between(c.created, span)}, inTotals|inBuckets, "")
 		}
 		if err != nil || !more {
 			return err
@@ -142,57 +190,70 @@ func (c *counter) countNewest(ctx context.Context, p *plan, deadline time.Time) 
 	}
 }
 
-// scan counts q's rows within span in every way, in one pass.
-func (c *counter) scan(ctx context.Context, q keyset.Query, span filter.Range, limit string) error {
-	// Unless rules decide, a status is worked out once for each group.
-	status := c.status
-	key, groupBy, code := status.Selected(), "s", "s"
-	if status.rules == "" {
-		key, status.column = status.SQL, status.As("s")
-		groupBy, code = status.Compared(), status.Selected()
+// scan counts q's rows in some ways, in one pass.
+func (c *counter) scan(ctx context.Context, q keyset.Query, timed []sqltext.Cond, in ways, limit string) error {
+	var inner []sqltext.Cond
+	var outer, groupBy []string
+	add := func(value sqltext.Cond, read func(name string) (selected, key string)) {
+		name := "c" + strconv.Itoa(len(inner))
+		selected, key := read(name)
+		inner, outer, groupBy = append(inner, sqltext.Wrap("", value, " AS "+name)), append(outer, selected), append(groupBy, key)
 	}
-	columns := []any{sqltext.Text("NULL"), sqltext.Text("0")}
-	if c.tally.ByWorkflow {
-		columns[0] = sqltext.Text(c.workflow.Grouped())
+	asItIs := func(name string) (string, string) { return name, name }
+	// A column is grouped as an index has it, where that tells all its values apart.
+	addColumn := func(of *column) {
+		if _, inexact := of.Exact(""); inexact {
+			add(sqltext.Text(of.Grouped()), asItIs)
+		} else {
+			add(sqltext.Text(of.SQL), func(name string) (string, string) { return of.As(name).Grouped(), of.As(name).Compared() })
+		}
 	}
-	if c.edges != nil {
-		columns[1] = c.dialect.Bucket(&c.created.Key.Column, c.edges)
+	if status := c.status; status.rules != "" {
+		add(sqltext.Text(status.Selected()), asItIs)
+	} else { // a status is then worked out once for each group
+		add(sqltext.Text(status.SQL), func(name string) (string, string) {
+			status.column = status.As(name)
+			return status.Selected(), status.Compared()
+		})
+	}
+	if in&inTotals != 0 && c.tally.ByWorkflow {
+		addColumn(c.workflow)
+	} else {
+		outer = append(outer, "NULL")
+	}
+	if in&inBuckets != 0 && c.edges != nil {
+		add(c.dialect.Bucket(&c.created.Key.Column, c.edges), asItIs)
+	} else {
+		outer = append(outer, "0")
 	}
 	for _, l := range c.counted {
-		columns = append(columns, sqltext.Text(l.selected))
-	}
-	var names []string
-	inner := sqltext.Text("SELECT " + key + " AS s")
-	for i, column := range columns {
-		name := "c" + strconv.Itoa(i)
-		names, inner = append(names, name), sqltext.Cond{Texts: []string{"", ", ", " AS " + name}, Values: []any{inner, column}}
-		if i > 1 || i == 0 && c.tally.ByWorkflow || i == 1 && c.edges != nil {
-			groupBy += ", " + name
+		if l.several() {
+			add(sqltext.Text(l.selected), asItIs)
 		} else {
-			names[i] = column.(sqltext.Cond).Texts[0]
+			addColumn(l.value)
 		}
 	}
 	b := c.builder()
-	b.Write(c.traits.Sifted[0], "SELECT ", code, ", count(*), ", strings.Join(names, ", "), " FROM (")
-	b.Cond(inner)
-	b.From(q.From, q.Where, []sqltext.Cond{between(c.order, span)}, c.soundKeys())
-	b.Write(limit, ") AS runs GROUP BY ", groupBy, c.traits.Sifted[1])
-	return c.collect(ctx, &b, inTotals|inBuckets)
+	b.Write(c.traits.Sifted[0], "SELECT count(*), ", strings.Join(outer, ", "))
+	b.Cond(sqltext.Join(" FROM (SELECT ", ", ", "", inner...))
+	b.From(q.From, q.Where, timed, c.soundKeys())
+	b.Write(limit, ") AS runs GROUP BY ", strings.Join(groupBy, ", "), c.traits.Sifted[1])
+	return c.collect(ctx, &b, in)
 }
 
-// collect notes the groups that a statement returns, as their status, their size,
+// collect notes the groups that a statement returns, as their size, their status,
 // their workflow, their bucket and their labels.
 func (c *counter) collect(ctx context.Context, b *keyset.Builder, in ways) error {
 	var code sql.RawBytes
 	g, values := group{ways: in}, make([]Value, len(c.counted))
-	dest, memory := []any{&code, &g.runs, &g.workflow, &g.bucket}, new(arena)
+	dest, memory := []any{&g.runs, &code, &g.workflow, &g.bucket}, new(arena)
 	for i := range values {
 		values[i].arena, dest = memory, append(dest, (*valueScanner)(&values[i]))
 	}
 	groups := c.groups
 	err := c.rows(ctx, b, func(rows *sql.Rows) (bool, error) {
-		if err := rows.Scan(dest...); err != nil || g.runs == 0 {
-			return true, err
+		if err := rows.Scan(dest...); err != nil {
+			return false, err
 		}
 		g.status, _ = c.status.decode(code)
 		g.labels, memory.row = nil, memory.row[:0]
@@ -237,82 +298,4 @@ func (c *counter) add() {
 			t.AddWorkflow(id, name, runs)
 		}
 	}
-}
-
-// countCells counts without GROUP BY, where that would sort and the indexes hold
-// all that is asked. Each pair of a workflow and a stored status, and each of a
-// bucket and a stored status, is then one range of an index. It reports whether it could.
-func (c *counter) countCells(ctx context.Context, p *plan) (done bool, err error) {
-	sm := &c.status
-	others := slices.DeleteFunc(slices.Clone(c.pins[len(c.owner):]), func(p pin) bool { return p.Same(c.workflow) })
-	if !c.traits.SortsGroups || c.order != c.created || c.counted != nil || len(others)+len(c.tests) > 0 || len(c.pins) > len(c.owner)+1 ||
-		sm.rules != "" || sm.Loose || c.workflow.Loose || c.Visible+c.View != "" || len(c.keysFor(plainFilters)) != len(c.tenants)+2 {
-		return false, nil
-	}
-	pinned := c.pins[len(c.owner):]
-	totals, ok := c.cells(c.tally.ByWorkflow || len(pinned) > 0, pinned)
-	buckets, both := c.cells(len(pinned) > 0, pinned)
-	if !ok || c.edges != nil && !both {
-		return false, nil
-	}
-	if err := c.collect(ctx, totals("0", "", between(c.created, c.span)), inTotals); err != nil || len(c.edges) < 2 {
-		return true, err
-	}
-	var ranges []sqltext.Cond
-	for i := 1; i < len(c.edges); i++ {
-		span := closed(c.created, c.span)
-		since, _ := c.created.Bound(slices.MaxFunc([]time.Time{span.Since, c.tally.Edges[i-1]}, time.Time.Compare))
-		until, _ := c.created.Bound(slices.MinFunc([]time.Time{span.Until, c.tally.Edges[i]}, time.Time.Compare))
-		ranges = append(ranges, sqltext.Join(fmt.Sprintf("(%d, ", i), ", ", ")", since, until))
-	}
-	key := c.created.Key.Compared()
-	within := sqltext.Text(key + " >= b.column2 AND " + key + " < b.column3 AND " + orAlways(c.created.Shaped()))
-	return true, c.collect(ctx, buckets("b.column1", sqltext.Join(", (VALUES ", ", ", ") AS b", ranges...), within), inBuckets)
-}
-
-// cells returns the maker of a statement that counts the rows which meet a
-// condition for each stored status, for each workflow if byWorkflow is set, and
-// for each row of a further table. It reports false if no index is fit for that.
-func (c *counter) cells(byWorkflow bool, workflows []pin) (func(bucket string, further any, cond sqltext.Cond) *keyset.Builder, bool) {
-	filters, keys := filter.ByStatus, []*column{c.status.column}
-	if byWorkflow {
-		filters, keys = plainFilters, append(keys, c.workflow)
-	}
-	p := c.pathFor(c.created, c.keysFor(filters))
-	if p == nil || !p.coversWhere || slices.ContainsFunc(keys, func(key *column) bool { return c.seek(key) == nil }) {
-		return nil, false
-	}
-	return func(bucket string, further any, cond sqltext.Cond) *keyset.Builder {
-		status, workflow, b := c.status, "NULL", c.builder()
-		if status.column = status.As("k0.v"); byWorkflow {
-			workflow = c.workflow.As("k1.v").Text()
-		}
-		var equal, outer []sqltext.Cond
-		for i, key := range keys {
-			equal = append(equal, sqltext.Text(fmt.Sprintf("%s IS k%d.v", key.Compared(), i)))
-		}
-		b.Write(c.traits.Sifted[0], "SELECT ", status.Selected(), ", (SELECT count(*)")
-		b.From(p.from, p.predicate(), conds(c.owner), equal, []sqltext.Cond{cond}, c.soundKeys())
-		b.Write("), ", workflow, ", ", bucket, " FROM ")
-		for i, key := range keys {
-			q := c.skipping(key)
-			q.Limit = -1
-			b.Write(strings.Repeat(", ", i), "(SELECT v FROM (")
-			b.Distinct(&q, "v", sqltext.Text("1 = 1"))
-			b.Write(") UNION ALL SELECT NULL) AS k", strconv.Itoa(i))
-		}
-		if further, ok := further.(sqltext.Cond); ok {
-			b.Cond(further)
-		}
-		if c.statuses != 0 {
-			outer = append(outer, status.among(c.statuses))
-		}
-		for _, pin := range workflows {
-			pin.column = pin.As("k1.v")
-			outer = append(outer, pin.cond())
-		}
-		b.Cond(sqltext.Join(" WHERE ", " AND ", "", append(outer, sqltext.Text("1 = 1"))...))
-		b.Write(c.traits.Sifted[1])
-		return &b
-	}, true
 }

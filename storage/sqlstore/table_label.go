@@ -77,6 +77,7 @@ type label struct {
 	name     string
 	member   storage.Members // that shows it, if that is optional
 	selected string          // one value, or else JSON
+	stored   *column         // of the run, for one value
 	value    *column         // of the run or of one row of from; nil if SQL cannot get at it
 
 	from, where string  // the rows of several values
@@ -105,6 +106,7 @@ func (m *mapping) setLabels(ctx context.Context, in Querier) error {
 			err = m.setSide(ctx, in, l, field, given)
 		case given.Column != "":
 			l.value, err = m.describe(ctx, in, field, given.Column)
+			l.stored = l.value
 		default:
 			l.source, err = m.describe(ctx, in, field, cmp.Or(given.Array, given.JSON))
 		}

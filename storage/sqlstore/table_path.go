@@ -294,3 +294,8 @@ func (m *mapping) demand(ctx context.Context, in Querier, filters filter.Fields)
 	}
 	return indexError(&missing)
 }
+
+// countsUp reports whether the ids are integers that an index has in order.
+func (m *mapping) countsUp() bool {
+	return m.id.RowID || m.id.Kind == dialect.Integer && slices.ContainsFunc(m.seeks, func(p *path) bool { return p.Keys[0].Same(m.id) && p.where == "" })
+}

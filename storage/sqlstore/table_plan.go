@@ -2,9 +2,7 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 	"slices"
-	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
@@ -231,73 +229,3 @@ func (s *selection) soundKeys() (conds []sqltext.Cond) {
 	}
 	return conds
 }
-
-// window returns the times from after on that take up about size entries of the
-// path, and whether any lie beyond. A window holds all the runs of its instants.
-func (p *plan) window(ctx context.Context, after *storage.Position, size int) (span filter.Range, more bool, err error) {
-	span, extreme := closed(p.order, p.span), "min"
-	if p.ascending {
-		extreme = "max"
-	}
-	keys := *p
-	keys.keyed = slices.Clone(p.keyed)
-	for i, pin := range keys.keyed {
-		if pin.sifts { // which would pass over entries without counting them
-			keys.keyed[i].choices = slices.Clone(pin.choices)
-			for j := range pin.choices {
-				keys.keyed[i].choices[j].also = sqltext.Cond{}
-			}
-		}
-	}
-	q := keys.along(false)
-	q.From, q.Tie, q.Columns, q.Merged = p.table.From(p.path.Name), "", []string{p.order.Key.SQL}, "c0 AS k"
-	if len(q.Branches) <= 1 {
-		q.Columns[0] += " AS k"
-	}
-	if q.Index = q.Index.Untied(); after != nil {
-		after = &storage.Position{CreatedAt: after.CreatedAt} // the rest of its instant comes on top
-	}
-	if err := p.bound(&q, after, span); err != nil {
-		return span, false, err
-	}
-	for q.Limit = size; ; q.Limit *= 2 {
-		b, n, edge := p.builder(), 0, any(nil)
-		b.Write("SELECT count(*), ", p.order.Key.As(extreme+"(k)").Selected(), " FROM (")
-		b.Select(&q)
-		b.Write(") AS entries")
-		if err := p.rows(ctx, &b, func(rows *sql.Rows) (bool, error) { return true, rows.Scan(&n, &edge) }); err != nil || n < q.Limit {
-			return span, false, err
-		}
-		t, _, unreadable := p.order.Read(edge)
-		switch {
-		case unreadable != nil:
-			continue
-		case !span.Contains(t):
-			return span, false, nil
-		case p.ascending:
-			span.Until = t.Add(time.Nanosecond)
-		default:
-			span.Since = t
-		}
-		return span, true, nil
-	}
-}
-
-// end returns the position beyond all the runs of a window.
-func (s *selection) end(window filter.Range) *storage.Position {
-	if s.ascending {
-		return &storage.Position{CreatedAt: window.Until}
-	}
-	return &storage.Position{CreatedAt: window.Since}
-}
-
-// grow returns the size of the next window, given how long the last one took.
-func grow(size int, took time.Duration, deadline time.Time) int {
-	factor := 4.0
-	if !deadline.IsZero() {
-		factor = min(factor, float64(time.Until(deadline))/float64(2*took+1))
-	}
-	return min(max(leastWindow, int(factor*float64(size))), 1<<20)
-}
-
-const leastWindow = 256

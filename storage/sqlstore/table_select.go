@@ -48,7 +48,8 @@ type pin struct {
 
 // A choice is one value of a pin.
 type choice struct {
-	value any          // as Cast gives it
+	value any // as Cast gives it
+	text  string
 	also  sqltext.Cond // must hold too, unless it is the zero Cond
 }
 
@@ -96,15 +97,15 @@ func (r *reading) pin(ctx context.Context, c *column, texts ...string) (p pin, e
 			continue
 		}
 		exact, _ := c.Exact(text)
-		p.choices = append(p.choices, choice{c.Cast(v), exact})
+		p.choices = append(p.choices, choice{c.Cast(v), text, exact})
 		if c.Kind != dialect.Other {
 			continue
 		}
 		// Without a type, nothing makes a number of the text.
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-			p.choices = append(p.choices, choice{n, exact})
+			p.choices = append(p.choices, choice{n, text, exact})
 		} else if f, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(f) {
-			p.choices = append(p.choices, choice{f, exact})
+			p.choices = append(p.choices, choice{f, text, exact})
 		}
 	}
 	return p, nil

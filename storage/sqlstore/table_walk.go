@@ -58,7 +58,7 @@ func (w *walk) follow(ctx context.Context, p *plan) (err error) {
 	case w.byID:
 		return w.read(ctx, p.flat(w.fromBy(w.id)), w.span)
 	case p.path == nil:
-		err = w.read(ctx, p.flat(w.from(""), p.leads...), w.span)
+		err = w.sort(ctx, p)
 	case p.path.tied && (!p.sparse || p.leads == nil && w.deadline.IsZero()):
 		err = w.read(ctx, p.through(false), w.span)
 	default:
@@ -68,6 +68,23 @@ func (w *walk) follow(ctx context.Context, p *plan) (err error) {
 		return err
 	}
 	return w.tellStrays(ctx, p, resumed)
+}
+
+// sort has the database read the whole table. That costs far less if a bound spares it most of the sorting.
+func (w *walk) sort(ctx context.Context, p *plan) error {
+	unfiltered := len(p.rest) == len(w.owner)
+	if w.countsUp() && (unfiltered || w.order.Costly()) {
+		span, more, err := p.guess(ctx, w.after, w.left)
+		if err != nil {
+			return err
+		} else if more {
+			if err := w.read(ctx, p.guarded(w.after, span), span); err != nil || w.paused {
+				return err
+			}
+			w.after, w.unplaced = p.end(span), 0
+		}
+	}
+	return w.read(ctx, p.guarded(w.after, w.span), w.span)
 }
 
 // search reads the path in windows that grow, so that it can stop in time. Before
@@ -216,66 +233,4 @@ func (w *walk) step() bool {
 	w.last, w.lastID, w.unplaced = r.position, r.storedID, 0
 	w.after, w.paused = &w.last, w.left == 0
 	return !w.paused
-}
-
-// tellStrays ends a list with the rows whose creation time is unreadable, and that
-// its statements could not meet. Nobody can know which range they belong in.
-func (w *walk) tellStrays(ctx context.Context, p *plan, resumed bool) error {
-	k := w.created
-	var strays []sqltext.Cond
-	clamped := w.clamped && w.order == k || w.born != (filter.Range{})
-	if clamped {
-		strays = k.Strays(w.born.Since, w.born.Until)
-	}
-	// A comparison with a position leaves NULL out, wherever that sorts.
-	if k.Order.Nullable && (clamped || w.order == k && resumed && w.ascending == w.traits.NullsLast) {
-		strays = append(strays, sqltext.Text(k.Order.SQL+" IS NULL"))
-	}
-	if strays == nil {
-		return nil
-	}
-	q := p.amongStrays(strays)
-	r := w.newRow(^storage.Members(0))
-	r.loaded, r.labelled, r.dest = nil, nil, r.dest[:len(r.dest)-len(r.loaded)-len(r.labelled)]
-	if q.Columns, q.Limit = w.selected(nil, nil, 0), manyOdd; w.thorough {
-		q.Limit = 1 << 30
-	}
-	b := w.builder()
-	b.Select(&q)
-	return w.rows(ctx, &b, func(rows *sql.Rows) (bool, error) {
-		err := rows.Scan(r.dest...)
-		if err != nil {
-			return false, err
-		}
-		if problem := r.place(k); problem != nil {
-			w.skip(problem)
-		}
-		return true, nil
-	})
-}
-
-// amongStrays returns the query for the rows that meet one of strays, and match but for their creation time.
-func (p *plan) amongStrays(strays []sqltext.Cond) keyset.Query {
-	sel := *p.selection
-	sel.order = p.created
-	all := plan{selection: &sel, path: p.pathFor(p.created, p.keysFor(0)), rest: p.rest, sparse: true}
-	if p.order != p.created { // the range of creation is among its tests
-		all.rest = conds(p.pins)
-	}
-	if all.path != nil {
-		all.keyed = slices.DeleteFunc(slices.Clone(p.owner), func(owner pin) bool { return !all.path.Has(owner.column) })
-	}
-	for _, pin := range p.keyed {
-		if !slices.ContainsFunc(all.keyed, pin.alike) {
-			all.rest = append(slices.Clip(all.rest), pin.cond())
-		}
-	}
-	if all.path == nil {
-		q := all.flat(p.from(""))
-		q.Where = append(q.Where, sqltext.Or(strays...))
-		return q
-	}
-	q := all.bounded()
-	q.Branches = strays
-	return q
 }

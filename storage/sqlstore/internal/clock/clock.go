@@ -174,21 +174,38 @@ func (k *Clock) Seekable(cond sqltext.Cond, t time.Time, upTo bool) sqltext.Cond
 	return cond
 }
 
+// Costly reports whether Key takes long to work out where no index holds it.
+func (k *Clock) Costly() bool { return k.form == spelled }
+
+// Roughly returns cheap conditions that the times from since to until meet, if the clock is costly.
+func (k *Clock) Roughly(since, until time.Time) (conds []sqltext.Cond) {
+	const days = 2 // further than any zone
+	add := func(op string, t time.Time) {
+		// Each spelling begins with its date. A number is less than any text.
+		c := k.Source.Compared()
+		conds = append(conds, sqltext.Or(sqltext.Compare(c, op, t.UTC().Format(time.DateOnly)), sqltext.Text(c+" < ''")))
+	}
+	if k.Costly() && since.After(k.First) && since.Before(k.End) {
+		add(">=", since.AddDate(0, 0, -days))
+	}
+	if k.Costly() && until.After(k.First) && until.Before(k.End) {
+		add("<", until.AddDate(0, 0, days))
+	}
+	return conds
+}
+
 // Shaped returns what tells the readable values between First and End from the
 // others, or nothing if the column's type does.
 func (k *Clock) Shaped() string {
-	switch traits := k.Key.Dialect.Traits(); {
-	case k.form == text:
-		return k.Key.SQL + " LIKE " + sqltext.Quote(strings.Map(func(r rune) rune {
-			if '0' <= r && r <= '9' {
-				return '_'
-			}
-			return r
-		}, epoch.Format(k.layout)))
-	case k.form == count && traits.Untyped:
-		return k.Key.SQL + " = CAST(" + k.Key.SQL + " AS INTEGER)"
+	if k.form != text {
+		return ""
 	}
-	return ""
+	return k.Key.SQL + " LIKE " + sqltext.Quote(strings.Map(func(r rune) rune {
+		if '0' <= r && r <= '9' {
+			return '_'
+		}
+		return r
+	}, epoch.Format(k.layout)))
 }
 
 // Strays returns conditions that exclude each other, and that the unreadable

@@ -1,6 +1,7 @@
 package clock
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -54,6 +55,8 @@ func (k *Clock) wall(src any) (t time.Time, err error) {
 	case float64:
 		if k.form == spelled && v < 0 { // too early for a count of nanoseconds
 			return t, nil
+		} else if k.form == count { // an untyped column has kept a fraction
+			return k.readNumber(asText(v), src)
 		}
 	}
 	s := asText(src)
@@ -61,7 +64,7 @@ func (k *Clock) wall(src any) (t time.Time, err error) {
 	case s == "" || s == "0" && k.form != seconds || strings.HasPrefix(s, "0000-00-00"):
 		return t, fmt.Errorf("%s: %w", quote(src), ErrUnset)
 	case k.form == seconds:
-		return k.readSeconds(s, src)
+		return k.readNumber(s, src)
 	case k.form == spelled:
 		return t, fmt.Errorf("%s is not a time like 2026-01-02 15:04:05%s", quote(src), map[bool]string{true: "+01:00"}[k.zone == nil])
 	case k.form == count:
@@ -81,15 +84,23 @@ func (k *Clock) wall(src any) (t time.Time, err error) {
 	return t, nil
 }
 
-func (k *Clock) readSeconds(s string, src any) (time.Time, error) {
-	t, ok := fromSeconds(s)
+func (k *Clock) readNumber(s string, src any) (time.Time, error) {
+	t, ok := fromDecimal(s, k.scale())
 	if v, isFloat := src.(float64); ok && isFloat && k.float(t) != v {
 		ok = false // it has more digits than a position
 	}
 	if !ok {
-		return t, fmt.Errorf("%s is not a number of seconds", quote(src))
+		return t, fmt.Errorf("%s is not a time since 1970", quote(src))
 	}
 	return t, nil
+}
+
+// scale returns the time that a stored 1 stands for.
+func (k *Clock) scale() time.Duration {
+	if k.form == count {
+		return k.unit
+	}
+	return time.Second
 }
 
 // Bound returns the argument for the first value that is not before t, and
@@ -123,25 +134,25 @@ func (k *Clock) value(wall time.Time) (v any, exact bool) {
 		up = up.Add(k.unit)
 	}
 	switch {
-	case k.Key.Kind == dialect.Float:
+	case k.Key.Kind == dialect.Float, k.form == count && !exact && k.Key.Dialect.Traits().Untyped:
 		f := k.float(wall)
-		back, _ := fromSeconds(asText(f))
+		back, _ := fromDecimal(asText(f), k.scale())
 		if back.Before(wall) {
 			f = math.Nextafter(f, math.Inf(1))
 		}
 		return f, back.Equal(wall)
 	case k.form == seconds:
-		return toSeconds(up), exact
+		return toDecimal(up, time.Second), exact
 	case k.form == count || k.form == spelled:
-		return up.Unix()*int64(time.Second/k.unit) + int64(up.Nanosecond())/int64(k.unit), exact
+		return toCount(up, k.unit), exact
 	case k.form == timestamp && k.Key.Zoned:
 		return up.Format(k.layout + "+00"), exact
 	}
 	return up.Format(k.layout), exact
 }
 
-func (*Clock) float(t time.Time) float64 {
-	f, _ := strconv.ParseFloat(toSeconds(t), 64) // it is a number
+func (k *Clock) float(t time.Time) float64 {
+	f, _ := strconv.ParseFloat(toDecimal(t, k.scale()), 64) // it is a number
 	return f
 }
 
@@ -151,22 +162,28 @@ func FromCount(n int64, unit time.Duration) time.Time {
 	return time.Unix(n/perSecond, n%perSecond*int64(unit)).UTC()
 }
 
-// fromSeconds reads a decimal number, as far as its ninth decimal.
-func fromSeconds(s string) (time.Time, bool) {
-	whole, fraction, _ := strings.Cut(s, ".")
-	sec, err := strconv.ParseInt(whole, 10, 48)
-	nanos, fractionErr := strconv.ParseUint((fraction + "000000000")[:9], 10, 32)
-	if strings.HasPrefix(whole, "-") {
-		return time.Unix(sec, -int64(nanos)).UTC(), err == nil && fractionErr == nil
-	}
-	return time.Unix(sec, int64(nanos)).UTC(), err == nil && fractionErr == nil
+func toCount(t time.Time, unit time.Duration) int64 {
+	return t.Unix()*int64(time.Second/unit) + int64(t.Nanosecond())/int64(unit)
 }
 
-func toSeconds(t time.Time) string {
-	if t.Unix() < 0 && t.Nanosecond() > 0 {
-		return fmt.Sprintf("-%d.%09d", -t.Unix()-1, 1e9-t.Nanosecond())
+// fromDecimal is FromCount for a number that may have a fraction.
+func fromDecimal(s string, unit time.Duration) (time.Time, bool) {
+	whole, fraction, _ := strings.Cut(s, ".")
+	n, err := strconv.ParseInt(whole, 10, 56)
+	billionths, fractionErr := strconv.ParseUint((fraction + "000000000")[:9], 10, 32)
+	rest := time.Duration(billionths) / (time.Second / unit)
+	if strings.HasPrefix(whole, "-") {
+		rest = -rest
 	}
-	return fmt.Sprintf("%d.%09d", t.Unix(), t.Nanosecond())
+	return FromCount(n, unit).Add(rest), err == nil && fractionErr == nil
+}
+
+func toDecimal(t time.Time, unit time.Duration) string {
+	n, billionths := toCount(t, unit), time.Duration(t.Nanosecond())%unit*(time.Second/unit)
+	if n < 0 && billionths > 0 {
+		return fmt.Sprintf("-%d.%09d", -n-1, time.Second-billionths)
+	}
+	return fmt.Sprintf("%d.%09d", n, billionths)
 }
 
 func asText(src any) string {
@@ -205,8 +222,8 @@ func (spec Spec) Parse(src any, absolute bool) (time.Time, bool) {
 		var err error
 		n, err = strconv.ParseInt(s, 10, 64)
 		_, isFloat := src.(float64)
-		if isCount = err == nil && !isFloat; !isCount && (spec.Unit == 0 || spec.Unit == time.Second) {
-			if t, ok := fromSeconds(s); !t.Equal(epoch) || !ok {
+		if isCount = err == nil && !isFloat; !isCount {
+			if t, ok := fromDecimal(s, cmp.Or(spec.Unit, time.Second)); !t.Equal(epoch) || !ok {
 				return t, ok && t.Unix() > 1e7 // less may be a Julian day, or no time at all
 			}
 			return time.Time{}, true

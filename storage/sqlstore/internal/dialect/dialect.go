@@ -47,6 +47,9 @@ type Catalog interface {
 	// Secured reports whether row-level security keeps an index from serving c.
 	// anyRole says that lists may run under another role than in's.
 	Secured(ctx context.Context, in fetch.Querier, t Table, c *Column, anyRole bool) (bool, error)
+	// CountsRanges reports whether counting many ranges of t's indexes, each in a
+	// subquery, is now faster than one GROUP BY. It needs Traits.Skips.
+	CountsRanges(ctx context.Context, in fetch.Querier, t Table) (bool, error)
 
 	// IndexPart returns c as it stands in CREATE INDEX; a tie is ordered bytewise.
 	IndexPart(c *Column, isTie bool) string
@@ -191,13 +194,13 @@ type Traits struct {
 
 	Online string // in CREATE and DROP INDEX, it keeps them from blocking writes
 
-	Merge       Merge
-	Ballast     string    // ends an ORDER BY that must come from an index, where no Hint can say so
-	Sifted      [2]string // surround a statement whose next row may be far off
-	Skips       bool      // a recursive query seeks from one value of a key to the next
-	EnumRanges  bool      // a range of an enum can be sought
-	SortsGroups bool      // GROUP BY sorts its rows, so a count for each group is faster
-	NullsLast   bool      // in ascending order
+	Merge      Merge
+	Ballast    string    // ends an ORDER BY that must come from an index, where no Hint can say so
+	Sifted     [2]string // surround a statement whose next row may be far off
+	Skips      bool      // a recursive query seeks from one value of a key to the next
+	EnumRanges bool      // a range of an enum can be sought
+	Guesses    bool      // its planner knows too little to choose the index for a count
+	NullsLast  bool      // in ascending order
 
 	Prepare   bool          // prepared statements are worth keeping
 	OneWriter bool          // a writer locks the whole database

@@ -111,6 +111,8 @@ func (mysql) Secured(context.Context, fetch.Querier, Table, *Column, bool) (bool
 }
 func (mysql) IndexPart(c *Column, _ bool) string { return mysqlTraits.Quote(c.Name) }
 
+func (mysql) CountsRanges(context.Context, fetch.Querier, Table) (bool, error) { return false, nil }
+
 func (mysql) KeyLimits(ctx context.Context, in fetch.Querier, t Table) (KeyLimits, error) {
 	formats, err := fetch.Texts(ctx, in, "SELECT lower(concat_ws(' ', engine, row_format)) FROM information_schema.tables WHERE "+mysqlTable, t.Schema, t.Name)
 	raise := "ALTER TABLE " + mysqlTraits.Qualify(t) + " ENGINE=InnoDB ROW_FORMAT=DYNAMIC"

@@ -135,6 +135,16 @@ func (d postgres) IndexPart(c *Column, isTie bool) string {
 	return postgresTraits.Quote(c.Name)
 }
 
+// CountsRanges is true of a plain table that is analyzed and mostly vacuumed. In
+// any other, each subquery would read the table too, and perhaps all of it.
+func (postgres) CountsRanges(ctx context.Context, in fetch.Querier, t Table) (bool, error) {
+	found, err := fetch.Texts(ctx, in, `SELECT relname::text FROM pg_catalog.pg_class c WHERE oid = to_regclass($1::text) AND relkind = 'r'
+		AND relallvisible > 0.8 * pg_relation_size(oid) / current_setting('block_size')::int
+		AND EXISTS (SELECT FROM pg_catalog.pg_stats WHERE tablename = c.relname AND schemaname::text = ANY (parse_ident(c.relnamespace::regnamespace::text)))`,
+		postgresTraits.Qualify(t))
+	return len(found) > 0, err
+}
+
 func (postgres) KeyLimits(context.Context, fetch.Querier, Table) (KeyLimits, error) {
 	return KeyLimits{}, nil
 }

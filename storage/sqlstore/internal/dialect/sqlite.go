@@ -26,7 +26,7 @@ var sqliteTraits = Traits{
 	Name: "SQLite", Version: "SELECT sqlite_version()",
 	Syntax:    sqltext.Syntax{Comments: `--[^\n]*`, Quoted: `'(?:[^']|'')*'|"(?:[^"]|"")*"|\[[^\]]*\]|` + "`(?:[^`]|``)*`"},
 	NameQuote: `"`, FoldsNames: true, Untyped: true,
-	Merge: MergePlain, Skips: true, SortsGroups: true,
+	Merge: MergePlain, Skips: true, Guesses: true,
 	// One driver, modernc, obeys a deadline only until the first row.
 	Sifted:  [2]string{"WITH listruns_page AS MATERIALIZED (", ") SELECT * FROM listruns_page"},
 	Prepare: true, OneWriter: true, Snapshot: sql.TxOptions{ReadOnly: true},
@@ -86,6 +86,8 @@ func (sqlite) Labels(context.Context, fetch.Querier, Table, *Column) ([]string, 
 func (sqlite) Secured(context.Context, fetch.Querier, Table, *Column, bool) (bool, error) {
 	return false, nil
 }
+func (sqlite) CountsRanges(context.Context, fetch.Querier, Table) (bool, error) { return true, nil }
+
 func (sqlite) KeyLimits(context.Context, fetch.Querier, Table) (KeyLimits, error) {
 	return KeyLimits{}, nil
 }
