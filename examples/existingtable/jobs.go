@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"database/sql"
 	"time"
 
 	"github.com/listruns/listruns/filter"
@@ -19,33 +17,36 @@ CREATE TABLE jobs (
 	created_ms INTEGER NOT NULL,
 	name       TEXT NOT NULL,
 	state      TEXT NOT NULL,
+	queue      TEXT,
 	input      TEXT,
+	ended_ms   INTEGER NOT NULL DEFAULT 0,
 	deleted_ms INTEGER
 );
-CREATE INDEX jobs_org_list            ON jobs (org, created_ms);
-CREATE INDEX jobs_org_name_list       ON jobs (org, name, created_ms);
-CREATE INDEX jobs_org_state_list      ON jobs (org, state, created_ms);
-CREATE INDEX jobs_org_name_state_list ON jobs (org, name, state, created_ms);
+CREATE INDEX jobs_org_list ON jobs (org, created_ms);
+CREATE INDEX jobs_list ON jobs (created_ms); -- for allJobs
 `
 
-func openJobs(ctx context.Context, db *sql.DB) (*sqlstore.TableStore, error) {
-	return sqlstore.OpenTable(ctx, db, sqlstore.Table{
-		Dialect:   sqlstore.SQLite,
-		Name:      "jobs",
-		Tenant:    []string{"org"},
-		ID:        "id",
-		CreatedAt: "created_ms",
-		TimeUnit:  time.Millisecond,
-		Workflow:  "name",
-		Status:    "state",
+func jobs() sqlstore.Table {
+	return sqlstore.Table{
+		Dialect: sqlstore.SQLite, Name: "jobs", Indexes: sqlstore.OneIndex,
+		Tenant: []string{"org"}, ID: "id", Workflow: "name", Status: "state",
+		CreatedAt: "created_ms", FinishedAt: "ended_ms", TimeUnit: time.Millisecond,
 		Statuses: map[string]filter.Status{
 			"queued": filter.Pending, "retrying": filter.Pending,
 			"active": filter.Running, "ok": filter.Completed, "error": filter.Failed,
 		},
 		OtherStatus: filter.Running,
 		Where:       "deleted_ms IS NULL",
-		Columns: sqlstore.Columns{
-			"input": func(r *storage.Run, v *sqlstore.Value) { r.Inputs = v.Bytes() },
-		},
-	})
+		Members:     sqlstore.Members{"input": storage.MemberInputs},
+		Labels:      sqlstore.Labels{"queue": {Column: "queue"}},
+	}
+}
+
+// allJobs is the operator's list: the jobs of every tenant, with the tenant as a
+// label.
+func allJobs() sqlstore.Table {
+	t := jobs()
+	t.Tenant, t.OnlyTenant = nil, "operator"
+	t.Labels["tenant"] = sqlstore.Label{Column: "org"}
+	return t
 }
