@@ -107,7 +107,7 @@ func (p *plan) countUpTo(ctx context.Context, limit int, n *int) error {
 	} else {
 		q, span := p.through(false), closed(p.order, p.span)
 		q.Where, q.Tie, q.Limit = append(q.Where, p.sound()...), "", limit
-		if q.Index = q.Index.Untied(); p.endless(&q) {
+		if p.endless(&q) {
 			since, _ := p.order.Bound(span.Since)
 			q.Since = p.order.Key.Typed(since)
 		}

@@ -26,7 +26,7 @@ func (p *plan) window(ctx context.Context, after *storage.Position, size int) (s
 		}
 	}
 	q := keys.along(false)
-	if q.From, q.Tie, q.Index = p.table.From(p.path.Name), "", q.Index.Untied(); after != nil {
+	if q.From, q.Tie = p.table.From(p.path.Name), ""; after != nil {
 		after = &storage.Position{CreatedAt: after.CreatedAt} // the rest of its instant comes on top
 	}
 	return p.spanOf(ctx, q, after, size)

@@ -16,12 +16,6 @@ type Index struct {
 	Partitioned  bool
 }
 
-// Untied returns x for a query that is not ordered by the tie.
-func (x Index) Untied() *Index {
-	x.TieCollation = ""
-	return &x
-}
-
 // steered writes one seek as a subquery, under the ballast. Its limit cuts nothing,
 // but the planner can see it. Without it, a large table's page would seem costly
 // enough to be compiled just in time, on every request.
@@ -40,7 +34,7 @@ func (q *Query) keys() []dialect.Key {
 }
 
 func (q *Query) tieCollation() string {
-	if q.Index == nil {
+	if q.Index == nil || q.Tie == "" {
 		return ""
 	}
 	return q.Index.TieCollation
