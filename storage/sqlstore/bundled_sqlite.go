@@ -32,10 +32,10 @@ var bundledSQLite = flavor{
 	changesKey:   ",\n\tPRIMARY KEY (tenant, created_at, workflow_id, status, error)",
 	moreIndexes:  []filter.Fields{filter.ByText},
 	carried: map[filter.Fields][]string{
-		0:                 {"workflow_id", "status", "error", "small_run", "labels"},
+		0:                 {"status", "small_run", "labels"},
 		filter.ByFinished: {"workflow_id", "status"},
 		filter.ByStatus:   {"small_run"},
-		filter.ByText:     {"words"},
+		filter.ByText:     {"words", "workflow_id", "status", "error"},
 	},
 	widenRuns: widenSQLite,
 	guardRuns: func(context.Context, conn.Session, Config) ([]string, error) { return guardSQLite, nil },

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/listruns/listruns/filter"
@@ -29,10 +30,10 @@ type counting struct {
 	times     Span
 	edges     []int64 // of the buckets
 
-	nodes  map[period]Node
-	asked  map[period]bool // those whose children are in nodes
-	later  []period        // those whose children are needed, and are not
-	leaves []period        // those that an edge divides, so that their runs are read
+	nodes    map[period]Node
+	children map[period][]period // of those whose children have been loaded
+	later    []period            // those whose children are needed, and are not
+	leaves   []period            // those that an edge divides, so that their runs are read
 
 	buckets []counts // before the first edge, then from each
 	kinds   table
@@ -44,7 +45,7 @@ func Count(ctx context.Context, from Snapshot, s *stored.Selection, t *storage.T
 	c := counting{
 		selection: s, statuses: cmp.Or(s.Statuses, filter.AllStatuses), times: Times(s.Created),
 		byKind: t.ByWorkflow || slices.Contains(t.Labels, filter.LabelError),
-		nodes:  map[period]Node{}, asked: map[period]bool{}, buckets: make([]counts, len(t.Edges)+1), kinds: table{},
+		nodes:  map[period]Node{}, children: map[period][]period{}, buckets: make([]counts, len(t.Edges)+1), kinds: table{},
 	}
 	if c.times.First > c.times.Last {
 		return nil
@@ -105,10 +106,10 @@ func (c *counting) load(ctx context.Context, from Snapshot, wanted []Wanted, par
 		var below []period
 		for _, p := range parents {
 			first, last := p.children(c.times)
-			c.asked[p] = true
+			c.children[p] = []period{}
 			wanted = want(wanted, first, last, c.selection.Workflows != nil || c.byKind && !c.inside(p))
-			for child := first; child <= last && len(below) <= left; child++ {
-				if child.divisible() && c.divided(child) {
+			for _, t := range c.cutsIn(p) {
+				if child := at(p.level()+1, t); child.divisible() && c.divided(child) && (below == nil || below[len(below)-1] != child) {
 					below = append(below, child)
 				}
 			}
@@ -117,9 +118,19 @@ func (c *counting) load(ctx context.Context, from Snapshot, wanted []Wanted, par
 	}
 	nodes, err := from.Load(ctx, wanted)
 	for _, n := range nodes {
-		c.nodes[period(n.Key)] = n
+		p := period(n.Key)
+		if c.nodes[p] = n; p != Root {
+			parent := at(p.level()-1, p.span().First)
+			c.children[parent] = append(c.children[parent], p)
+		}
 	}
 	return err
+}
+
+// cutsIn returns the times in p, and among those counted, at which it may be divided.
+func (c *counting) cutsIn(p period) []int64 {
+	s := p.span().intersect(c.times)
+	return slices.Concat([]int64{s.First}, c.edges[c.bucket(s.First):c.bucket(s.Last)], []int64{s.Last})
 }
 
 // inside reports whether all the times of p are counted.
@@ -132,8 +143,7 @@ func (c *counting) divided(p period) bool {
 }
 
 func (c *counting) bucket(t int64) int {
-	i, _ := slices.BinarySearchFunc(c.edges, t, func(edge, t int64) int { return cmp.Or(cmp.Compare(edge, t), -1) })
-	return i
+	return sort.Search(len(c.edges), func(i int) bool { return c.edges[i] > t })
 }
 
 // visit counts a node. grouped says that an ancestor has given its kinds.
@@ -160,7 +170,7 @@ func (c *counting) visit(p period, grouped bool) error {
 		return err
 	case !split:
 		c.leaves = append(c.leaves, p)
-	case !c.asked[p]:
+	case c.children[p] == nil:
 		c.later = append(c.later, p)
 	default:
 		return c.visitChildren(p)
@@ -170,7 +180,7 @@ func (c *counting) visit(p period, grouped bool) error {
 
 func (c *counting) visitChildren(p period) error {
 	grouped := c.inside(p)
-	for child, last := p.children(c.times); child <= last; child++ {
+	for _, child := range c.children[p] {
 		if err := c.visit(child, grouped); err != nil {
 			return err
 		}

@@ -23,7 +23,9 @@ var PostgreSQL = &Flavor{
 
 	labelled: "tenant = run_tenant AND id = run_id AND created_at = run_created_at",
 
-	elements: [2]string{"json_array_elements(", "::json) AS list"},
+	// The test always holds, but makes the planner expect one element and not a hundred,
+	// for which it would compile the statement just in time.
+	elements: [2]string{"(SELECT value FROM json_array_elements(", "::json) WHERE json_typeof(value) = 'array') AS list"},
 	field:    "value ->> #",
 	chance:   "random() * # < 1",
 	position: "strpos",

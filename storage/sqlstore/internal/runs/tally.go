@@ -45,9 +45,6 @@ func (t *Tables) Tally(ctx context.Context, q *storage.Query, tally *storage.Tal
 	}
 	counts := &tree{Tables: t, tenant: q.Tenant}
 	err := t.DB.Snapshot(ctx, func(in conn.Session) error {
-		if err := t.steady(ctx, in); err != nil {
-			return err
-		}
 		w.in, counts.in = in, in
 		return (&tallying{w, tally, slices.Compact(slices.Sorted(slices.Values(tally.Labels))), q.Deadline}).count(ctx, counts)
 	})
@@ -153,6 +150,9 @@ func (t *tallying) appendLabels(pairs []filter.Pair, column []byte) []filter.Pai
 
 // groupLabels counts by label in the index of labels, a stretch at a time.
 func (t *tallying) groupLabels(ctx context.Context) error {
+	if err := t.steady(ctx, t.in); err != nil {
+		return err
+	}
 	times := rollup.Times(t.selection.Created)
 	for _, name := range t.labels {
 		end := name + ";" // the character after the colon

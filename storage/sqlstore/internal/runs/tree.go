@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/bulk"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/rollup"
@@ -21,9 +22,9 @@ type tree struct {
 
 func (t *tree) owns() sqltext.Cond { return sqlOf("tenant = ", text(t.tenant)) }
 
-// ownsRun is owns for the index of runs by time.
+// ownsRun is owns for the thinnest index of runs by time.
 func (t *tree) ownsRun() sqltext.Cond {
-	x := t.index(0)
+	x := t.index(filter.ByText)
 	owns := sqltext.Compare(x.Tenant, "=", string(t.tenant))
 	if x.Predicate != "" {
 		return sqltext.And(owns, sqltext.Text(x.Predicate))
@@ -74,7 +75,7 @@ func (t *tree) Save(ctx context.Context, gone []rollup.Span, nodes []rollup.Node
 func (t *tree) Settled(ctx context.Context, times rollup.Span) (changes []rollup.Change, err error) {
 	within := sqlOf(" AND created_at BETWEEN ", times.First, " AND ", times.Last)
 	b := t.statement("SELECT "+changeColumns+", CAST(sum(n) AS bigint) FROM (",
-		"SELECT "+changeColumns+", 1 AS n FROM ", t.index(0).From, " WHERE ", t.ownsRun(), within,
+		"SELECT "+changeColumns+", 1 AS n FROM ", t.index(filter.ByText).From, " WHERE ", t.ownsRun(), within,
 		" UNION ALL SELECT "+changeColumns+", -n FROM ", t.Changes, " WHERE ", t.owns(), within,
 		") AS both_kinds GROUP BY "+changeColumns+" HAVING sum(n) <> 0")
 	var c rollup.Change
@@ -100,7 +101,7 @@ func (c *errorCode) Scan(src any) error {
 // Ahead implements [rollup.Tree].
 func (t *tree) Ahead(ctx context.Context, since int64, n int) (int64, error) {
 	last := rollup.Always.Last
-	_, err := t.one(ctx, t.in, t.statement("SELECT created_at FROM ", t.index(0).From, " WHERE ", t.ownsRun(),
+	_, err := t.one(ctx, t.in, t.statement("SELECT created_at FROM ", t.index(filter.ByText).From, " WHERE ", t.ownsRun(),
 		" AND created_at BETWEEN ", since, " AND ", last, " ORDER BY created_at LIMIT 1 OFFSET ", int64(n)), &last)
 	return last, err
 }
@@ -111,8 +112,14 @@ func (t *tree) Read(ctx context.Context, times []rollup.Span, visit func(*rollup
 	for i, s := range times {
 		spans[i] = []any{s.First, s.Last}
 	}
-	b := t.statement("SELECT "+changeColumns+", n FROM ", t.Changes, " WHERE ", t.owns(),
-		" UNION ALL SELECT "+changeColumns+", NULL FROM ", t.list(spans), t.lookUp(t.index(0).From, t.ownsRun(), t.inSpan("created_at")))
+	b := t.statement("SELECT "+changeColumns+", n FROM ", t.Changes, " WHERE ", t.owns())
+	if len(spans) > 0 {
+		if err := t.steady(ctx, t.in); err != nil {
+			return err
+		}
+		b.Cond(sqlOf(" UNION ALL SELECT "+changeColumns+", NULL FROM ", t.list(spans),
+			t.lookUp(t.index(filter.ByText).From, t.ownsRun(), t.inSpan("created_at"))))
+	}
 	var c rollup.Change
 	var n sql.NullInt64
 	return t.each(ctx, t.in, b, changeDest(&c, &n), func() {

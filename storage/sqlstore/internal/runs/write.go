@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/listruns/listruns/filter"
@@ -120,6 +121,13 @@ func (w *Writer) putAndIndex(ctx context.Context, batch stored.RunBatch) error {
 	if err != nil {
 		return err
 	}
+	if len(batch.Rows) >= 256 {
+		restore, err := w.widenCache(ctx)
+		if err != nil {
+			return err
+		}
+		defer restore()
+	}
 	labels := w.newLabels()
 	changes := bulk.Insert{
 		Table: w.Changes, Columns: "tenant, " + changeColumns + ", n",
@@ -152,6 +160,20 @@ func (w *Writer) putAndIndex(ctx context.Context, batch stored.RunBatch) error {
 		}
 	}
 	return nil
+}
+
+// widenCache lets SQLite hold the last block of each list that a batch adds to, which it
+// would otherwise write out and read again for nearly every run.
+func (w *Writer) widenCache(ctx context.Context) (restore func(), err error) {
+	const kib = 24 << 10
+	var size int // in pages, or if it is negative in KiB
+	if err := w.In.QueryRowContext(ctx, "PRAGMA cache_size").Scan(&size); err != nil || size > 0 || -size >= kib {
+		return func() {}, err
+	}
+	_, err = w.In.ExecContext(ctx, "PRAGMA cache_size = -"+strconv.Itoa(kib))
+	return func() {
+		_, _ = w.In.ExecContext(context.WithoutCancel(ctx), "PRAGMA cache_size = "+strconv.Itoa(size)) // it reads no file
+	}, err
 }
 
 // A labelRow says that a run has a label.
