@@ -103,6 +103,10 @@ func TestFromGit(t *testing.T) {
 	files, err := zip.CheckDir(root)
 	require.NoError(t, err)
 	for _, path := range files.Valid {
+		// In a linked worktree .git is a file, whose copy would lead git to the real repository.
+		if filepath.Base(path) == ".git" {
+			continue
+		}
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
 		write(t, filepath.Join(repository, strings.TrimPrefix(filepath.ToSlash(path), root)), string(text))
