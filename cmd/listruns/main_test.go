@@ -5,7 +5,6 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -75,9 +74,9 @@ func newHost(t *testing.T) string {
 	mux.Handle("/browse/summary", engine.Summary())
 	mux.HandleFunc("/.well-known/openwop", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		json.NewEncoder(w).Encode(map[string]any{"protocolVersions": []string{"2.0"}, "preferredVersion": "2.0", "runList": engine.Capability()})
+		_ = json.NewEncoder(w).Encode(map[string]any{"protocolVersions": []string{"2.0"}, "preferredVersion": "2.0", "runList": engine.Capability()})
 	})
-	mux.HandleFunc("/portal/", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>Sign in") })
+	mux.HandleFunc("/portal/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in") })
 	host := httptest.NewServer(mux)
 	t.Cleanup(host.Close)
 	t.Setenv(envToken, " secret\n")

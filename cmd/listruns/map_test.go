@@ -31,8 +31,9 @@ func TestMapPrintsAFile(t *testing.T) {
 		create index jobs_list on jobs (org_id, created_at);
 		insert into jobs values (1, 'acme', 'build', 'default', null, 'done', 1772323200000, 1772323260000)`)
 	file := succeed(t, "map", "--table", "JOBS")
-	assert.Contains(t, file, "//\tCREATE INDEX")
-	assert.Equal(t, `func Mapping() sqlstore.Table {
+	comment, body, _ := strings.Cut(file, "func Mapping() sqlstore.Table {")
+	assert.Contains(t, comment, "//\tCREATE INDEX")
+	assert.Equal(t, `
 	return sqlstore.Table{
 		Dialect:    sqlstore.SQLite,
 		Name:       "jobs",
@@ -59,7 +60,7 @@ func TestMapPrintsAFile(t *testing.T) {
 		Indexes: sqlstore.OneIndex,
 	}
 }
-`, file[strings.Index(file, "func Mapping"):])
+`, body)
 }
 
 func TestMapGuesses(t *testing.T) {

@@ -96,11 +96,12 @@ func listenOnLoopback(addr string) (net.Listener, error) {
 		addr = ":" + addr
 	}
 	host, port, err := net.SplitHostPort(addr)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, usagef("--addr %q is not an address such as 127.0.0.1:8080", addr)
-	} else if host == "" || host == "localhost" {
+	case host == "" || host == "localhost":
 		host = "127.0.0.1"
-	} else if !net.ParseIP(host).IsLoopback() {
+	case !net.ParseIP(host).IsLoopback():
 		return nil, usagef("--addr %s is not on loopback. To look from another machine, forward the port, as with ssh -L", addr)
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))

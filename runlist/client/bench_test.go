@@ -35,8 +35,7 @@ func BenchmarkWalk(b *testing.B) {
 			end = strconv.Itoa(at+1) + end
 		}
 		w.Header().Set("Content-Length", strconv.Itoa(len(page)+len(end)))
-		w.Write(page)
-		w.Write([]byte(end))
+		fmt.Fprintf(w, "%s%s", page, end)
 	}))
 	defer host.Close()
 

@@ -4,7 +4,6 @@ import (
 	"compress/gzip"
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -88,7 +87,7 @@ func (f foreign) client(t testing.TB) *client.Client {
 }
 
 func answering(body string) foreign {
-	return func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, body) }
+	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }
 }
 
 const aRun = `{"runId":"acme/0000000000000001","workflowId":"build","status":"failed"}`
@@ -222,7 +221,7 @@ func TestOtherHostsAnswers(t *testing.T) {
 
 	_, err = foreign(func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusForbidden)
-		io.WriteString(w, `{"error":"forbidden","message":"\u001b[2J\"нет\"\n"}`)
+		fmt.Fprint(w, `{"error":"forbidden","message":"\u001b[2J\"нет\"\n"}`)
 	}).client(t).List(t.Context(), runlist.Request{})
 	assert.EqualError(t, err, `GET http://localhost/runs: the host answered 403 forbidden: \x1b[2J"нет"\n`)
 }
@@ -232,7 +231,7 @@ func TestWalkGoesOnThroughEmptyPagesAndARefusedLimit(t *testing.T) {
 		if r.FormValue("limit") != "" {
 			w.WriteHeader(http.StatusBadRequest)
 		}
-		io.WriteString(w, map[string]string{
+		fmt.Fprint(w, map[string]string{
 			"": `{"runs":[],"nextCursor":"a+/="}`, "a+/=": `{"runs":[],"nextCursor":"b"}`, "b": `{"runs":[` + aRun + `]}`,
 		}[r.FormValue("cursor")])
 	}).client(t).All(t.Context(), runlist.Request{}))
@@ -279,7 +278,7 @@ func TestRetries(t *testing.T) {
 						}
 						w.WriteHeader(c.status)
 					}
-					io.WriteString(w, `{"runs":[]}`)
+					fmt.Fprint(w, `{"runs":[]}`)
 				}).client(t).List(ctx, runlist.Request{})
 				assert.Equal(t, c.wantCalls, calls)
 				assert.WithinRange(t, time.Now(), began.Add(c.wantWait), began.Add(c.wantWait+time.Duration(calls-1)*50*time.Millisecond))
@@ -301,7 +300,7 @@ func TestTokenStaysWithItsOrigin(t *testing.T) {
 	mux.Handle("/moved/runs", http.RedirectHandler("/runs", http.StatusPermanentRedirect))
 	mux.HandleFunc("/runs", func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "secret", runlist.BearerToken(r))
-		io.WriteString(w, `{"runs":[]}`)
+		fmt.Fprint(w, `{"runs":[]}`)
 	})
 	host := httptest.NewServer(mux)
 	defer host.Close()
@@ -322,7 +321,7 @@ func TestBounds(t *testing.T) {
 		}
 		w.Header().Set("Content-Encoding", "gzip")
 		for z := gzip.NewWriter(w); r.Context().Err() == nil; z.Flush() {
-			io.WriteString(z, strings.Repeat(" ", 1<<16))
+			fmt.Fprint(z, strings.Repeat(" ", 1<<16))
 		}
 	}))
 	defer host.Close()

@@ -15,7 +15,7 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-// None, in place of a column in [Given], says that the table has no such column.
+// None stands in [Given] for a column that the table does not have.
 const None = "none"
 
 // Given is what the user has said, each field by the flag of its name. A zero

@@ -155,7 +155,7 @@ func (db *DB) readOnly(ctx context.Context, read func(sqlstore.Querier) error) e
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback()
+	defer func() { _ = tx.Rollback() }() // there is nothing to undo
 	return read(tx)
 }
 
