@@ -57,8 +57,11 @@ func TestPostgresInWIN1252(t *testing.T) {
 		writer := &host{b, dbtest.Open(t, b.Driver, u.String()+"&client_encoding=UTF8")}
 		ids := []string{"z", "é", "€"} // the last two have the other order in WIN1252
 		table := writer.createTied(t, "text", "", ids...)
-		store := dbtest.Table(t, dbtest.Open(t, b.Driver, u.String()), table)
+		store := dbtest.Table(t, writer.db, table)
 		assertEachOnce(t, store, ids)
+		if b.Name == "postgres" { // by default pgx has the server convert nothing
+			assertEachOnce(t, dbtest.Table(t, dbtest.Open(t, b.Driver, u.String()), table), []string{"z", "\xe9", "\x80"})
+		}
 
 		l, codecs := newList(t, store), store.Codecs()
 		assert.Empty(t, l.ids(t, "acme", codecs.Workflow.Encode("日")))

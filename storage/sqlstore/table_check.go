@@ -149,11 +149,12 @@ func (m *mapping) checkZone(ctx context.Context, in Querier) error {
 	}
 	seconds, byDefault, err := m.dialect.Offset(ctx, in, &m.created.Source.Column)
 	offset := time.Duration(seconds) * time.Second
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if byDefault && offset != 0 {
+	case byDefault && offset != 0:
 		return refuse(fmt.Sprintf("its default is %s, on a clock that differs from UTC by %v", m.created.Source.Default, offset))
-	} else if offset <= 0 && m.created.Source.Kind != dialect.Timestamp { // text may have an offset of its own
+	case offset <= 0 && m.created.Source.Kind != dialect.Timestamp: // text may have an offset of its own
 		return nil
 	}
 	// East of Greenwich, new rows seem to come from the future.

@@ -248,13 +248,14 @@ func (spec Spec) parseText(s string) (time.Time, bool) {
 	zone := strings.TrimLeft(s[n:], ".0123456789")
 	clock := s[:len(s)-len(zone)]
 	zone, _, _ = strings.Cut(strings.TrimPrefix(zone, " "), " ")
-	if zone == "" {
+	switch zone {
+	case "":
 		t, _, err := rfc3339.Parse(clock + "Z")
 		return Instant(t, spec.Zone), err == nil
-	} else if zone == "UTC" {
+	case "UTC":
 		zone = "Z"
 	}
-	if len(clock)+len(zone) < len(s) || zone == "Z" {
+	if len(clock)+len(zone) < len(s) {
 		s = clock + zone
 	}
 	t, _, err := rfc3339.Parse(s)

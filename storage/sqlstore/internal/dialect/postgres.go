@@ -26,7 +26,8 @@ var PostgreSQL Dialect = postgres{}
 
 type postgres struct {
 	major    int
-	encoding string // the database's, if text is converted to it
+	encoding string // the database's, unless that is UTF8
+	raw      bool   // the connection passes text on in that encoding
 }
 
 var postgresTraits = Traits{
@@ -65,9 +66,8 @@ func (postgres) At(version string) (Dialect, error) {
 }
 
 func (d postgres) Session(ctx context.Context, in fetch.Querier) (Dialect, error) {
-	encoding, err := fetch.Texts(ctx, in, `SELECT e FROM current_setting('server_encoding') AS e
-		WHERE e NOT IN ('UTF8', 'SQL_ASCII', current_setting('client_encoding'))`)
-	d.encoding = strings.Join(encoding, "")
+	_, err := fetch.All(ctx, in, func(rows *sql.Rows, _ *struct{}) error { return rows.Scan(&d.encoding, &d.raw) },
+		"SELECT e, e = current_setting('client_encoding') FROM current_setting('server_encoding') AS e WHERE e <> 'UTF8'")
 	return d, err
 }
 
@@ -214,9 +214,9 @@ func (d postgres) Marked(c *Column, mark string, choose func(string) string) str
 
 func (postgres) Compared(c *Column) string { return c.SQL }
 
-func (postgres) Holds(c *Column, v any) bool {
+func (d postgres) Holds(c *Column, v any) bool {
 	text, isText := v.(string)
-	return isText && utf8.ValidString(text) && !strings.Contains(text, "\x00") && (c.Type != "bpchar" || !strings.HasSuffix(text, " "))
+	return isText && (d.raw || utf8.ValidString(text)) && !strings.Contains(text, "\x00") && (c.Type != "bpchar" || !strings.HasSuffix(text, " "))
 }
 
 func (d postgres) Cast(c *Column, v any) any {
@@ -260,13 +260,13 @@ func (postgres) Bytewise(c *Column, collation string) bool {
 
 // Spells asks, since a statement fails on an argument that cannot be converted.
 func (d postgres) Spells(text string, run func(string) error) (bool, error) {
-	if d.encoding == "" || isASCII(text) || !utf8.ValidString(text) {
+	if d.encoding == "" || isASCII(text) {
 		return true, nil
 	}
-	const untranslatable = "22P05"
+	const untranslatable, malformed = "22P05", "22021"
 	err := run("SELECT $1::text")
 	var failure interface{ SQLState() string }
-	if errors.As(err, &failure) && failure.SQLState() == untranslatable {
+	if errors.As(err, &failure) && (failure.SQLState() == untranslatable || failure.SQLState() == malformed) {
 		return false, nil
 	}
 	return true, err

@@ -50,12 +50,13 @@ func (sqlite) Columns(ctx context.Context, in fetch.Querier, t Table) ([]Column,
 	}
 	return fetch.All(ctx, in, func(rows *sql.Rows, c *Column) error {
 		err := rows.Scan(&c.Name, &c.Type, &c.RowID, &c.Nullable, &c.Default)
-		if c.typeHas("int", "numeric", "decimal") {
+		switch {
+		case c.typeHas("int", "numeric", "decimal"):
 			c.Kind = Integer
-		} else if c.Type != "" && !c.typeHas("blob", "real", "floa", "doub") {
-			c.Kind = Text
-		} else if c.typeHas("real", "floa", "doub") {
+		case c.typeHas("real", "floa", "doub"):
 			c.Kind = Float
+		case c.Type != "" && !c.typeHas("blob"):
+			c.Kind = Text
 		}
 		c.Loose = !c.typeHas("int", "char", "clob", "text", "real", "floa", "doub") // such as DATETIME
 		c.Nullable = c.Nullable && !c.RowID                                         // any other primary key can be NULL

@@ -54,12 +54,17 @@ func TestImplies(t *testing.T) {
 
 // FuzzParse checks that what Parse lets through stays inside its parentheses.
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"a = $1 -- b", `'it''s' "x" /* ) */ (b)`, "$x$ ' $x$ E'\\''", "a # b\n`c`", "[a]"} {
+	for _, seed := range []string{"a = $1 -- b", `'it''s' "x" /* ) */ (b)`, "$x$ ' $x$ E'\\''", "a # b\n`c`", "[a]", `a = "'"`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
 		for _, d := range dialect.All {
 			syntax := d.Traits().Syntax
+			syntax.IndexParts(sql) // none of these may panic
+			for _, term := range syntax.Terms("a", sql) {
+				term.Set()
+				term.Joins("a")
+			}
 			parsed, err := syntax.Parse(sql)
 			if err != nil {
 				continue
@@ -70,4 +75,31 @@ func FuzzParse(f *testing.F) {
 			require.Equal(t, []int{0}, again.Args)
 		}
 	})
+}
+
+func TestSet(t *testing.T) {
+	for condition, want := range map[string]sqltext.Set{
+		`"State" IN ('b', 'it''s')`: {Column: "state", Values: []string{"b", "it's"}},
+		"((state)::text <> ALL ((ARRAY['b'::character varying, 'a'::character varying])::text[]))": {
+			Column: "state", Values: []string{"a", "b"}, Negated: true,
+		},
+		"runs.state != 3":         {Column: "state", Values: []string{"3"}, Negated: true},
+		"state < 3":               {},
+		"state = -3":              {},
+		"state = 'a' OR b":        {},
+		"lower(state) = 'a'":      {},
+		"state = other":           {},
+		"state IN (SELECT 'a')":   {},
+		"NOT (state IN ('a'))":    {},
+		"state IN ('a' || 'b')":   {},
+		"(state, 'x') = ('a', 1)": {},
+	} {
+		got, _ := dialect.PostgreSQL.Traits().Syntax.Terms("runs", condition)[0].Set()
+		assert.Equal(t, want, got, condition)
+	}
+}
+
+func TestIndexParts(t *testing.T) {
+	assert.Equal(t, []string{"a ", " f(b, ',') ", ` "c d"`},
+		dialect.SQLite.Traits().Syntax.IndexParts(`CREATE INDEX "x(" ON t (a COLLATE NOCASE, f(b, ',') DESC, "c d") WHERE (e)`))
 }

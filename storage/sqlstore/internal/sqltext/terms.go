@@ -92,6 +92,8 @@ func (t Term) Set() (s Set, ok bool) {
 		case slices.Contains([]string{"(", ")", "[", "]", ",", "::", "array"}, word) || i > 0 && t.words[i-1] == "::":
 		case s.Column == "":
 			s.Column = word
+		case (word[0] == '\'' || word[0]-'0' <= 9) && operator == nil:
+			return Set{}, false
 		case word[0] == '\'':
 			s.Values = append(s.Values, strings.ReplaceAll(word[1:len(word)-1], "''", "'"))
 		case strings.Trim(word, "0123456789") == "":
@@ -157,8 +159,9 @@ func Name(reference string) string {
 // words returns tokens in a normal form.
 func words(table string, tokens []string) (out []string) {
 	for _, token := range tokens {
-		if token[0] != '\'' {
-			token = strings.ToLower(strings.Trim(strings.TrimSpace(token), "\"`"))
+		// Only a literal keeps its letter case, and nothing else may look like one.
+		if bare := strings.Trim(strings.TrimSpace(token), "\"`"); !strings.HasPrefix(bare, "'") {
+			token = strings.ToLower(bare)
 		}
 		switch n := len(out); {
 		case token == "", token == "varying": // the second word of a type
