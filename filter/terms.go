@@ -7,7 +7,7 @@ import (
 )
 
 // A Term is one condition on a run. It is a [StatusSet], [Workflows], [Label],
-// [Text], [ID], [Created] or [Finished].
+// [Text], [ID], [Created] or [Finished], and not a pointer to one.
 type Term interface {
 	// Fields returns the kind of the term.
 	Fields() Fields
@@ -63,14 +63,18 @@ func (terms Terms) Fields() (fields Fields) {
 // Validate returns an error if a term is impossible or comes twice.
 func (terms Terms) Validate() error {
 	for i, t := range terms {
-		if t == nil {
-			return fmt.Errorf("term %d is nil", i)
+		switch t.(type) {
+		case StatusSet, Workflows, Label, Text, ID, Created, Finished:
+		default: // Go lets a pointer to a term, or a struct that embeds one, pass for a Term
+			return fmt.Errorf("term %d is a %T; give a term of package filter itself, not nil or a pointer", i, t)
 		}
 		if err := t.Validate(); err != nil {
 			return err
 		}
-		if terms[:i].Like(t) != nil {
-			return fmt.Errorf("two terms of type %T have the same subject; give one, with all its values", t)
+		if l, ok := t.(Label); ok && terms[:i].Like(t) != nil {
+			return fmt.Errorf("label %q is in two terms; one term matches any of its values, and there is no way to ask for all of them", l.Name)
+		} else if terms[:i].Like(t) != nil {
+			return fmt.Errorf("two terms are a %T; give one", t)
 		}
 	}
 	return nil

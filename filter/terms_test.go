@@ -50,14 +50,16 @@ func TestNormalFormOfTerms(t *testing.T) {
 
 func TestImpossibleTerms(t *testing.T) {
 	for want, terms := range map[string]filter.Terms{
-		"is nil":            {nil},
-		"missing":           {filter.Workflows{}},
-		"needs Values":      {filter.Label{Name: "a"}},
-		"label name":        {filter.Label{Name: "-a", Any: true}},
-		"1 to 256":          {filter.Label{Name: "a", Values: []string{strings.Repeat("日", 257)}}},
-		"without NUL":       {filter.Text("a\x00")},
-		"16 to 128":         {filter.ID("7")},
-		"give one, with al": {filter.Label{Name: "a", Any: true}, filter.Label{Name: "a", None: true}},
+		"<nil>":           {nil},
+		"*filter.Text":    {new(filter.Text("a"))},
+		"two terms are":   {filter.Text("a"), filter.Text("b")},
+		"missing":         {filter.Workflows{}},
+		"needs Values":    {filter.Label{Name: "a"}},
+		"label name":      {filter.Label{Name: "-a", Any: true}},
+		"1 to 256":        {filter.Label{Name: "a", Values: []string{strings.Repeat("日", 257)}}},
+		"without NUL":     {filter.Text("a\x00")},
+		"16 to 128":       {filter.ID("7")},
+		"is in two terms": {filter.Label{Name: "a", Any: true}, filter.Label{Name: "a", None: true}},
 	} {
 		assert.ErrorContains(t, terms.Validate(), want)
 	}

@@ -27,7 +27,7 @@ var errTooLarge = errors.New("the run is over the limit of 8 MiB")
 // U+FFFD. Ids are never altered. An error is an [*InvalidMemberError].
 func Encode(r *Run) ([]byte, error) {
 	if r.Owner.Subject == (Subject{}) {
-		return nil, r.invalid("owner", fmt.Errorf("subject is missing; name who started the run, or use the legacy subject, {%s}",
+		return nil, r.invalid("owner", fmt.Errorf("subject is missing; name who started the run, or use the legacy subject: storage.LegacySubject(), in JSON {%s}",
 			legacySubjectJSON[len(","):]))
 	}
 	if r.Damaged {
