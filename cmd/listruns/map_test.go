@@ -111,7 +111,8 @@ func TestMapGuesses(t *testing.T) {
 			"", []string{`"a\n\x1b\ufeff` + "`" + `\"b": filter.Pending`},
 		},
 		"one spelling in a large table": {
-			plain + `); insert into runs select n, 'w', 'done', strftime('%Y-%m-%dT%H:%M:%fZ', 1772323200 + n, 'unixepoch')
+			`create table runs (id text primary key, kind text, status text, created_at datetime);
+			insert into runs select n, 'w', 'done', strftime('%Y-%m-%dT%H:%M:%fZ', 1772323200 + n, 'unixepoch')
 				from (with recursive s (n) as (select 1 union all select n + 1 from s where n <= 100000) select n from s)`,
 			"", []string{`TimeLayout: "2006-01-02T15:04:05.000Z"`, `"cancelled": filter.Cancelled`},
 		},

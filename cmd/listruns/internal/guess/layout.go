@@ -8,7 +8,8 @@ import (
 )
 
 // timeLayout is for times that are text. On SQLite the library reads any
-// spelling without one, but so slowly that a large table needs it to be looked at.
+// spelling without one. With no index that is quick only if an integer key leads
+// it to the newest rows, so any other large table gets a layout.
 func (g *guesser) timeLayout(created *source.Column) {
 	const large = 100_000 // rows
 	switch {
@@ -20,6 +21,7 @@ func (g *guesser) timeLayout(created *source.Column) {
 			g.fail("%s is text, and its rows do not show one spelling of a time that sorts in order.\n"+
 				"Give that with --time-layout, or another column with --created.", created.Name)
 		}
+	case len(g.t.Key) == 1 && g.t.Key[0].Kind == source.Integer:
 	case g.t.Dialect == sqlstore.SQLite && !g.sample(large, sqlColumn("0")).Whole:
 		if g.Table.TimeLayout = g.oneLayout(created, g.started, g.finished); g.Table.TimeLayout != "" {
 			g.doubt("TimeLayout", "Every time that was read has this spelling, which is quick to sort. A row in another would be "+
