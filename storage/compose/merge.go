@@ -23,7 +23,9 @@ import (
 // The stores may keep times at different precisions. Each should declare its own
 // in its Features, or a page reads up to a second's worth of its runs again.
 func Merge(first storage.Storage, others ...storage.Storage) storage.Storage {
-	if len(others) == 0 {
+	if first == nil || slices.Contains(others, nil) {
+		panic("compose: a store given to Merge is nil")
+	} else if len(others) == 0 {
 		return first
 	}
 	m := new(merged)

@@ -4,7 +4,9 @@
 package compose
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
@@ -19,6 +21,16 @@ type Call struct {
 // Around runs around a call. It calls next once, with ctx or a context made from
 // it, and returns that error; or it refuses the call with an error of its own.
 type Around func(ctx context.Context, call Call, next func(context.Context) error) error
+
+// run fails unless next has succeeded: what is missing would pass for the end of the list.
+func (around Around) run(ctx context.Context, call Call, next func(context.Context) error) error {
+	outcome := errors.New("compose: the function given to Wrap returned nil without calling next")
+	err := around(ctx, call, func(ctx context.Context) error {
+		outcome = next(ctx)
+		return outcome
+	})
+	return cmp.Or(err, outcome)
+}
 
 // Wrap returns s with around run around each call, for metrics or tracing. It has
 // every ability of s, which a struct that embeds s would hide.
@@ -40,7 +52,7 @@ type wrapped struct {
 func (w wrapped) Features() storage.Features { return storage.FeaturesOf(w.store) }
 
 func (w wrapped) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
-	return w.around(ctx, Call{q, storage.TallyOf(page) != nil}, func(ctx context.Context) error {
+	return w.around.run(ctx, Call{q, storage.TallyOf(page) != nil}, func(ctx context.Context) error {
 		return w.store.ListRuns(ctx, q, page)
 	})
 }
@@ -52,7 +64,7 @@ type wrappedCounter struct {
 
 func (w wrappedCounter) CountRuns(ctx context.Context, q storage.CountQuery) (n int, err error) {
 	query := storage.Query{Tenant: q.Tenant, Filter: q.Filter, Terms: filter.Terms{filter.Created(q.Created)}.Normalize(), Limit: q.Limit}
-	err = w.around(ctx, Call{query, true}, func(ctx context.Context) (err error) {
+	err = w.around.run(ctx, Call{query, true}, func(ctx context.Context) (err error) {
 		n, err = w.counter.CountRuns(ctx, q)
 		return err
 	})

@@ -41,3 +41,17 @@ func TestWrapPassesItsContextOnAndClaimsNothing(t *testing.T) {
 	assert.Zero(t, storage.FeaturesOf(wrapped))
 	assert.NotImplements(t, (*storage.Counter)(nil), wrapped)
 }
+
+func TestWrapNeverPassesOffAMissingAnswerAsEmpty(t *testing.T) {
+	down := storeFunc(func(context.Context, storage.Query, storage.Page) error { return assert.AnError })
+	for want, around := range map[string]compose.Around{
+		"without calling next": func(context.Context, compose.Call, func(context.Context) error) error { return nil },
+		assert.AnError.Error(): func(ctx context.Context, _ compose.Call, next func(context.Context) error) error {
+			_ = next(ctx)
+			return nil
+		},
+	} {
+		_, err := newEngine(t, compose.Wrap(down, around)).List(t.Context(), runlist.Request{Tenant: "acme"})
+		assert.ErrorContains(t, err, want)
+	}
+}
