@@ -143,6 +143,10 @@ func TestSpellingsOfTimes(t *testing.T) {
 		}
 		assert.Empty(t, l.warnings)
 		h.exec(t, "INSERT INTO jobs (id, created_at) VALUES (999, 'now')") // the index refuses no write
+
+		h.exec(t, "UPDATE jobs SET created_at = '2026-01-02T03:04:05Z'") // which a driver may hand over as a time
+		table.TimeUnit = time.Second
+		assert.ErrorContains(t, h.refusal(t, table), "is text, and not a number; correct Table.TimeUnit")
 	})
 }
 

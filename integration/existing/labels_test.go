@@ -80,7 +80,9 @@ func TestLabelsOfOtherTypes(t *testing.T) {
 		for _, term := range []filter.Label{has("repo", "07", "x", "7.0", "99999999999999999999"), has("next", "08", "8.0"), has("n", "1")} {
 			assert.Empty(t, l.find(t, term), term)
 		}
-		assert.Equal(t, []string{`row "2": column: label note: a value has more than 256 characters`}, problems(t, store))
+		assert.Equal(t, []string{
+			`row "2": column: label n: it is not a JSON object`, `row "2": column: label note: a value has more than 256 characters`,
+		}, problems(t, store))
 		_, err := l.List(t.Context(), runlist.Request{Tenant: "acme", Terms: filter.Terms{has("branch", "main")}})
 		assert.ErrorContains(t, err, "next, note")
 	})

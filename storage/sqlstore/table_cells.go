@@ -35,7 +35,7 @@ func (c *counter) countCells(ctx context.Context, p *plan, timed []sqltext.Cond)
 		left |= inBuckets
 	}
 	pinned := c.pins[len(c.owner):]
-	if !c.traits.Skips || c.status.rules != "" || c.Visible+c.View+c.Join != "" || len(c.tests) > 0 ||
+	if !c.traits.Skips || c.counted != nil && c.edges == nil || c.status.rules != "" || c.Visible+c.View+c.Join != "" || len(c.tests) > 0 ||
 		len(pinned) > 1 || len(pinned) == 1 && !pinned[0].Same(c.workflow) || !c.mayCountBy(c.status.column) {
 		return left, nil
 	}

@@ -133,7 +133,8 @@ func (m *mapping) sampleTimes(ctx context.Context, in Querier, orderBy string) (
 func (m *mapping) checkTimes(ctx context.Context, in Querier) error {
 	times, odd, err := m.sampleTimes(ctx, in, "")
 	if len(odd) > len(times) && m.created.Source.Kind != dialect.Timestamp {
-		return fmt.Errorf("%s cannot be ordered: %w; correct Table.TimeLayout, TimeUnit or Zone, or else %s", m.created, odd[0], clock.Remedy)
+		return fmt.Errorf("%s cannot be ordered: %w; correct Table.TimeUnit, TimeLayout or Zone; "+
+			"text on SQLite needs neither of the first two", m.created, odd[0])
 	}
 	return cmp.Or(err, m.checkZone(ctx, in))
 }

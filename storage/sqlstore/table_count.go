@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -232,6 +233,10 @@ func (c *counter) scan(ctx context.Context, q keyset.Query, timed []sqltext.Cond
 		} else {
 			addColumn(l.value)
 		}
+	}
+	computed := c.status.rules != "" || slices.ContainsFunc(c.counted, func(l *label) bool { return l.several() || l.value.Name == "" })
+	if computed && limit == "" && c.traits.Guesses {
+		limit = " LIMIT " + strconv.Itoa(math.MaxInt) // or it would load and sort each column that an expression may need
 	}
 	b := c.builder()
 	b.Write(c.traits.Sifted[0], "SELECT count(*), ", strings.Join(outer, ", "))

@@ -36,6 +36,7 @@ type mapping struct {
 	join, where, unfinished string // without comments
 	visible                 sqltext.Fragment
 
+	keys    []string // from selectKeys
 	indexes []*index
 	paths   []*path
 	seeks   []*path // which end with their last key
@@ -57,14 +58,15 @@ func readMapping(ctx context.Context, in Querier, t *Table) (m *mapping, err err
 		}
 	}
 	for _, step := range []func(context.Context, Querier) error{
-		m.setFinish, m.setExtras, m.setLabels, m.checkStatuses, m.checkRowSecurity, m.trySQL,
+		m.setFinish, m.setExtras, m.setLabels, m.checkStatuses, m.checkRowSecurity,
 	} {
 		if err := step(ctx, in); err != nil {
 			return nil, err
 		}
 	}
+	m.keys = m.selectKeys()
 	m.setPaths()
-	return m, nil
+	return m, m.trySQL(ctx, in)
 }
 
 // fragment checks SQL without arguments from a field of Table.

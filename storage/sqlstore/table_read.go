@@ -168,7 +168,7 @@ func (r *reading) withinHost(ctx context.Context, read func() error) error {
 	return cmp.Or(err, readErr)
 }
 
-func (r *reading) builder() keyset.Builder { return keyset.Builder{Dialect: r.dialect} }
+func (r *reading) builder() keyset.Builder { return keyset.Builder{Dialect: r.dialect, Size: 1024} }
 
 // rows runs a statement and calls scan for each row, until that returns false
 // or an error.

@@ -49,13 +49,10 @@ const (
 	CauseMember   Cause = "member"   // listed without an optional member
 )
 
-// selected returns what a row is read with: its status, creation time, id,
-// workflow and tenant; its tie, if that is not the id; its finish time, if there
-// is one; some labels; and some extras, without values of more than maxValue
-// bytes, unless that is 0.
-func (m *mapping) selected(extras []extra, labels []*label, maxValue int) []string {
-	list := make([]string, 0, 8+len(labels)+len(extras))
-	list = append(list, m.status.Selected(), m.created.Selected(), m.id.Selected(), m.workflow.Selected())
+// selectKeys returns what every row is read with: its status, creation time, id,
+// workflow and tenant; its tie, if that is not the id; and its finish time, if any.
+func (m *mapping) selectKeys() []string {
+	list := []string{m.status.Selected(), m.created.Selected(), m.id.Selected(), m.workflow.Selected()}
 	for _, c := range m.tenants {
 		list = append(list, c.Selected())
 	}
@@ -65,6 +62,13 @@ func (m *mapping) selected(extras []extra, labels []*label, maxValue int) []stri
 	if m.finished != nil {
 		list = append(list, m.finished.Selected())
 	}
+	return list
+}
+
+// selected returns the keys, some labels and some extras, without values of more
+// than maxValue bytes, unless that is 0.
+func (m *mapping) selected(extras []extra, labels []*label, maxValue int) []string {
+	list := append(make([]string, 0, len(m.keys)+len(labels)+len(extras)), m.keys...)
 	for _, l := range labels {
 		list = append(list, l.selected)
 	}
@@ -103,12 +107,13 @@ type row struct {
 
 // newRow returns a row without the members in drop, where the mapping can tell.
 func (r *reading) newRow(drop storage.Members, more ...extra) *row {
-	w := &row{reading: r, loaded: r.extras, labelled: r.labels}
-	if drop != 0 || more != nil {
-		w.loaded = slices.DeleteFunc(slices.Concat(r.extras, more), func(x extra) bool { return x.members != 0 && x.members&^drop == 0 })
-		w.labelled = slices.DeleteFunc(slices.Clone(r.labels), func(l *label) bool { return l.member&drop != 0 })
+	w := &row{reading: r, loaded: r.extras}
+	unwanted := func(x extra) bool { return x.members != 0 && x.members&^drop == 0 }
+	if more != nil || slices.ContainsFunc(r.extras, unwanted) {
+		w.loaded = slices.DeleteFunc(slices.Concat(r.extras, more), unwanted)
 	}
-	values := make([]Value, 5+len(r.tenants)+len(w.labelled)+len(w.loaded))
+	w.labelled = slices.DeleteFunc(slices.Clone(r.labels), func(l *label) bool { return l.member&drop != 0 })
+	values := make([]Value, len(r.keys)-1+len(w.labelled)+len(w.loaded))
 	w.dest = append(make([]any, 0, 1+len(values)), &w.code)
 	take := func(n int) (next []Value) {
 		next, values = values[:n], values[n:]
@@ -125,8 +130,8 @@ func (r *reading) newRow(drop storage.Members, more ...extra) *row {
 		w.end = &take(1)[0]
 	}
 	w.tags, w.others, w.values = take(len(w.labelled)), take(len(w.loaded)), make([][]string, len(w.labelled))
-	for i, x := range w.loaded {
-		w.others[i].times, w.others[i].absolute = x.times, x.absolute
+	for i := range w.loaded {
+		w.others[i].of = &w.loaded[i]
 	}
 	return w
 }

@@ -6,18 +6,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/listruns/listruns/storage/sqlstore/internal/clock"
 )
 
 // A Value is one column of the row being listed, for Table.Columns. If it cannot
 // be read as asked, it fails: see [Value.Fail].
 type Value struct {
-	src      any // as the driver gave it
-	arena    *arena
-	err      error
-	times    clock.Spec
-	absolute bool // a time.Time from the driver is an instant, and not what a wall clock showed
+	src   any // as the driver gave it
+	arena *arena
+	err   error
+	of    *extra // whose function gets it
 }
 
 // A valueScanner keeps Scan out of Value's methods.
@@ -84,7 +81,7 @@ func (v *Value) integer() (int64, bool) {
 // fraction, or an integer in Table.TimeUnit, of which 0 gives the zero time. One
 // without a zone is in Table.Zone. Anything else fails, and gives the start of 1970.
 func (v *Value) Time() time.Time {
-	t, ok := v.times.Parse(v.src, v.absolute)
+	t, ok := v.of.times.Parse(v.src, v.of.absolute)
 	if !ok {
 		v.Fail(errors.New("it is not a time"))
 		return time.Unix(0, 0).UTC()

@@ -1,7 +1,9 @@
 package sqlstore
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -9,6 +11,7 @@ import (
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
+	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -64,13 +67,31 @@ func newVerifier(w *walk) *verifier {
 	v.sequence.Reset(nil, false, 0)
 	w.thorough, w.take = true, v.check
 	w.skip = func(problem *RowError) { v.count, v.found = v.count+1, append(v.found, problem) }
+	var checks []extra
 	if w.unfinished != "" {
-		w.row = w.newRow(0, extra{
+		checks = append(checks, extra{
 			selected: "CASE WHEN (" + w.unfinished + ") THEN 0 ELSE 1 END",
 			fill:     func(_ *storage.Run, missed *Value) { v.missed = missed.Int() == 1 },
 		})
 	}
+	for _, l := range w.labels {
+		if l.source != nil && (l.source.Kind == dialect.Text || l.source.Loose) {
+			checks = append(checks, extra{key: "label " + l.name, selected: l.source.Text(), fill: l.checkJSON})
+		}
+	}
+	w.row = w.newRow(0, checks...)
 	return v
+}
+
+// checkJSON fails a text from which the label can take no values. A list never reads it.
+func (l *label) checkJSON(_ *storage.Run, v *Value) {
+	switch data := bytes.TrimSpace(v.Bytes()); {
+	case len(data) == 0 || string(data) == "null":
+	case l.key == "" && (!json.Valid(data) || data[0] == '{'):
+		v.Fail(errors.New("it is not a JSON array"))
+	case l.key != "" && (!json.Valid(data) || data[0] != '{'):
+		v.Fail(errors.New("it is not a JSON object"))
+	}
 }
 
 // check leaves the last row of a batch to the next. It is read to see a tie that

@@ -117,15 +117,13 @@ func layoutUnit(layout string) (time.Duration, error) {
 	} {
 		text := t.Format(layout)
 		if back, err := time.Parse(layout, text); err != nil || !back.Equal(t) || text <= before || before != "" && len(text) != len(before) {
-			return 0, fmt.Errorf("times in the layout %q vary in width, lack a field or do not sort as text; %s", layout, Remedy)
+			return 0, fmt.Errorf("times in the layout %q vary in width, lack a field or do not sort as text; "+
+				"on SQLite, leave Table.TimeLayout out; elsewhere, add a column of timestamps or integers", layout)
 		}
 		before = text
 	}
 	return unit, nil
 }
-
-// Remedy is for text that does not sort.
-const Remedy = "on SQLite, leave Table.TimeLayout out; elsewhere, add a column of timestamps or integers"
 
 func (k *Clock) String() string {
 	if k.Source.Name == "" {

@@ -47,7 +47,9 @@ func (k *Clock) wall(src any) (t time.Time, err error) {
 	case nil:
 		return t, fmt.Errorf("it is NULL: %w", ErrUnset)
 	case time.Time:
-		return v.UTC(), nil
+		if k.form == timestamp { // or else a driver has read a text so
+			return v.UTC(), nil
+		}
 	case int64:
 		if k.form == count || k.form == spelled {
 			return FromCount(v, k.unit), nil
@@ -63,6 +65,8 @@ func (k *Clock) wall(src any) (t time.Time, err error) {
 	switch {
 	case s == "" || s == "0" && k.form != seconds || strings.HasPrefix(s, "0000-00-00"):
 		return t, fmt.Errorf("%s: %w", quote(src), ErrUnset)
+	case isText(src) && k.form != spelled && k.form != text && k.Key.Dialect.Traits().Untyped: // it sorts after all numbers
+		return t, fmt.Errorf("%s is text, and not a number", quote(src))
 	case k.form == seconds:
 		return k.readNumber(s, src)
 	case k.form == spelled:
@@ -184,6 +188,14 @@ func toDecimal(t time.Time, unit time.Duration) string {
 		return fmt.Sprintf("-%d.%09d", -n-1, time.Second-billionths)
 	}
 	return fmt.Sprintf("%d.%09d", n, billionths)
+}
+
+func isText(src any) bool {
+	switch src.(type) {
+	case int64, float64:
+		return false
+	}
+	return true
 }
 
 func asText(src any) string {

@@ -140,8 +140,7 @@ func (d postgres) IndexPart(c *Column, isTie bool) string {
 func (postgres) CountsRanges(ctx context.Context, in fetch.Querier, t Table) (bool, error) {
 	found, err := fetch.Texts(ctx, in, `SELECT relname::text FROM pg_catalog.pg_class c WHERE oid = to_regclass($1::text) AND relkind = 'r'
 		AND relallvisible > 0.8 * pg_relation_size(oid) / current_setting('block_size')::int
-		AND EXISTS (SELECT FROM pg_catalog.pg_stats WHERE tablename = c.relname AND schemaname::text = ANY (parse_ident(c.relnamespace::regnamespace::text)))`,
-		postgresTraits.Qualify(t))
+		AND EXISTS (SELECT FROM pg_catalog.pg_stats WHERE tablename = $2::text::name)`, postgresTraits.Qualify(t), t.Name)
 	return len(found) > 0, err
 }
 

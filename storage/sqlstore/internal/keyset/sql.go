@@ -16,6 +16,8 @@ type Builder struct {
 	// text and bigint.
 	Opaque bool
 
+	Size int // that the text is expected to have
+
 	text strings.Builder
 	args []any
 }
@@ -23,7 +25,7 @@ type Builder struct {
 // Write appends SQL text.
 func (b *Builder) Write(texts ...string) {
 	if b.text.Cap() == 0 {
-		b.text.Grow(320)
+		b.text.Grow(max(320, b.Size))
 	}
 	for _, text := range texts {
 		b.text.WriteString(text)
