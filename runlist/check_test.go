@@ -99,7 +99,7 @@ func TestABadRowCostsThatRowAlone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHost(t, rewritten(stored(t, letters()...), func(r *storage.Run) {
-				if strings.Contains("fcb", names([]storage.Run{*r})) {
+				if strings.ContainsAny(r.ID.Opaque, "fcb") {
 					spoil(r)
 				}
 			}), runlist.Config{})

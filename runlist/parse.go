@@ -227,9 +227,10 @@ func parseFields(q *query, values []string) error {
 }
 
 func formatFields(q *query) string {
-	if q.Drop&optional == 0 {
+	switch q.Drop & optional {
+	case 0:
 		return ""
-	} else if q.Drop&optional == optional {
+	case optional:
 		return "runId"
 	}
 	return strings.ReplaceAll((optional &^ q.Drop).String(), " ", "")

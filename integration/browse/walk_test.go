@@ -74,9 +74,9 @@ func (w *world) follow(browse http.Handler, p page, backward bool) (page, bool) 
 // fullPages walks to the end and back, and then to and fro with writes between the pages.
 func (w *world) fullPages(browse http.Handler) {
 	query := w.chooseList()
-	p, ok := w.get(browse, query, nil, false, 0), true
+	p := w.get(browse, query, nil, false, 0)
 	for _, backward := range []bool{false, true} {
-		for ok = true; ok; {
+		for ok := true; ok; {
 			p, ok = w.follow(browse, p, backward)
 		}
 	}
