@@ -15,7 +15,7 @@ import (
 
 func checkCommand() *cobra.Command {
 	var config endpoint.Config
-	var asJSON bool
+	var format string
 	cmd := &cobra.Command{
 		Use:   "check --url ROOT",
 		Short: "Test a running host's GET /runs",
@@ -25,20 +25,27 @@ of each rule. It only reads, unless --create is given.
 The bearer token comes from RUNLIST_TOKEN. With a token of another tenant in
 RUNLIST_OTHER_TOKEN, it also tests that tenants are kept apart.`,
 		Example: `  listruns check --url https://host.example
-  listruns check --url http://127.0.0.1:8080 --create build,deploy --json`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return check(cmd, config, asJSON) },
+  listruns check --url http://127.0.0.1:8080 --create build,deploy --format json`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return check(cmd, config, format) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&config.URL, "url", "", "the `URL` of the API's root, below which /runs lies")
 	flags.StringSliceVar(&config.Create, "create", nil, "start up to ten runs of these `workflows`, which lets more rules be tested")
 	flags.DurationVar(&config.Wait, "wait", 5*time.Second, "how long a new run may take to appear")
-	flags.BoolVar(&asJSON, "json", false, "print the outcomes as a JSON array")
+	flags.StringVar(&format, "format", "table", "the `format`: table or json")
+	flags.BoolFunc("json", "the same as --format json", func(string) error { return flags.Set("format", "json") })
+	suggest(cmd, "format", "table", "json")
 	return cmd
 }
 
-func check(cmd *cobra.Command, config endpoint.Config, asJSON bool) error {
+func check(cmd *cobra.Command, config endpoint.Config, format string) error {
 	config.Token, config.OtherToken = token(envToken), token(envOtherToken)
-	switch {
+	config.URL = strings.TrimSuffix(strings.TrimSuffix(config.URL, "/"), "/runs")
+	switch err := refuseLink(config.URL); {
+	case err != nil:
+		return err
+	case format != "table" && format != "json":
+		return usagef("--format %q is not table or json", format)
 	case config.URL == "":
 		return usagef("give the host's address in --url")
 	case config.Token == "":
@@ -50,7 +57,7 @@ func check(cmd *cobra.Command, config endpoint.Config, asJSON bool) error {
 	} else if err := cmd.Context().Err(); err != nil {
 		return err
 	}
-	if asJSON {
+	if format == "json" {
 		err = writeJSON(cmd.OutOrStdout(), results)
 	} else {
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), display.Lines(results.String()))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage/codec"
 )
 
 // parameterFlags has the flag for each parameter of browse and the summary.
@@ -29,6 +30,7 @@ func flagFor(parameter string) string { return "--" + cmp.Or(parameterFlags[para
 type filters struct {
 	cmd      *cobra.Command
 	values   map[string]*[]string // by parameter
+	named    bool                 // the host can be asked for a workflow by its name
 	zoneName string
 	zone     *time.Location // set by query
 }
@@ -46,7 +48,7 @@ func (f *filters) declare(parameter, usage string, values ...string) {
 func newFilters(cmd *cobra.Command) *filters {
 	f := &filters{cmd: cmd, values: map[string]*[]string{}}
 	f.declare("status", "only runs with one of these `statuses`, such as failed,running", statusNames()...)
-	f.declare("workflowId", "only runs of this `workflow`; repeat it for several")
+	f.declare("workflowId", "only runs of this `workflow`, by its id or name; repeat the flag for several")
 	f.declare("workflowName", "the same by `name`, where a workflow's name could be taken for an id")
 	f.declare("label", "only runs with this `label`: NAME:VALUE, NAME for any value, or !NAME for none")
 	f.declare("q", "only runs with this `text` in their id, workflow, labels or error")
@@ -60,10 +62,15 @@ func newFilters(cmd *cobra.Command) *filters {
 
 func statusNames() []string { return strings.Split(filter.AllStatuses.String(), ", ") }
 
+// loadZone reads a zone's name or a fixed offset.
 func loadZone(name string) (*time.Location, error) {
+	if t, err := time.Parse("-07:00", name); err == nil {
+		_, offset := t.Zone()
+		return time.FixedZone(name, offset), nil
+	}
 	zone, err := time.LoadLocation(name)
 	if err != nil || zone == time.Local {
-		return nil, usagef("%q is not the name of a time zone, such as UTC or Europe/Berlin", name)
+		return nil, usagef("%q is not a time zone such as UTC, Europe/Berlin or +09:00", name)
 	}
 	return zone, nil
 }
@@ -86,9 +93,11 @@ func (f *filters) query(now time.Time) (query url.Values, err error) {
 				times[parameter] = t
 				query.Add(parameter, t.UTC().Format(time.RFC3339Nano))
 			case "workflowId":
-				if filter.ValidateWorkflowID(strings.ReplaceAll(value, ",", "")) != nil {
-					query.Add("workflowName", value) // as the table shows it
-					continue
+				if value != "" && filter.ValidateWorkflowID(value) != nil { // a name, as the table shows it
+					if f.named {
+						query.Add("workflowName", value)
+					}
+					value = codec.Workflow().Encode(value)
 				}
 				fallthrough
 			default:
@@ -102,6 +111,22 @@ func (f *filters) query(now time.Time) (query url.Values, err error) {
 		}
 	}
 	return query, nil
+}
+
+// explainEmpty is for a user who may have taken a comma to separate workflows.
+func (f *filters) explainEmpty() {
+	for _, name := range *f.values["workflowId"] {
+		if strings.Contains(name, ",") {
+			warn(f.cmd, "%q was taken as one workflow's name; for several, repeat --workflow.", name)
+		}
+	}
+}
+
+// workflowName returns what people call a workflow. GET /runs sends only its id,
+// in which a host that is built on the library has escaped the name.
+func workflowName(id, name string) string {
+	decoded, _ := codec.Workflow().Decode(id)
+	return cmp.Or(name, decoded, id)
 }
 
 var days = regexp.MustCompile(`^(\d{1,5})([dw])(.*)`)

@@ -28,8 +28,8 @@ func listCommand() *cobra.Command {
 		Long: `List prints a host's runs, newest first, going from page to page by itself.
 The bearer token comes from RUNLIST_TOKEN.
 
-Any OpenWOP host can be filtered by --status and --workflow. The other filters
-need --browse, the address of the richer list of a host built on listruns.`,
+--status and --workflow work with any OpenWOP host. The other filters need
+--browse, the address of the richer list of a host built on listruns.`,
 		Example: `  listruns list --url https://host.example --status failed --limit 20
   listruns list --browse https://host.example/host/example/runs --since 24h --label branch:main
   listruns list --url https://host.example --format csv > runs.csv`,
@@ -57,6 +57,7 @@ func (l *listing) request() (runlist.Request, error) {
 	case l.limit < 0:
 		return runlist.Request{}, usagef("--limit must not be negative")
 	}
+	l.filters.named = l.Browse != ""
 	query, err := l.filters.query(time.Now())
 	if err != nil {
 		return runlist.Request{}, err
@@ -118,8 +119,9 @@ func (l *listing) run(cmd *cobra.Command) error {
 	if listed == 0 && l.format == "table" {
 		warn(cmd, "No runs.")
 	}
-	if skipped > 0 {
-		warn(cmd, "The host passed over %s that it could not read.", display.Count(skipped, "row"))
+	if listed == 0 {
+		l.filters.explainEmpty()
 	}
+	warnOfSkipped(cmd, skipped)
 	return nil
 }

@@ -71,7 +71,7 @@ func tableWriter(out io.Writer, zone *time.Location) pageWriter {
 			if t := when(run); !t.IsZero() {
 				at = t.In(zone).Format(time.DateTime)
 			}
-			table.Row(run.ID.String(), display.Cut(cmp.Or(run.WorkflowName, run.WorkflowID), 48),
+			table.Row(run.ID.String(), display.Cut(workflowName(run.WorkflowID, run.WorkflowName), 48),
 				display.Cut(string(run.Status), 20), at, took(run), display.Cut(details(run), 60))
 		}
 		return table.Flush()
@@ -94,8 +94,11 @@ func took(run *storage.Run) string {
 // details returns the first line of a run's error, or else its labels.
 func details(run *storage.Run) string {
 	if run.Error != nil {
-		line, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(run.Error.Message, run.Error.Code)), "\n")
-		return strings.TrimSpace(line)
+		line, _, more := strings.Cut(strings.TrimSpace(cmp.Or(run.Error.Message, run.Error.Code)), "\n")
+		if more {
+			return strings.TrimSpace(line) + " …"
+		}
+		return line
 	}
 	var labels []string
 	for _, label := range runfile.Labels(run) {

@@ -87,7 +87,7 @@ func TestListTable(t *testing.T) {
 	host := newHost(t)
 	assert.Equal(t, `RUN                    WORKFLOW  STATUS     CREATED (Asia/Tokyo)   TOOK  DETAILS
 acme/0000000000000011  build     completed  2026-03-04 03:00:00   2m45s  branch:夜间, v2
-acme/0000000000000010  deploy    failed     2026-03-03 21:00:00   2m30s  =cmd|\x1b]0;title\a\u009b2J\u202e
+acme/0000000000000010  deploy    failed     2026-03-03 21:00:00   2m30s  =cmd|\x1b]0;title\a\u009b2J\u202e …
 `, succeed(t, "list", "--url", host, "--browse", "/browse", "-n", "2", "--zone", "Asia/Tokyo"))
 	assert.Contains(t, succeed(t, "list", "--url", host), "STARTED (UTC)")
 	assert.Equal(t, outcome{stderr: "No runs.\n"}, listruns(t.Context(), "list", "--url", host, "--status", "paused"))

@@ -31,8 +31,9 @@ func TestMapPrintsAFile(t *testing.T) {
 		create index jobs_list on jobs (org_id, created_at);
 		insert into jobs values (1, 'acme', 'build', 'default', null, 'done', 1772323200000, 1772323260000)`)
 	file := succeed(t, "map", "--table", "JOBS")
-	comment, body, _ := strings.Cut(file, "func Mapping() sqlstore.Table {")
-	assert.Contains(t, comment, "//\tCREATE INDEX")
+	_, body, _ := strings.Cut(file, "func Mapping() sqlstore.Table {")
+	body, optional, _ := strings.Cut(body, "\n// These indexes are optional")
+	assert.Contains(t, optional, "//\tCREATE INDEX")
 	assert.Equal(t, `
 	return sqlstore.Table{
 		Dialect:    sqlstore.SQLite,
@@ -115,6 +116,10 @@ func TestMapGuesses(t *testing.T) {
 			insert into runs select n, 'w', 'done', strftime('%Y-%m-%dT%H:%M:%fZ', 1772323200 + n, 'unixepoch')
 				from (with recursive s (n) as (select 1 union all select n + 1 from s where n <= 100000) select n from s)`,
 			"", []string{`TimeLayout: "2006-01-02T15:04:05.000Z"`, `"cancelled": filter.Cancelled`},
+		},
+		"a misspelled status": {
+			`create table runs (id integer primary key, status text, enqueued_at datetime); insert into runs values (1, 'done', '2026-03-01 00:00:00')`,
+			"--statuses dnoe=failed", []string{`No row that was read has "dnoe"`, `ID: "id", CreatedAt: "enqueued_at"`},
 		},
 		"flags": {
 			plain + `, a text, b text, n integer, queue text, args text)`,

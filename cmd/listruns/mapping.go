@@ -32,7 +32,9 @@ func (m *mappingFlags) connect(ctx context.Context) (*source.DB, []*source.Table
 		return nil, nil, usagef("give the database in --db or %s, as sqlite:PATH, a postgres:// URL or a mysql:// URL", envDB)
 	}
 	db, err := source.Open(ctx, address)
-	if err != nil {
+	if errors.Is(err, source.ErrScheme) || errors.Is(err, source.ErrURL) {
+		return nil, nil, usageError{err}
+	} else if err != nil {
 		return nil, nil, err
 	}
 	tables, err := db.Tables(ctx)

@@ -51,7 +51,7 @@ func (m *mappingFlags) declare(cmd *cobra.Command) {
 	})
 	flags.StringVar(&g.TimeLayout, "time-layout", "", "the `layout` of times that are text, as in Go: '2006-01-02 15:04:05'")
 	flags.Func("zone", "the `zone` of stored times that name none, such as UTC, Asia/Tokyo or +09:00", func(s string) (err error) {
-		g.Zone, err = storedZone(s)
+		g.Zone, err = loadZone(s)
 		return err
 	})
 	flags.StringVar(&g.Workflow, "workflow", "", "the workflow, as `SQL`")
@@ -91,13 +91,4 @@ func (m *mappingFlags) addStatuses(pairs string) (err error) {
 		}
 	}
 	return nil
-}
-
-// storedZone reads a zone's name or a fixed offset, either of which a database may go by.
-func storedZone(s string) (*time.Location, error) {
-	if t, err := time.Parse("-07:00", s); err == nil {
-		_, offset := t.Zone()
-		return time.FixedZone(s, offset), nil
-	}
-	return loadZone(s)
 }

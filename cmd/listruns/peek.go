@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/listruns/listruns/cmd/listruns/internal/display"
 	"github.com/listruns/listruns/cmd/listruns/internal/guess"
 	"github.com/listruns/listruns/cmd/listruns/internal/peek"
 	"github.com/listruns/listruns/cmd/listruns/internal/source"
@@ -66,7 +67,9 @@ func servePeek(cmd *cobra.Command, flags *mappingFlags, addr string, timeout tim
 	}
 	config := peek.Config{
 		Title: m.source.String(), Token: rand.Text(), TenantColumns: m.Table.Tenant, TenantCodec: m.store.Codecs().Tenant,
-		Logger: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)), Timeout: timeout, MissingIndex: m.orderIndex,
+		Logger:  slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError})),
+		Warn:    func(problem string) { warn(cmd, "warning: %s", display.Line(problem)) },
+		Timeout: timeout, MissingIndex: m.orderIndex,
 	}
 	if config.Tenants, config.AllTenants, err = m.tenants(ctx); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/listruns/listruns/cmd/listruns/internal/display"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/runlist/client"
 )
@@ -23,6 +24,20 @@ const (
 
 func token(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }
 
+// refuseLink is for the link that peek prints, pasted as an address.
+func refuseLink(address string) error {
+	if strings.Contains(address, "?token=") {
+		return usagef("leave ?token=… off the address, and put that token in %s", envToken)
+	}
+	return nil
+}
+
+func warnOfSkipped(cmd *cobra.Command, rows int) {
+	if rows > 0 {
+		warn(cmd, "The host passed over %s that it could not read.", display.Count(rows, "row"))
+	}
+}
+
 // remote is how list and summary reach a host.
 type remote struct{ client.Config }
 
@@ -34,6 +49,9 @@ func (r *remote) declare(cmd *cobra.Command) {
 func (r *remote) connect(cmd *cobra.Command, beforeWarning func()) (*client.Client, error) {
 	if r.Timeout <= 0 {
 		return nil, usagef("--timeout must be more than 0")
+	}
+	if err := refuseLink(r.URL + r.Browse + r.Summary); err != nil {
+		return nil, err
 	}
 	r.Token = token(envToken)
 	r.OnRetry = func(busy *client.Error, wait time.Duration) {
@@ -52,8 +70,8 @@ func (r *remote) explain(err error, where string) error {
 	if lacking, ok := errors.AsType[*runlist.RequestError](err); ok && lacking.Field == "" {
 		return usageError{err}
 	} else if ok {
-		return usagef("%s needs --browse, the address of the host's browse list; GET /runs filters only by --status and a workflow's id",
-			strings.Replace(flagFor(lacking.Field), "--workflow-name", "a workflow's name", 1))
+		return usagef("%s needs --browse, the address of the host's browse list; without it there are only --status and --workflow",
+			flagFor(lacking.Field))
 	}
 	refusal, _ := errors.AsType[*client.Error](err)
 	var advice string

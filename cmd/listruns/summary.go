@@ -17,6 +17,7 @@ import (
 	"github.com/listruns/listruns/cmd/listruns/internal/display"
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/runlist/client"
 )
 
 type summarizing struct {
@@ -39,7 +40,9 @@ RUNLIST_TOKEN.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
 	}
 	cmd.Flags().StringVar(&s.Summary, "url", "", "the `URL` of the host's summary, or of the browse list that it lies below")
+	cmd.Flags().StringVar(&s.Browse, "browse", "", "the `URL` of the host's browse list, or its path on the host of --url, as for list")
 	s.filters = newFilters(cmd)
+	s.filters.named = true
 	s.filters.declare("by", "the `groups` to count: status, workflow or label:NAME (default status,workflow)", "status", "workflow", "label:")
 	s.filters.declare("bucket", "the chart's `step`: minute, hour or day (default by --since)", "minute", "hour", "day")
 	cmd.Flags().StringVar(&s.format, "format", "table", "the `format`: table or json")
@@ -110,12 +113,16 @@ func (s *summarizing) addBuckets(query url.Values, now time.Time) {
 
 func (s *summarizing) run(cmd *cobra.Command) error {
 	switch {
-	case s.Summary == "":
+	case s.Summary == "" && s.Browse == "":
 		return usagef("give the address of the host's summary in --url")
+	case strings.IndexAny(s.filters.zoneName, "+-") == 0:
+		return usagef("--zone must be a name such as Asia/Tokyo here, since the host draws the chart's days and knows zones only by name")
 	case s.format != "table" && s.format != "json":
 		return usagef("--format %q is not table or json", s.format)
 	}
-	if last := path.Base(s.Summary); last == "runs" || last == "browse" { // the address that list takes
+	if s.Browse != "" {
+		s.URL, s.Summary = s.Summary, ""
+	} else if last := path.Base(s.Summary); last == "runs" || last == "browse" { // the address that list takes
 		s.Browse, s.Summary = s.Summary, ""
 	}
 	requests, err := s.requests(time.Now())
@@ -126,19 +133,23 @@ func (s *summarizing) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	answers := make([]runlist.Summary, len(requests))
+	answers := make([]client.Summary, len(requests))
 	for i, req := range requests {
 		if answers[i], err = host.Summarize(cmd.Context(), req); err != nil {
 			return s.explain(err, "--url takes the whole address of the summary, such as https://host.example/host/example/runs/summary.")
 		}
+	}
+	warnOfSkipped(cmd, answers[0].Skipped)
+	if answers[0].Total == 0 {
+		s.filters.explainEmpty()
 	}
 	if s.format == "json" {
 		return writeJSON(cmd.OutOrStdout(), answers[0])
 	}
 	var text strings.Builder
 	last := len(requests) - 1
-	writeCounts(&text, answers[0], requests[0].By)
-	writeChart(&text, answers[last], requests[last].Bucket, s.filters.zone)
+	writeCounts(&text, answers[0].Summary, requests[0].By)
+	writeChart(&text, answers[last].Summary, requests[last].Bucket, s.filters.zone)
 	_, err = io.WriteString(cmd.OutOrStdout(), text.String())
 	return err
 }

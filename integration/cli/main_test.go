@@ -103,7 +103,7 @@ func startPeek(t testing.TB, args ...string) (p peek) {
 	t.Cleanup(func() {
 		_ = cmd.Wait() // its error is the context's
 		assert.Zero(t, cmd.ProcessState.ExitCode(), stderr.String())
-		assert.NotContains(t, stderr.String(), "level=WARN", "the engine met a row that it could not list whole")
+		assert.NotContains(t, stderr.String(), "warning:", "the engine met a row that it could not list whole")
 	})
 	_, err = fmt.Fscanf(bufio.NewReader(stdout), "listening on %s\nopen %s\n", &p.root, &p.link)
 	require.NoError(t, err)

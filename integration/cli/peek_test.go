@@ -19,7 +19,7 @@ import (
 
 var jobs = []string{
 	`create table jobs (id integer primary key, org varchar(40) not null, kind varchar(40) not null, state varchar(20) not null, created_at bigint not null)`,
-	`insert into jobs values (1, 'acme', 'build', 'done', 1772323200), (2, 'acme', 'build', 'failed', 1772323201), (3, '<b>Ёж & Co', 'secret-plan', 'done', 1772323202)`,
+	`insert into jobs values (1, 'acme', 'build', 'done', 1772323200), (2, 'acme', 'build', 'failed', 1772323201), (3, '<b>Ёж & Co', 'secret-plan, полный', 'done', 1772323202)`,
 }
 
 func get(t testing.TB, browser *http.Client, address string) (status int, body string) {
@@ -59,7 +59,14 @@ func TestPeekFromItsLinkToATenantsPage(t *testing.T) {
 
 	t.Setenv("RUNLIST_TOKEN", p.token)
 	assert.Equal(t, 1, strings.Count(listruns(t, "list", "--url", p.root, "--status", "failed", "--format", "json").Stdout, "\n"))
-	checked := listruns(t, "check", "--url", p.root+"/t/acme")
+	odd := p.root + "/t/" + url.PathEscape("<b>Ёж & Co")
+	for flag, address := range map[string]string{"--url": odd, "--browse": odd + "/browse"} {
+		assert.Contains(t, listruns(t, "list", flag, address, "--workflow", "secret-plan, полный").Stdout, "  secret-plan, полный  ", flag)
+	}
+	assert.Contains(t, listruns(t, "list", "--url", p.root, "--workflow", "build,deploy").Stderr, "repeat --workflow")
+	assert.Contains(t, listruns(t, "summary", "--url", p.root, "--browse", "/browse").Stdout, "2 runs")
+	assert.Contains(t, listruns(t, "list", "--url", p.link).Stderr, "RUNLIST_TOKEN")
+	checked := listruns(t, "check", "--url", p.root+"/t/acme/runs", "--format", "json")
 	assert.Zero(t, checked.Exit, checked.Stdout)
 
 	reader, writer, err := os.Pipe()

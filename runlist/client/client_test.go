@@ -155,7 +155,7 @@ func TestWalksAsTheEngineDoes(t *testing.T) {
 	require.NoError(t, err)
 	summary, err := browse.Summarize(t.Context(), counts)
 	require.NoError(t, err)
-	assert.Equal(t, wantSummary, summary)
+	assert.Equal(t, wantSummary, summary.Summary)
 }
 
 func TestMistakes(t *testing.T) {
@@ -172,6 +172,13 @@ func TestMistakes(t *testing.T) {
 	assert.ErrorIs(t, err, tenant.ErrMismatch)
 	_, err = c.List(t.Context(), runlist.Request{Filter: filter.Filter{Statuses: filter.Statuses("faild")}})
 	assert.ErrorAs(t, err, new(*runlist.RequestError))
+
+	for _, req := range []runlist.SummaryRequest{
+		{Zone: time.FixedZone("", 3*3600)}, {Zone: time.FixedZone("CET", 3600)}, {Zone: time.Local}, {Top: 5}, {Span: filter.Range{Since: start}},
+	} {
+		_, err = c.Summarize(t.Context(), req)
+		assert.ErrorAs(t, err, new(*runlist.RequestError))
+	}
 
 	wrong := newClient(t, client.Config{URL: host.URL, Browse: "/api/runs", Summary: "/api/runs"})
 	_, err = wrong.List(t.Context(), runlist.Request{Order: runlist.Oldest})

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 )
 
@@ -86,6 +87,12 @@ func read(resp *http.Response, limit int64) ([]byte, error) {
 		}
 	}
 	return nil, fmt.Errorf("%w: over %d bytes", ErrTooLarge, limit)
+}
+
+// skipped returns how many unreadable rows a host says that it passed over.
+func skipped(header http.Header) int {
+	n, _ := strconv.Atoi(header.Get("Listruns-Skipped")) // 0 if there is no such header
+	return n
 }
 
 // failed says which request gave err.

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
@@ -63,7 +62,7 @@ func (c *Client) page(ctx context.Context, query url.Values) (page Page, err err
 	if err != nil {
 		return page, err
 	}
-	page.Skipped, _ = strconv.Atoi(header.Get("Listruns-Skipped"))
+	page.Skipped = skipped(header)
 	if err := page.parse(body); err != nil {
 		return page, err
 	}

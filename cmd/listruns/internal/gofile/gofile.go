@@ -29,16 +29,18 @@ func Format(p *guess.Proposal, order []string, indexes []sqlstore.Suggestion) ([
 	if order != nil {
 		f.index("Without this index each page reads the whole table. Add it before you serve, and set Indexes to OneIndex:", order)
 	}
-	for _, index := range indexes {
-		if !slices.Equal(index.Statements, order) {
-			f.index("Optional, to speed up "+index.For+":", index.Statements)
-		}
-	}
 	f.printf("func Mapping() sqlstore.Table {\n")
 	zone := f.zone(p.Table.Zone)
 	f.printf("return sqlstore.Table{\n")
 	f.fields(&p.Table, zone)
-	f.printf("}\n}\n")
+	f.printf("}\n}\n\n")
+	indexes = slices.DeleteFunc(slices.Clone(indexes), func(s sqlstore.Suggestion) bool { return slices.Equal(s.Statements, order) })
+	if len(indexes) > 0 {
+		f.comment("These indexes are optional. Each speeds up one kind of request.")
+	}
+	for _, index := range indexes {
+		f.index("For "+index.For+":", index.Statements)
+	}
 
 	head := "package main\n\nimport (\n"
 	if f.imports["time"] {

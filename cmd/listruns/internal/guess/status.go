@@ -109,6 +109,11 @@ func (g *guesser) mapStatuses(c *source.Column) {
 	values := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(declared, maps.Keys(seen)))))
 	slices.SortStableFunc(values, func(a, b string) int { return seen[b].rows - seen[a].rows })
 
+	for _, given := range slices.Sorted(maps.Keys(g.given.Statuses)) {
+		if len(values) > 0 && !slices.Contains(values, given) {
+			g.doubt("Statuses", "No row that was read has %q, which --statuses names; the values found are %s.", given, strings.Join(values, ", "))
+		}
+	}
 	statuses := map[string]filter.Status{}
 	maps.Copy(statuses, g.given.Statuses)
 	var unknown, unsure []string

@@ -18,12 +18,12 @@ func at(events string) string {
 }
 
 var (
-	createdNames  = words(at(`created?|creation|inserted|insert|c`), at(`submitted|submit|submission|added|requested|received`))
+	createdNames  = words(at(`created?|creation|inserted|insert|c`), at(`submitted|submit|submission|added|requested|received|enqueued`))
 	startedNames  = words(at(`started|start|begin|began`), at(`attempted|performed|executed|processed|locked`))
 	finishedNames = words(at(`finished|finish|completed|complete|completion|finali[sz]ed`), at(`ended|end|stopped|stop|closed?|done`))
 
 	// If a table has no creation time, one of these is the next best.
-	standInNames = words(at(`enqueued|queued|triggered|launched|launch`), at(`started|start|begin|began`),
+	standInNames = words(at(`queued|triggered|launched|launch`), at(`started|start|begin|began`),
 		at(`scheduled|execution|logical|run|fired?`), `time|timestamp|ts|date|at`)
 )
 

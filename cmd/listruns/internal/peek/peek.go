@@ -4,10 +4,12 @@ package peek
 
 import (
 	"cmp"
+	"context"
 	"crypto/subtle"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/listruns/listruns/cursor"
@@ -22,6 +24,7 @@ import (
 type Config struct {
 	Title, Token string
 	Logger       *slog.Logger
+	Warn         func(problem string) // is told once of each row that cannot be listed whole
 
 	// Tenants are the stored values of the tenants to offer, and AllTenants says
 	// that there are no others. Without TenantColumns there is one, which is its own name.
@@ -40,6 +43,9 @@ type site struct {
 	Config
 	mux   *http.ServeMux
 	first string // the tenant at the top
+
+	mu     sync.Mutex
+	warned map[string]bool
 }
 
 // New returns the site. A tenant's page is at /t/TENANT/, with runs, browse and
@@ -49,7 +55,7 @@ func New(store storage.Storage, c Config) (http.Handler, error) {
 	if c.TenantColumns == nil {
 		c.TenantCodec = codec.Verbatim()
 	}
-	s := &site{c, http.NewServeMux(), "default"}
+	s := &site{Config: c, mux: http.NewServeMux(), first: "default", warned: map[string]bool{}}
 	if len(c.Tenants) > 0 {
 		s.first = c.TenantCodec.Encode(c.Tenants[0])
 	}
@@ -58,7 +64,7 @@ func New(store storage.Storage, c Config) (http.Handler, error) {
 		return nil, err
 	}
 	engine, err := runlist.New(store, runlist.Config{
-		Keys: keys, Authenticate: s.authenticate, Logger: c.Logger, Timeout: c.Timeout, MaxPageSize: 1000,
+		Keys: keys, Authenticate: s.authenticate, Observe: s.observe, Logger: c.Logger, Timeout: c.Timeout, MaxPageSize: 1000,
 	})
 	if err != nil {
 		return nil, err
@@ -107,6 +113,20 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mux.ServeHTTP(w, r)
 }
 
+func (s *site) observe(_ context.Context, ev runlist.Event) {
+	const most = 200
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, warning := range ev.Warnings {
+		if problem := warning.Error(); !s.warned[problem] && len(s.warned) < most {
+			s.warned[problem] = true
+			if s.Warn(problem); len(s.warned) == most {
+				s.Warn("further problems are not shown")
+			}
+		}
+	}
+}
+
 // guard tells a viewer without the token where to get it.
 func (s *site) guard(page http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -137,7 +157,11 @@ func (s *site) authenticate(r *http.Request) (runlist.Caller, error) {
 	if !s.admits(r) {
 		return runlist.Caller{}, runlist.ErrUnauthenticated
 	}
-	id, err := tenant.Parse(cmp.Or(r.PathValue("tenant"), s.first))
+	name := cmp.Or(r.PathValue("tenant"), s.first)
+	if !tenant.ID(name).Valid() { // then it is the stored value
+		name = s.TenantCodec.Encode(name)
+	}
+	id, err := tenant.Parse(name)
 	if err != nil {
 		return runlist.Caller{}, runlist.ErrForbidden
 	}

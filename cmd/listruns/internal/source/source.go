@@ -30,10 +30,10 @@ type DB struct {
 	dialect *dialect
 }
 
-// No error quotes an address, which may hold a password.
+// The errors for a malformed address. No error quotes an address, which may hold a password.
 var (
-	errScheme = errors.New("the database must be sqlite:PATH, postgres://USER:PASSWORD@HOST/NAME or mysql://USER:PASSWORD@HOST/NAME")
-	errURL    = errors.New("the database's URL is not of the form SCHEME://USER:PASSWORD@HOST:PORT/NAME.\n" +
+	ErrScheme = errors.New("the database must be sqlite:PATH, postgres://USER:PASSWORD@HOST/NAME or mysql://USER:PASSWORD@HOST/NAME")
+	ErrURL    = errors.New("the database's URL is not of the form SCHEME://USER:PASSWORD@HOST:PORT/NAME.\n" +
 		"In a user or password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25")
 )
 
@@ -51,7 +51,7 @@ func Open(ctx context.Context, address string) (db *DB, err error) {
 		db.dialect = &mysqlDialect
 		db.pool, err = openMySQL(address)
 	default:
-		err = errScheme
+		err = ErrScheme
 	}
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func openSQLite(path string) (*sql.DB, error) {
 func parseURL(address string) (*url.URL, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Opaque != "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") || u.Fragment != "" {
-		return nil, errURL
+		return nil, ErrURL
 	}
 	return u, nil
 }
