@@ -29,6 +29,7 @@ func Select(q *storage.Query) Selection {
 		switch t := term.(type) {
 		case filter.Workflows:
 			// A workflow's name is its id here, so a name that is no id selects nothing.
+			// The empty one keeps the list from being nil.
 			ids := slices.DeleteFunc(slices.Concat([]string{""}, t.IDs, t.Names), func(id string) bool {
 				return filter.ValidateWorkflowID(id) != nil || q.Filter.WorkflowID != "" && id != q.Filter.WorkflowID
 			})

@@ -100,9 +100,9 @@ func indexRuns(ctx context.Context, db *conn.DB, s conn.Session, c Config) error
 	if err == nil {
 		err = execAll(ctx, s, statements)
 	}
-	tables, within := newTables(db, c), func(_ context.Context, fn func(conn.Session) error) error { return fn(s) }
+	tables := newTables(db, c)
 	if useIndexes(tables, c, indexes, sources); err == nil {
-		err = tables.RepairRuns(ctx, within, new(runs.Repairs))
+		err = tables.RepairRuns(ctx, s, new(runs.Repairs))
 	}
 	if err == nil {
 		statements, err = f.guardRuns(ctx, s, c)
@@ -113,7 +113,7 @@ func indexRuns(ctx context.Context, db *conn.DB, s conn.Session, c Config) error
 	if err != nil {
 		return err
 	}
-	return tables.RepairCounts(ctx, within, new(runs.Repairs))
+	return tables.RepairCounts(ctx, s, new(runs.Repairs))
 }
 
 func execAll(ctx context.Context, s conn.Session, statements []string) error {

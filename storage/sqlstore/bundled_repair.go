@@ -21,12 +21,12 @@ type Repairs struct {
 // other writers wait while one tenant's runs are counted.
 func (s *Store) Repair(ctx context.Context) (Repairs, error) {
 	var r runs.Repairs
-	err := s.tables.RepairRuns(ctx, s.db.Write, &r)
+	err := s.tables.RepairRuns(ctx, nil, &r)
 	if err == nil {
 		err = s.tables.RepairLabels(ctx, &r)
 	}
 	if err == nil {
-		err = s.tables.RepairCounts(ctx, s.db.Write, &r)
+		err = s.tables.RepairCounts(ctx, nil, &r)
 	}
 	return Repairs(r), wrap("repair", err)
 }

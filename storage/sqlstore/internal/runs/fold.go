@@ -44,12 +44,12 @@ func (t *Tables) foldApart(ctx context.Context, dues []due) {
 			if more, err = t.lockCounts(ctx, in, t.Flavor.tryLock); !more {
 				return err
 			}
-			for left := true; len(dues) > 0; dues = dues[1:] {
-				if left, err = t.fold(ctx, in, dues[0]); left || err != nil {
-					break
+			for ; len(dues) > 0; dues = dues[1:] {
+				if left, err := t.fold(ctx, in, dues[0]); left || err != nil {
+					return err
 				}
 			}
-			return err
+			return nil
 		})
 		more = more && err == nil
 	}
@@ -65,7 +65,7 @@ func (t *Tables) foldBeside(ctx context.Context, dues []due) {
 	}
 }
 
-// lockCounts reports whether a statement of the flavor has made in the only writer of counts.
+// lockCounts runs the flavor's lock or tryLock, and reports whether in may now write counts.
 func (t *Tables) lockCounts(ctx context.Context, in conn.Session, statement string) (locked bool, err error) {
 	if statement == "" {
 		return true, nil

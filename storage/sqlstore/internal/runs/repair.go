@@ -6,10 +6,12 @@ import (
 	"hash/maphash"
 	"math"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/stored"
+	"github.com/listruns/listruns/storage/sqlstore/internal/bulk"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/rollup"
 	"github.com/listruns/listruns/tenant"
@@ -20,32 +22,51 @@ type Repairs struct {
 	Runs, Labels, Counts, Damaged int
 }
 
-// A Transact runs fn in a transaction that may write.
-type Transact func(ctx context.Context, fn func(conn.Session) error) error
-
-// RepairRuns derives all the other columns of each run, and its labels, from its
-// encoded value. It does so a part at a time, in bounded memory.
-func (t *Tables) RepairRuns(ctx context.Context, transact Transact, r *Repairs) (err error) {
-	for after := new(tenant.RunID); after != nil && err == nil; {
-		err = transact(ctx, func(in conn.Session) error {
-			if err := t.steady(ctx, in); err != nil {
-				return err
-			}
-			keys, err := t.keysAfter(ctx, in, *after)
-			if err != nil || len(keys) == 0 {
-				after = nil
-				return err
-			}
-			last := keys[len(keys)-1]
-			after = &tenant.RunID{Tenant: tenant.ID(last[0].(string)), Opaque: last[1].(string)}
-			return t.repairRuns(ctx, in, keys, r)
-		})
+// within runs fn in tx, or if that is nil in a transaction of its own.
+func (t *Tables) within(ctx context.Context, tx conn.Session, fn func(conn.Session) error) error {
+	if tx != nil {
+		return fn(tx)
 	}
-	return err
+	return t.DB.Write(ctx, fn)
 }
 
-// keysAfter returns those of as many runs as are worth holding at once.
-func (t *Tables) keysAfter(ctx context.Context, in conn.Session, after tenant.RunID) (keys [][]any, err error) {
+// RepairRuns derives all the other columns of each run, and its labels, from its
+// encoded value. It does so a part at a time, in bounded memory. If tx is nil, it
+// locks only the parts in which it has seen a fault.
+func (t *Tables) RepairRuns(ctx context.Context, tx conn.Session, r *Repairs) error {
+	for after := (tenant.RunID{}); ; {
+		keys, err := t.keysAfter(ctx, tx, &after)
+		if err != nil || len(keys) == 0 {
+			return err
+		}
+		var f findings
+		sound := false
+		if tx == nil {
+			if f, err = t.examine(ctx, nil, keys, ""); err == nil && f.wrong == nil {
+				sound, err = t.hasLabels(ctx, f.labels)
+			}
+		}
+		if err == nil && !sound {
+			err = t.within(ctx, tx, func(in conn.Session) (err error) {
+				if f, err = t.examine(ctx, in, keys, t.Flavor.forUpdate); err == nil {
+					_, err = t.upsert(f.wrong, "").Run(ctx, t.DB, in)
+				}
+				if err != nil {
+					return err
+				}
+				missing, err := f.labels.Run(ctx, t.DB, in)
+				r.Runs, r.Labels = r.Runs+len(f.wrong), r.Labels+missing
+				return err
+			})
+		}
+		if r.Damaged += f.damaged; err != nil {
+			return err
+		}
+	}
+}
+
+// keysAfter returns those of as many runs as are worth holding at once, and moves after on.
+func (t *Tables) keysAfter(ctx context.Context, in conn.Session, after *tenant.RunID) (keys [][]any, err error) {
 	const maxBytes = 4 << 20
 	b := t.statement("SELECT tenant, id, length(run) FROM ", t.Runs, " WHERE (tenant, id) > (", text(after.Tenant), ", ", text(after.Opaque),
 		") ORDER BY tenant, id LIMIT 512")
@@ -54,44 +75,51 @@ func (t *Tables) keysAfter(ctx context.Context, in conn.Session, after tenant.Ru
 	err = t.each(ctx, in, b, []any{&owner, &id, &size}, func() {
 		if total < maxBytes {
 			keys, total = append(keys, []any{owner, id}), total+size
+			*after = tenant.RunID{Tenant: tenant.ID(owner), Opaque: id}
 		}
 	})
 	return keys, err
 }
 
-func (t *Tables) repairRuns(ctx context.Context, in conn.Session, keys [][]any, r *Repairs) error {
-	var wrong []stored.Row
+// findings are about some runs.
+type findings struct {
+	wrong   []stored.Row // as they should be
+	labels  *bulk.Insert // of all that they should have
+	damaged int
+}
+
+func (t *Tables) examine(ctx context.Context, in conn.Session, keys [][]any, lock string) (f findings, err error) {
 	var key stored.Row
 	var rest [11]any // from the column error on
-	labels := t.newLabels()
+	f.labels = t.newLabels()
 	dest := []any{
 		&key.ID.Tenant, &key.ID.Opaque, &key.Created, &key.WorkflowID, &key.Status,
 		&rest[0], &rest[1], &rest[2], &rest[3], &key.Encoded, &rest[5], &rest[6], &rest[7], &rest[8], &rest[9], &rest[10],
 	}
-	b := t.statement("SELECT "+keyColumns+", "+mainColumns+", "+largeColumns+" FROM ", t.byKeys(keys, t.Flavor.forUpdate))
-	err := t.each(ctx, in, b, dest, func() {
+	b := t.statement("SELECT "+keyColumns+", "+mainColumns+", "+largeColumns+" FROM ", t.byKeys(keys, lock))
+	err = t.each(ctx, in, b, dest, func() {
 		row, sound := derive(&key)
 		if !sound {
-			if r.Damaged++; rest[2] != nil { // it has labels
+			if f.damaged++; rest[2] != nil { // it has labels
 				return // its columns may be all that is left of it
 			}
 		}
 		rest[4] = key.Encoded
 		have := append([]any{string(key.ID.Tenant), key.ID.Opaque, key.Created, key.WorkflowID, string(key.Status)}, rest[:]...)
 		if !reflect.DeepEqual(have, appendValues(nil, &row, true)) {
-			wrong = append(wrong, row)
+			f.wrong = append(f.wrong, row)
 		}
-		addLabels(labels, &row, nil)
+		addLabels(f.labels, &row, nil)
 	})
-	if err == nil {
-		_, err = t.upsert(wrong, "").Run(ctx, t.DB, in)
-	}
-	if err != nil {
-		return err
-	}
-	missing, err := labels.Run(ctx, t.DB, in)
-	r.Runs, r.Labels = r.Runs+len(wrong), r.Labels+missing
-	return err
+	return f, err
+}
+
+// hasLabels reports whether an insert of labels would add none.
+func (t *Tables) hasLabels(ctx context.Context, labels *bulk.Insert) (bool, error) {
+	rows, found := slices.Collect(slices.Chunk(labels.Args, 4)), 0
+	_, err := t.one(ctx, nil, t.statement("SELECT count(*) FROM ", t.list(rows), t.lookUp(t.Labels, "("+labelColumns+") = (",
+		t.field(0, "text"), ", ", t.field(1, "text"), ", ", t.field(2, "bigint"), ", ", t.field(3, "text"), ")")), &found)
+	return found == len(rows), err
 }
 
 // derive returns the row that an encoded run should have. If that is damaged, the
@@ -142,10 +170,10 @@ func (t *Tables) RepairLabels(ctx context.Context, r *Repairs) error {
 	return nil
 }
 
-// RepairCounts counts each tenant's runs anew.
-func (t *Tables) RepairCounts(ctx context.Context, transact Transact, r *Repairs) (err error) {
+// RepairCounts counts each tenant's runs anew. tx may be nil.
+func (t *Tables) RepairCounts(ctx context.Context, tx conn.Session, r *Repairs) (err error) {
 	for next := (sql.NullString{Valid: true}); next.Valid && err == nil; {
-		err = transact(ctx, func(in conn.Session) error {
+		err = t.within(ctx, tx, func(in conn.Session) error {
 			if _, err := t.lockCounts(ctx, in, t.Flavor.lock); err != nil {
 				return err
 			}

@@ -1,12 +1,10 @@
 package runs
 
 import (
-	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/listruns/listruns/filter"
@@ -107,36 +105,4 @@ func finishTime(key string) (time.Time, error) {
 		return time.Time{}, errors.New("a run's finished_at is damaged")
 	}
 	return time.Unix(int64(binary.BigEndian.Uint64(b))-finishBias, int64(binary.BigEndian.Uint32(b[8:]))).UTC(), nil
-}
-
-// labelKey returns name:value, or name:# and the value in base64 unless that is
-// plain. So a key is ASCII, which every database can hold, and has no space or
-// quote, so that SQL can split and search a run's keys.
-func labelKey(p filter.Pair) string {
-	if strings.ContainsFunc(p.Value, func(r rune) bool { return r <= '#' || r == '\\' || r > '~' }) {
-		return p.Name + ":#" + base64.RawURLEncoding.EncodeToString([]byte(p.Value))
-	}
-	return p.Name + ":" + p.Value
-}
-
-// labelOf is the inverse of labelKey.
-func labelOf(key string) filter.Pair {
-	name, value, _ := strings.Cut(key, ":")
-	if encoded, ok := strings.CutPrefix(value, "#"); ok {
-		if decoded, err := base64.RawURLEncoding.DecodeString(encoded); err == nil {
-			value = string(decoded)
-		}
-	}
-	return filter.Pair{Name: name, Value: value}
-}
-
-// joinLabels returns the column labels: their keys, with a space on both sides of each.
-func joinLabels(labels []filter.Pair) string {
-	var b strings.Builder
-	for _, p := range labels {
-		b.WriteByte(' ')
-		b.WriteString(labelKey(p))
-	}
-	b.WriteByte(' ')
-	return b.String()
 }

@@ -2,15 +2,14 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage/sqlstore/internal/bulk"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
-	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -102,8 +101,8 @@ func (w *Writer) putGuarded(ctx context.Context, batch stored.RunBatch) error {
 		guard += " AND (excluded.status IN " + finished + " OR old_row.status NOT IN " + finished + ")"
 	}
 	upsert := w.upsert(batch.Rows, guard)
-	for check := batch.Repeats(); ; check = true { // again if what was in the way has gone since
-		if check {
+	for attempt := range 4 { // another if what was in the way has been deleted or reopened since
+		if attempt > 0 || batch.Repeats() {
 			if _, err := w.Check(ctx, w.In, batch); err != nil {
 				return err
 			}
@@ -112,6 +111,7 @@ func (w *Writer) putGuarded(ctx context.Context, batch stored.RunBatch) error {
 			return err
 		}
 	}
+	return errors.New("the database passes over a run, though nothing stored is in its way")
 }
 
 // putAndIndex writes the labels and the changes of the counts too. It is for the
@@ -174,85 +174,6 @@ func (w *Writer) widenCache(ctx context.Context) (restore func(), err error) {
 	return func() {
 		_, _ = w.In.ExecContext(context.WithoutCancel(ctx), "PRAGMA cache_size = "+strconv.Itoa(size)) // it reads no file
 	}, err
-}
-
-// A labelRow says that a run has a label.
-type labelRow struct {
-	run     tenant.RunID
-	key     string
-	created int64
-}
-
-const labelColumns = "run_tenant, label, run_created_at, run_id"
-
-func (l labelRow) values() sqltext.Cond {
-	return sqlOf("(", text(l.run.Tenant), ", ", text(l.key), ", ", l.created, ", ", text(l.run.Opaque), ")")
-}
-
-func (l labelRow) is() sqltext.Cond { return sqlOf("("+labelColumns+") = ", l.values()) }
-
-func (t *Tables) newLabels() *bulk.Insert {
-	x := &bulk.Insert{Table: t.Labels, Columns: labelColumns, Tail: "ON CONFLICT DO NOTHING"}
-	if t.Flavor.labelRow != "" {
-		x.Columns, x.Row, x.Width = labelColumns+", run_row", t.Flavor.labelRow, 4
-	}
-	return x
-}
-
-// addLabels adds those of a run that it did not have.
-func addLabels(labels *bulk.Insert, r *stored.Row, had []filter.Pair) {
-	for _, p := range r.Labels {
-		if !slices.Contains(had, p) {
-			labels.Args = append(labels.Args, string(r.ID.Tenant), labelKey(p), r.Created, r.ID.Opaque)
-		}
-	}
-}
-
-// Check returns the error with which a batch would be refused, and for each of
-// its rows the keys and labels of the one that it would replace, or nil.
-func (t *Tables) Check(ctx context.Context, in conn.Session, batch stored.RunBatch) ([]*stored.Row, error) {
-	olds := make([]*stored.Row, len(batch.Rows))
-	for from := 0; from < len(olds); from += 1024 {
-		var keys [][]any
-		for i := from; i < min(from+1024, len(olds)); i++ {
-			keys = append(keys, []any{batch.Rows[i].ID.Tenant, batch.Rows[i].ID.Opaque, i})
-		}
-		var i int
-		var old stored.Row
-		var labels string
-		b := t.statement("SELECT ", t.field(2, "bigint"), ", created_at, workflow_id, status, labels FROM ", t.byKeys(keys, ""))
-		err := t.each(ctx, in, b, []any{&i, &old.Created, &old.WorkflowID, &old.Status, &labels}, func() {
-			olds[i] = new(old)
-			for key := range strings.FieldsSeq(labels) {
-				olds[i].Labels = append(olds[i].Labels, labelOf(key))
-			}
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return olds, batch.Check(func(i int) *stored.Row { return olds[i] })
-}
-
-// byKeys returns for FROM the runs of tuples that begin with a tenant and an id.
-// lock may be Flavor.forUpdate.
-func (t *Tables) byKeys(tuples [][]any, lock string) sqltext.Cond {
-	return sqlOf(t.list(tuples), t.lookUp(t.Runs, "tenant = ", t.field(0, "text"), " AND id = ", t.field(1, "text"), lock))
-}
-
-func byID(id tenant.RunID) sqltext.Cond {
-	return sqlOf(" WHERE tenant = ", text(id.Tenant), " AND id = ", text(id.Opaque))
-}
-
-// Get returns an encoded run, if it is there. Unless in is nil, it keeps others
-// from writing it until the transaction ends.
-func (t *Tables) Get(ctx context.Context, in conn.Session, id tenant.RunID) (encoded []byte, found bool, err error) {
-	b := t.statement("SELECT run FROM ", t.Runs, byID(id))
-	if in != nil {
-		b.Write(t.Flavor.forUpdate)
-	}
-	found, err = t.one(ctx, in, b, &encoded)
-	return encoded, found, err
 }
 
 // Delete removes a run, if it is there.
