@@ -27,14 +27,25 @@ import (
 
 var postgres = sqlstore.Config{Dialect: sqlstore.PostgreSQL}
 
-func runKit(t *testing.T, db *sql.DB, config sqlstore.Config) {
-	store := dbtest.Store(t, db, config)
-	storagetest.Run(t, func(testing.TB) storagetest.Harness {
-		return storagetest.Harness{
-			Store: store, Insert: store.Put, Update: store.Put, Delete: store.Delete,
-			Members: storage.AllMembers | storage.MemberLabels, KeepsOwner: true,
-		}
-	})
+// exercise runs every kind of statement, and in a long run the whole kit too.
+func exercise(t *testing.T, db *sql.DB, config sqlstore.Config) {
+	store, w := dbtest.Store(t, db, config), newWorld(10)
+	w.fill(t, store, 300)
+	for range 10 {
+		require.NoError(t, w.write(t.Context(), store))
+	}
+	_, err := store.Prune(t.Context(), "acme", spring)
+	require.NoError(t, err)
+	w.check(t, store, "acme", 20)
+	requireSound(t, store)
+	for range dbtest.Size(0, 1) {
+		storagetest.Run(t, func(testing.TB) storagetest.Harness {
+			return storagetest.Harness{
+				Store: store, Insert: store.Put, Update: store.Put, Delete: store.Delete,
+				Members: storage.AllMembers | storage.MemberLabels, KeepsOwner: true,
+			}
+		})
+	}
 }
 
 func openInMode(t *testing.T, dsn string, mode pgx.QueryExecMode) *sql.DB {
@@ -53,27 +64,27 @@ func TestTheTestDatabaseSortsLinguistically(t *testing.T) {
 	assert.True(t, linguistic)
 }
 
-func TestKitInEachQueryMode(t *testing.T) {
+func TestEachQueryMode(t *testing.T) {
 	for _, mode := range []pgx.QueryExecMode{
 		pgx.QueryExecModeCacheStatement, pgx.QueryExecModeCacheDescribe, pgx.QueryExecModeDescribeExec,
 		pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol,
 	} {
-		t.Run(mode.String(), func(t *testing.T) { runKit(t, openInMode(t, dbtest.PostgresDSN(t), mode), postgres) })
+		t.Run(mode.String(), func(t *testing.T) { exercise(t, openInMode(t, dbtest.PostgresDSN(t), mode), postgres) })
 	}
 }
 
-func TestKitThroughPgBouncer(t *testing.T) {
+func TestThroughPgBouncer(t *testing.T) {
 	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol} {
 		t.Run(mode.String(), func(t *testing.T) {
 			dsn, stop, err := server.StartPgBouncer(dbtest.PostgresDSN(t))
 			dbtest.Need(t, err)
 			t.Cleanup(stop)
-			runKit(t, openInMode(t, dsn, mode), postgres)
+			exercise(t, openInMode(t, dsn, mode), postgres)
 		})
 	}
 }
 
-func TestKitOnAPgxPoolInANamedSchema(t *testing.T) {
+func TestAPgxPoolInANamedSchema(t *testing.T) {
 	pool, err := pgxpool.New(t.Context(), dbtest.PostgresDSN(t))
 	require.NoError(t, err)
 	defer pool.Close()
@@ -85,8 +96,8 @@ func TestKitOnAPgxPoolInANamedSchema(t *testing.T) {
 	named := sqlstore.Config{Dialect: sqlstore.PostgreSQL, Schema: `My "Runs"; $1 $$ \'?`}
 	_, err = sqlstore.Open(t.Context(), db, named)
 	require.ErrorIs(t, err, sqlstore.ErrNeedsMigration)
-	runKit(t, db, named)
 	assert.Empty(t, listed(t, dbtest.Store(t, db, named), filter.Filter{}))
+	exercise(t, db, named)
 	assert.Len(t, listed(t, unnamed, filter.Filter{}), 1)
 }
 

@@ -267,6 +267,8 @@ func TestPruneSparesWhatWasNotOver(t *testing.T) {
 		}
 		runs[1].CompletedAt, runs[2].CompletedAt, runs[3].CompletedAt = at, at.AddDate(-1500, 0, 0), at.Add(1)
 		require.NoError(t, store.Put(t.Context(), runs...))
+		_, err := store.Prune(t.Context(), "", at)
+		require.ErrorContains(t, err, "tenant")
 		n, err := store.Prune(t.Context(), "acme", at)
 		require.NoError(t, err)
 		assert.Equal(t, 3, n)

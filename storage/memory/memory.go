@@ -151,6 +151,9 @@ func (s *Store) PruneAll(ctx context.Context, t tenant.ID, before time.Time) (in
 }
 
 func (s *Store) prune(ctx context.Context, t tenant.ID, before time.Time, goes func(*stored.Row) bool) (deleted int, err error) {
+	if _, err := tenant.Parse(string(t)); err != nil {
+		return 0, err
+	}
 	var rows []*stored.Row
 	for after := keyAt(before, ""); ctx.Err() == nil; {
 		s.mu.Lock()

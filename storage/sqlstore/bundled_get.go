@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,14 @@ func (s *Store) Get(ctx context.Context, id tenant.RunID) (storage.Run, error) {
 // an error, or the run is not there ([storage.ErrNotFound]), nothing is written. change
 // holds a lock, on SQLite the only one, so it must be quick and must not call the store.
 func (s *Store) Update(ctx context.Context, id tenant.RunID, change func(*storage.Run) error) error {
-	return wrapWrite(s.tables.Write(ctx, false, func(w *runs.Writer) error { return s.update(ctx, w, id, change) }))
+	var refused error // by change, whose error is returned as it is
+	err := s.tables.Write(ctx, false, func(w *runs.Writer) error {
+		return s.update(ctx, w, id, func(r *storage.Run) error {
+			refused = change(r)
+			return refused
+		})
+	})
+	return cmp.Or(refused, wrapWrite(err))
 }
 
 func (s *Store) update(ctx context.Context, w *runs.Writer, id tenant.RunID, change func(*storage.Run) error) error {

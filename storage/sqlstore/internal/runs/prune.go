@@ -14,6 +14,9 @@ import (
 // many. Unless all is set, it deletes only those of [stored.Row.Expired].
 func (t *Tables) Prune(ctx context.Context, of tenant.ID, before time.Time, all bool) (deleted int, err error) {
 	const batch = 512
+	if _, err := tenant.Parse(string(of)); err != nil {
+		return 0, err
+	}
 	var expired any = ""
 	if !all {
 		expired = sqlOf(" AND status IN "+finished+" AND (finished_at IS NULL OR finished_at <= ", text(finishKey(before)), ")")
