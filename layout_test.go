@@ -34,6 +34,7 @@ var layers = [][]string{
 	{sql + "keyset"},
 	{sql + "conn"},
 	{sql + "catalog"},
+	{sql + "bulk"},
 	{"storage/sqlstore/internal"},
 	{"storage/memory", "storage/sqlstore", "storage/compose", "runlist"},
 	{"runlist/history", "runlist/client", "runlist/ui", "storagetest/report"},
