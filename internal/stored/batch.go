@@ -11,11 +11,11 @@ import (
 // An element is a pointer to a [Row] or an [Admission].
 type element[T any] interface {
 	*T
-	compare(other *T) int // by key
-	index() int
+	Compare(other *T) int // by key
+	Place() int
 
-	// follows returns an error unless the element may replace old.
-	follows(old *T) error
+	// Follows returns an error unless the element may replace old.
+	Follows(old *T) error
 }
 
 // A Batch is the elements of one write. It has the effect, and the faults, that
@@ -33,10 +33,10 @@ func newBatch[T any, P element[T]](all []T) Batch[T, P] {
 	for i := range all {
 		order[i] = &all[i]
 	}
-	slices.SortFunc(order, func(a, b P) int { return cmp.Or(a.compare(b), a.index()-b.index()) })
+	slices.SortFunc(order, func(a, b P) int { return cmp.Or(a.Compare(b), a.Place()-b.Place()) })
 	b := Batch[T, P]{Rows: make([]T, 0, len(all))}
 	for i, e := range order {
-		if i == len(order)-1 || e.compare(order[i+1]) != 0 {
+		if i == len(order)-1 || e.Compare(order[i+1]) != 0 {
 			b.Rows = append(b.Rows, *e)
 		}
 	}
@@ -61,24 +61,24 @@ func (b Batch[T, P]) Check(stored func(i int) *T) error {
 	row := -1
 	for i := range b.all {
 		e := P(&b.all[i])
-		if i == 0 || e.compare(&b.all[i-1]) != 0 {
+		if i == 0 || e.Compare(&b.all[i-1]) != 0 {
 			row++
 			old = stored(row)
 		}
 		var err error
 		if old != nil {
-			err = e.follows(old)
+			err = e.Follows(old)
 		}
 		switch {
 		case err == nil:
 			old = e
 		case !errors.Is(err, storage.ErrStale):
-			return &storage.BatchError{Index: e.index(), Err: err}
+			return &storage.BatchError{Index: e.Place(), Err: err}
 		case stale == nil:
-			stale = &storage.BatchError{Index: e.index(), Err: err, Stale: []int{e.index()}}
+			stale = &storage.BatchError{Index: e.Place(), Err: err, Stale: []int{e.Place()}}
 		default:
-			if stale.Stale = append(stale.Stale, e.index()); e.index() < stale.Index {
-				stale.Index, stale.Err = e.index(), err
+			if stale.Stale = append(stale.Stale, e.Place()); e.Place() < stale.Index {
+				stale.Index, stale.Err = e.Place(), err
 			}
 		}
 	}

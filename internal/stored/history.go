@@ -30,13 +30,16 @@ func History(admissions []storage.Admission) (AdmissionBatch, error) {
 	return newBatch(all), nil
 }
 
-func (a *Admission) index() int { return a.Index }
+// Place returns the index in the batch.
+func (a *Admission) Place() int { return a.Index }
 
-func (a *Admission) compare(other *Admission) int {
+// Compare orders by key.
+func (a *Admission) Compare(other *Admission) int {
 	return cmp.Or(strings.Compare(a.ProjectID, other.ProjectID), strings.Compare(a.RunID, other.RunID))
 }
 
-func (a *Admission) follows(old *Admission) error {
+// Follows returns an error unless it may replace old.
+func (a *Admission) Follows(old *Admission) error {
 	switch {
 	case a.AdmittedAtMs != old.AdmittedAtMs:
 		return fmt.Errorf("run %q: admittedAtMs is %d, not %d: %w", a.RunID, old.AdmittedAtMs, a.AdmittedAtMs, storage.ErrAdmittedAtChanged)

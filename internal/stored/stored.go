@@ -96,16 +96,19 @@ func Change(run storage.Run, change func(*storage.Run) error) (RunBatch, error) 
 	return b, err
 }
 
-func (r *Row) index() int { return r.Index }
+// Place returns the index in the batch.
+func (r *Row) Place() int { return r.Index }
 
-func (r *Row) compare(other *Row) int {
+// Compare orders by key.
+func (r *Row) Compare(other *Row) int {
 	if c := cmp.Compare(r.ID.Tenant, other.ID.Tenant); c != 0 {
 		return c
 	}
 	return strings.Compare(r.ID.Opaque, other.ID.Opaque)
 }
 
-func (r *Row) follows(old *Row) error {
+// Follows returns an error unless it may replace old.
+func (r *Row) Follows(old *Row) error {
 	switch {
 	case r.Created != old.Created:
 		return fmt.Errorf("run %q: createdAt is %s, not %s: %w", r.ID, format(old.Created), format(r.Created), storage.ErrCreatedAtChanged)
