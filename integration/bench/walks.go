@@ -10,12 +10,13 @@ import (
 )
 
 // walks times the Go API's All beside gorm and River, which fill their structs
-// 1,000 at a time. Each reads the newest runs, and returns the id of the last.
+// 1,000 at a time. The floor scans gorm's columns into one struct, with one statement.
+// Each reads the newest runs, and returns the id of the last.
 func walks(ctx context.Context, b *bench) error {
 	const stride = 1000
 	l := newLists(b.scaled(usualRuns), plainList)[0]
 	n := min(10*stride, len(l.entries))
-	heading(fmt.Sprintf("Reading %s runs of 600 B into structs; in brackets, over the time of listruns:", number(n)), "Store", us, gormName, riverName)
+	heading(fmt.Sprintf("Reading %s runs of 600 B into structs; in brackets, over the time of listruns:", number(n)), "Store", us, gormName, riverName, floor)
 	return b.eachArena(ctx, setup{set: l.set, stores: sqlStores, own: typedTable, rival: typedTable, river: true}, func(ctx context.Context, a *arena) error {
 		gorm, err1 := openGorm(a.peerDB)
 		river, err2 := openRiver(ctx, a.riverDB)
@@ -23,6 +24,7 @@ func walks(ctx context.Context, b *bench) error {
 			return err
 		}
 		defer river.close()
+		typed := a.keysets("*")
 		walk := func(name string, read func() (last string, err error)) timed {
 			return timed{name, func(int) error {
 				last, err := read()
@@ -41,6 +43,18 @@ func walks(ctx context.Context, b *bench) error {
 					}
 				}
 				return "", nil
+			}),
+			walk(floor, func() (string, error) {
+				var r typedRow
+				rows, err := typed.query(ctx, query{tenant: string(dataset.Big), limit: n - 1}) // it reads one more
+				if err != nil {
+					return "", err
+				}
+				defer rows.Close()
+				for fields := r.fields(); err == nil && rows.Next(); {
+					err = rows.Scan(fields...)
+				}
+				return r.ID, cmp.Or(err, rows.Err())
 			}),
 			walk(gormName, func() (string, error) {
 				last, rows := typedRow{CreatedAt: 1<<63 - 1}, make([]typedRow, 0, stride)
@@ -66,7 +80,7 @@ func walks(ctx context.Context, b *bench) error {
 				return l.set.Run(last).ID.Opaque, nil
 			}))
 		if err == nil {
-			row(a.title, t.cells(us, gormName, riverName))
+			row(a.title, t.cells(us, gormName, riverName, floor))
 			b.record(a.store, t.lead(), "", allRuns)
 		}
 		return err
