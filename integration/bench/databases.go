@@ -180,9 +180,11 @@ func (d *depot) load(ctx context.Context, db *database) error {
 	}
 	// Background work is done now, so that it is not timed. SQLite gets no statistics:
 	// with them, it would compile the peers' statements anew for each page.
-	settle := []string{"VACUUM ANALYZE", "CREATE TABLE loaded (n INTEGER)", "CHECKPOINT"}
+	// PostgreSQL reads an index alone only if the commits were on disk before the VACUUM.
+	const mark = "CREATE TABLE loaded (n INTEGER)"
+	settle := []string{"CHECKPOINT", "VACUUM ANALYZE", mark, "CHECKPOINT"}
 	if db.dialect == sqlstore.SQLite {
-		settle = []string{"PRAGMA journal_mode=WAL", settle[1], "PRAGMA wal_checkpoint(TRUNCATE)"}
+		settle = []string{"PRAGMA journal_mode=WAL", mark, "PRAGMA wal_checkpoint(TRUNCATE)"}
 	}
 	if err := db.exec(ctx, settle...); err != nil {
 		return err
