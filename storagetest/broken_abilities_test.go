@@ -126,6 +126,21 @@ var brokenTerms = []brokenStore{
 	{"term/label_exact", "a key of name/value", func(t *table) {
 		compareLabels(t, func(a, b filter.Pair) bool { return a.Name+"/"+a.Value == b.Name+"/"+b.Value })
 	}},
+	{"term/label_exact", "a list of values with commas between them", func(t *table) {
+		compareLabels(t, func(a, b filter.Pair) bool {
+			return a.Name == b.Name && slices.Contains(strings.Split(a.Value, ","), b.Value)
+		})
+	}},
+	{"term/text", "lower case in place of Fold", func(t *table) {
+		onTerm(t, func(r *row, q filter.Text) bool {
+			rest := *r.facts
+			rest.Message = ""
+			return q.Match(&rest) || strings.Contains(strings.ToLower(r.facts.Message), string(q))
+		})
+	}},
+	{"term/text", "the escape of LIKE is not escaped", func(t *table) {
+		searchText(t, func(text, q string) bool { return strings.Contains(text, strings.ReplaceAll(q, `\`, "")) })
+	}},
 	{"term/text", "the error's message is not searched", func(t *table) { onFacts(t, func(f *filter.Facts) { f.Message = "" }) }},
 	{"term/text", "the subject is searched", func(t *table) {
 		onTerm(t, func(r *row, q filter.Text) bool {
@@ -235,6 +250,12 @@ var brokenFinishes = []brokenStore{
 	{"finish/next_page", "ties are ordered by creation", func(t *table) {
 		t.orderByFinish = func(a, b *row) int { return cmp.Or(a.CompletedAt.Compare(b.CompletedAt), t.orderBy(a, b)) }
 	}},
+	{"time/long_runs", "the position chooses the first month of creation", func(t *table) {
+		beyond := t.beyond
+		t.beyond = func(r *row, q query) bool {
+			return beyond(r, q) && !(q.ByFinish && q.Ascending && q.After.CreatedAt.Sub(r.CreatedAt) > 31*day)
+		}
+	}},
 	{"finish/filters", "the terms are lost", zeroTerms(func(q *query) bool { return q.ByFinish })},
 }
 
@@ -300,6 +321,16 @@ var brokenTallies = []brokenStore{
 			}
 			tally(q, into)
 		}
+	}},
+	{"tally/filters", "a join counts a run for each value that it matches", func(t *table) {
+		onTally(t, func(q *query, tally *storage.Tally) {
+			l, _ := filter.Find[filter.Label](q.Terms)
+			for _, r := range t.all(*q) {
+				if own := r.Labels[l.Name]; len(own) > 1 && slices.Contains(l.Values, own[0]) && slices.Contains(l.Values, own[1]) {
+					tally.AddRun(r.facts)
+				}
+			}
+		})
 	}},
 	{"tally/filters", "the terms are ignored", func(t *table) { onTally(t, func(q *query, _ *storage.Tally) { q.Terms = nil }) }},
 	{"tally/large", "a ceiling of 1001", func(t *table) { tallyFirst(t, func(query) int { return 1001 }) }},

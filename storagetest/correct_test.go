@@ -143,7 +143,7 @@ func TestCorrectStoresPass(t *testing.T) {
 				store.enforceEnginePromises()
 			})
 			require.NoError(t, results.Err())
-			further := regexp.MustCompile(`^(term|finish|tally|hint|hidden)/|labels`)
+			further := regexp.MustCompile(`^(term|finish|tally|hint|hidden)/|labels|long_runs`)
 			assert.ElementsMatch(t, c.skipped, slices.DeleteFunc(results.Rules(report.Skip), further.MatchString))
 			for _, result := range results {
 				assert.Equal(t, result.Outcome == report.Skip, result.Reason != "", result.Rule)
@@ -171,7 +171,7 @@ func TestCorrectStoresWithAbilitiesPass(t *testing.T) {
 				}
 				return t.insert(ctx, runs...)
 			}
-		}, "order/|time/|run/|change/", 6},
+		}, "order/|time/|run/|change/", 7},
 		{"labels in columns, and a tally that lists", func(t *table) {
 			t.able()
 			t.Members, t.features.Labels = storage.MemberCompletedAt, []string{"branch", "shard", "state"}
@@ -251,4 +251,24 @@ func TestOneSharedStoreTwice(t *testing.T) {
 	for range 2 {
 		storagetest.Run(t, func(testing.TB) storagetest.Harness { return store.Harness })
 	}
+}
+
+// A store that searches in small steps must not run into the time limit of a rule.
+func TestSmallStepsCostFewCalls(t *testing.T) {
+	store, calls := newTable(), 0
+	store.able()
+	store.features = storage.Features{Terms: filter.ByID}
+	store.list = func(ctx context.Context, q query, page storage.Page) error {
+		calls++
+		all := storage.Query{Tenant: q.Tenant, After: q.After}
+		for _, r := range store.all(all) {
+			if store.matches(r, q) && !store.add(page, r) || !storage.Reach(page, r.Position(), false) {
+				break
+			}
+		}
+		return ctx.Err()
+	}
+	result := storagetest.CheckRule(t.Context(), "reach/short_pages", store.Harness)
+	require.Equal(t, report.Pass, result.Outcome, result.Explain())
+	assert.Less(t, calls, 1000)
 }

@@ -68,10 +68,16 @@ var resumeRules = []rule.Rule[*fixture]{{
 	},
 }}
 
-// walkShort walks q with no time for any page.
+// mostShortPages keeps a store whose steps are small from thousands of calls.
+const mostShortPages = 64
+
+// walkShort walks q with no time for any of its first pages.
 func (f *fixture) walkShort(q storage.Query) {
 	q.Deadline = time.Now().Add(-time.Millisecond)
-	for range len(f.model) + len(f.hidden) + 1 {
+	for i := range len(f.model) + len(f.hidden) + 1 {
+		if i == mostShortPages {
+			q.Deadline = time.Time{}
+		}
 		p := f.call(f.ctx, q, nil)
 		f.judgeShort(q, p)
 		switch last := len(p.runs) - 1; {

@@ -72,7 +72,7 @@ var tallyRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "tally/filters",
 	Says:  "a tally equals the walk under every filter and term",
-	Cause: "the counts come from totals that a condition does not reach, or do not share the list's conditions",
+	Cause: "the counts lack a condition of the list, come from totals that it does not reach, or take a run once for each value, id or name that it matches",
 	Check: func(f *fixture) {
 		f.needTallies()
 		f.insertDescribed(12)

@@ -54,7 +54,7 @@ var termRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "term/label_exact",
 	Says:  "a label's name and value are compared exactly, whatever characters they hold",
-	Cause: "a collation, LIKE, a prefix or a number type makes different values equal, or a key joins name and value by a character that they may hold",
+	Cause: "a collation, LIKE, a prefix or a number type makes different values equal, or a comma or another character that they may hold joins several values, or a name and a value",
 	Check: func(f *fixture) {
 		f.needKind(byLabel)
 		f.needLabels()
@@ -72,7 +72,7 @@ var termRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "term/text",
 	Says:  "filter.Text is found in any letter case within the id, the workflow, a label's value but the subject, or the error's message, and nowhere else",
-	Cause: "the search is not over what Facts.AppendText writes: it lacks a part, has one too many, joins two, folds only ASCII, or takes a character for a wildcard",
+	Cause: "the search is not over what Facts.AppendText writes: it lacks a part, has one too many, joins two, folds otherwise than filter.Fold, or takes a character for a wildcard or an escape",
 	Check: func(f *fixture) {
 		f.expectKind(byText)
 		runs := f.insertFilled(`{"secret":"xyzzy"}`, f.query(5))

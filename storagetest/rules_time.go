@@ -25,6 +25,25 @@ var timeRules = []rule.Rule[*fixture]{{
 	Cause: "a list without a position starts at the present, or at today's partition",
 	Check: func(f *fixture) { f.surveyTimes(-day, 0, time.Minute, 3*time.Hour, 2*day, 400*day) },
 }, {
+	Name:  "time/long_runs",
+	Says:  "under Query.ByFinish, a run has its place however long before its finish it was created",
+	Cause: "the position, which is a finish time, also bounds the creation time or chooses the partitions",
+	Check: func(f *fixture) {
+		f.needFeature(f.features.ByFinish, "Features.ByFinish")
+		// The earlier a run is created, the later it finishes.
+		var times []time.Time
+		var delays []time.Duration
+		for _, days := range []time.Duration{800, 400, 70, 35, 9, 4, 2, 1} {
+			times, delays = append(times, f.start.Add(-days*day)), append(delays, days*(day+time.Minute))
+		}
+		skipIfLost := f.insertAt(times, delays...)
+		for _, q := range f.directions(storage.Query{Tenant: f.tenant, Limit: 1, ByFinish: true}) {
+			f.walk(q)
+		}
+		skipIfLost()
+		f.needFinished()
+	},
+}, {
 	Name:  "time/ranges",
 	Says:  "ranges and buckets are exact across midnights, months and years, however long a run took",
 	Cause: "partitions or totals are chosen by whole days from a bound that is none, or a finish is taken to lie soon after the creation",

@@ -108,16 +108,21 @@ func (f *fixture) showRange(r filter.Range) string {
 func (f *fixture) showFacts(r *storage.Run, q *storage.Query) string {
 	s, facts, kinds := f.showRun(r), r.Facts(), q.Terms.Fields()
 	if facts.WorkflowName != "" && kinds&(filter.ByWorkflows|filter.ByText) != 0 {
-		s += fmt.Sprintf(" name=%q", facts.WorkflowName)
+		s += " name=" + showJSON(facts.WorkflowName)
 	}
 	if !r.CompletedAt.IsZero() && (q.ByFinish || kinds&filter.ByFinished != 0) {
 		s += " finished=" + f.showTime(r.CompletedAt)
 	}
+	var labels []string
 	for _, p := range facts.Labels {
 		if kinds&filter.ByText != 0 || q.Terms.Like(filter.Label{Name: p.Name}) != nil {
-			s += " " + p.Name + ":" + showJSON(p.Value)
+			labels = append(labels, " "+p.Name+":"+showJSON(p.Value))
 		}
 	}
+	if n := len(labels); n > 2*mostShown+1 {
+		labels = slices.Replace(labels, mostShown, n-mostShown, fmt.Sprintf(" (%d more)", n-2*mostShown))
+	}
+	s += strings.Join(labels, "")
 	if facts.Message != "" && kinds&filter.ByText != 0 {
 		s += " message=" + showJSON(facts.Message)
 	}
