@@ -6,11 +6,14 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
@@ -88,4 +91,34 @@ func TestAllocationsPerRow(t *testing.T) {
 		})
 	}
 	assert.Less(t, (ours[1]-ours[0])-(bare[1]-bare[0]), 99+20.0, "for 99 rows")
+}
+
+// BenchmarkCounts times a summary beside the two statements that a host would write for it.
+func BenchmarkCounts(b *testing.B) {
+	const rows, day = 100_000, 24 * 60 * 60
+	for _, backend := range backends() {
+		b.Run(backend.Name, func(b *testing.B) {
+			h := newHost(b, backend)
+			table := h.createMany(b, rows)
+			h.exec(b, "UPDATE jobs SET created = id * ?", 90*day/rows)
+			table.Indexes = sqlstore.AllIndexes
+			l := newList(b, h.open(b, table))
+			h.exec(b, "CREATE INDEX chart ON jobs (org, created, state)")
+			h.exec(b, h.pick("ANALYZE", "VACUUM ANALYZE jobs", "ANALYZE TABLE jobs"))
+			req := runlist.SummaryRequest{
+				By: []string{"status", "workflow"}, Bucket: runlist.Day, Span: filter.Range{Since: time.Unix(60*day, 0), Until: time.Unix(90*day, 0)},
+			}
+			var ours, theirs time.Duration
+			for b.Loop() {
+				began := time.Now()
+				l.summary(b, req)
+				ours += time.Since(began)
+				began = time.Now()
+				h.exec(b, "SELECT kind, state, count(*) FROM jobs WHERE org = 'acme' GROUP BY 1, 2")
+				h.exec(b, fmt.Sprintf("SELECT created - created %% %d, state, count(*) FROM jobs WHERE org = 'acme' AND created >= %d GROUP BY 1, 2", day, 60*day))
+				theirs += time.Since(began)
+			}
+			b.ReportMetric(float64(theirs)/float64(ours), "times-faster")
+		})
+	}
 }

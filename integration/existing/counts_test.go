@@ -39,6 +39,7 @@ func TestCountsEqualTheWalk(t *testing.T) {
 		for round := range 3 {
 			switch round {
 			case 1:
+				h.exec(t, "UPDATE jobs SET kind = 'another' WHERE id % 29 = 0") // or MySQL cannot group in the order of an index
 				h.exec(t, "UPDATE jobs SET created = 1767225600000 WHERE id = 5")
 			case 2:
 				table.Where, table.StatusRules = "repo <> 3", []sqlstore.StatusRule{{Stored: "done", If: "repo = 1", Status: filter.Cancelled}}

@@ -199,9 +199,19 @@ func TestShortPagesAndLowerBounds(t *testing.T) {
 func TestSlowCountStopsOnTheServer(t *testing.T) {
 	eachDriver(t, func(t *testing.T, h *host) {
 		table := h.createMany(t, 5000)
-		table.Where = "CASE WHEN id = 1 THEN " + h.slowly() + " ELSE TRUE END"
-		table.Within = func(_ context.Context, _ tenant.ID, read func(sqlstore.Querier) error) error { return read(h.db) }
-		s, err := newListWithin(t, h.open(t, table), 100*time.Millisecond).Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme"})
+		table.Where = "CASE WHEN id = 200 THEN " + h.slowly() + " ELSE TRUE END"
+		if h.Name == "pq" || h.Name == "mysql" { // the statement that is stopped takes the host's transaction with it
+			table.Within = func(ctx context.Context, _ tenant.ID, read func(sqlstore.Querier) error) error {
+				tx, err := h.db.BeginTx(ctx, nil)
+				if err != nil {
+					return err
+				}
+				defer tx.Rollback() //nolint:errcheck // it wrote nothing
+				return read(tx)
+			}
+		}
+		store := h.open(t, table)
+		s, err := newListWithin(t, store, 100*time.Millisecond).Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme"})
 		require.NoError(t, err)
 		assert.False(t, s.Exact)
 		assert.GreaterOrEqual(t, s.Total, 2000)

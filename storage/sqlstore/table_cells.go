@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"math/bits"
 	"slices"
 	"strconv"
 	"time"
@@ -30,13 +31,12 @@ const maxAxis = 1000
 
 // countCells counts in those ways that it can, and returns the others. timed is
 // what the creation times must meet, if anything.
-func (c *counter) countCells(ctx context.Context, p *plan, timed []sqltext.Cond) (left ways, err error) {
+func (c *counter) countCells(ctx context.Context, timed []sqltext.Cond) (left ways, err error) {
 	if left = inTotals; c.edges != nil {
 		left |= inBuckets
 	}
 	pinned := c.pins[len(c.owner):]
-	if !c.traits.Skips || c.counted != nil && c.edges == nil || c.status.rules != "" || c.Visible+c.View+c.Join != "" || len(c.tests) > 0 ||
-		len(pinned) > 1 || len(pinned) == 1 && !pinned[0].Same(c.workflow) || !c.mayCountBy(c.status.column) {
+	if !c.traits.Skips || !c.indexesTell() || c.counted != nil && c.edges == nil || !c.mayCountBy(c.status.column) {
 		return left, nil
 	}
 	if ok, err := c.dialect.CountsRanges(ctx, c.in, c.table.Table); !ok || err != nil {
@@ -77,6 +77,14 @@ func (c *counter) countCells(ctx context.Context, p *plan, timed []sqltext.Cond)
 	return left, nil
 }
 
+// indexesTell reports whether only the tenant, the workflow, the stored status, the
+// time and Table.Where decide what is counted.
+func (c *counter) indexesTell() bool {
+	pinned := c.pins[len(c.owner):]
+	return c.status.rules == "" && c.Visible+c.View+c.Join == "" && len(c.tests) == 0 &&
+		(len(pinned) == 0 || len(pinned) == 1 && pinned[0].Same(c.workflow))
+}
+
 func (c *counter) mayCountBy(key *column) bool {
 	_, inexact := key.Exact("")
 	return c.seek(key) != nil && !inexact && slices.ContainsFunc(c.keysFor(plainFilters), key.Same)
@@ -86,7 +94,7 @@ func (c *counter) mayCountBy(key *column) bool {
 func (c *counter) cellIndex(filters filter.Fields, timed bool) *index {
 	keys := c.keysFor(filters)
 	p := c.pathFor(c.created, keys)
-	if p == nil || !p.coversWhere || !containsAll(keys, c.tenants) {
+	if p == nil || len(keys) != len(c.tenants)+bits.OnesCount(uint(filters)) || !p.coversWhere || !containsAll(keys, c.tenants) {
 		return nil
 	}
 	best := p.index

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -22,6 +23,8 @@ type counter struct {
 	tally   *storage.Tally
 	counted []*label
 	edges   []any // as Cast gives them
+
+	along *index // if set, scan groups in its order, and so under its collations
 
 	// The groups are added to the tally only once their statements have ended.
 	groups []group
@@ -65,7 +68,7 @@ func (s *selection) count(ctx context.Context, t *storage.Tally, deadline time.T
 	}
 	err := errSlow
 	if deadline.IsZero() || time.Until(deadline) > leastHurried {
-		err = s.planned(ctx, s.traits.Skips, func(p *plan) error {
+		err = s.planned(ctx, s.traits.Skips || s.traits.Streams, func(p *plan) error {
 			return hurried(ctx, deadline, 0.85, func(ctx context.Context) error { return c.countAll(ctx, p) })
 		})
 	}
@@ -112,7 +115,10 @@ func (c *counter) countAll(ctx context.Context, p *plan) error {
 			timed = nil
 		}
 	}
-	left, err := c.countCells(ctx, p, timed)
+	if done, err := c.countInOrder(ctx, p, timed); done || err != nil {
+		return err
+	}
+	left, err := c.countCells(ctx, timed)
 	if err != nil || left == 0 {
 		return err
 	}
@@ -122,6 +128,41 @@ func (c *counter) countAll(ctx context.Context, p *plan) error {
 	}
 	return c.scan(ctx, c.over(p, x), timed, left, "")
 }
+
+// countInOrder counts the totals in the order of an index, and the buckets apart,
+// where that is faster than one pass. It reports whether it could.
+func (c *counter) countInOrder(ctx context.Context, p *plan, timed []sqltext.Cond) (done bool, err error) {
+	if !c.traits.Streams || !c.indexesTell() || c.counted != nil {
+		return false, nil
+	}
+	filters := filter.ByStatus
+	if len(c.pins) > len(c.owner) {
+		filters = plainFilters
+	}
+	byTime := c.cellIndex(filters, true)
+	if c.tally.ByWorkflow {
+		filters = plainFilters
+	}
+	if c.along = c.cellIndex(filters, timed != nil); c.along == nil || byTime == nil {
+		c.along = nil
+		return false, nil
+	}
+	err = c.scan(ctx, p.flat(c.from(c.along.Name)), timed, inTotals, "")
+	if c.along = nil; err != nil {
+		return true, err
+	} else if slices.ContainsFunc(c.groups, func(g group) bool { return g.runs == mixed }) {
+		c.groups = nil
+		return false, nil
+	}
+	if edges := c.tally.Edges; len(edges) > 1 {
+		timed = append(slices.Clip(timed), between(c.created, filter.Range{Since: edges[0], Until: edges[len(edges)-1]}))
+		err = c.scan(ctx, p.flat(c.from(byTime.Name)), timed, inBuckets, "")
+	}
+	return true, err
+}
+
+// mixed is the size of a group in which a collation has taken different workflows for one.
+const mixed = -1
 
 // over returns the query for all the rows that match, held to x if the database cannot choose.
 func (c *counter) over(p *plan, x *index) keyset.Query {
@@ -217,10 +258,18 @@ func (c *counter) scan(ctx context.Context, q keyset.Query, timed []sqltext.Cond
 			return status.Selected(), status.Compared()
 		})
 	}
-	if in&inTotals != 0 && c.tally.ByWorkflow {
-		addColumn(c.workflow)
-	} else {
+	size := "count(*)"
+	switch {
+	case in&inTotals == 0 || !c.tally.ByWorkflow:
 		outer = append(outer, "NULL")
+	case c.along == nil:
+		addColumn(c.workflow)
+	default:
+		add(sqltext.Text(c.workflow.SQL), func(name string) (string, string) { return c.workflow.As(name).Grouped(), name })
+		size = fmt.Sprintf("CASE WHEN min(%s) <> max(%[1]s) THEN %d ELSE count(*) END", outer[1], mixed)
+		if keys := leading(c.along, c.keysFor(plainFilters)); slices.Index(keys, c.workflow) < slices.Index(keys, c.status.column) {
+			slices.Reverse(groupBy)
+		}
 	}
 	if in&inBuckets != 0 && c.edges != nil {
 		add(c.dialect.Bucket(&c.created.Key.Column, c.edges), asItIs)
@@ -239,7 +288,7 @@ func (c *counter) scan(ctx context.Context, q keyset.Query, timed []sqltext.Cond
 		limit = " LIMIT " + strconv.Itoa(math.MaxInt) // or it would load and sort each column that an expression may need
 	}
 	b := c.builder()
-	b.Write(c.traits.Sifted[0], "SELECT count(*), ", strings.Join(outer, ", "))
+	b.Write(c.traits.Sifted[0], "SELECT ", size, ", ", strings.Join(outer, ", "))
 	b.Cond(sqltext.Join(" FROM (SELECT ", ", ", "", inner...))
 	b.From(q.From, q.Where, timed, c.soundKeys())
 	b.Write(limit, ") AS runs GROUP BY ", strings.Join(groupBy, ", "), c.traits.Sifted[1])

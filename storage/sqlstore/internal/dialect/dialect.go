@@ -200,6 +200,7 @@ type Traits struct {
 	Skips      bool      // a recursive query seeks from one value of a key to the next
 	EnumRanges bool      // a range of an enum can be sought
 	Guesses    bool      // its planner knows too little to choose the index for a count
+	Streams    bool      // GROUP BY is many times faster in the order of an index than in any other
 	NullsLast  bool      // in ascending order
 
 	Prepare   bool          // prepared statements are worth keeping

@@ -28,6 +28,7 @@ var mysqlTraits = Traits{
 	Syntax:    sqltext.Syntax{Comments: `--\s[^\n]*|#[^\n]*`, Quoted: `'(?:[^'\\]|''|\\.)*'|"(?:[^"\\]|""|\\.)*"|` + "`(?:[^`]|``)*`"},
 	NameQuote: "`", Schemas: true, FoldsNames: true,
 	Online:   "", // it takes the weakest lock that it can, and LOCK=NONE would fail where it cannot
+	Streams:  true,
 	Merge:    MergeLimited,
 	Skips:    false, // it makes ranges of NOT IN, but none of a correlated bound
 	Snapshot: sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead},
@@ -156,6 +157,8 @@ func (mysql) AsText(sql string) string     { return "CONVERT(" + sql + " USING u
 func (d mysql) Text(c *Column) string {
 	if c.Kind == Bytes {
 		return c.SQL
+	} else if c.Kind == Text && c.Charset == "utf8mb4" {
+		return "CAST(" + c.SQL + " AS BINARY)"
 	}
 	return "CAST(" + d.AsText(c.SQL) + " AS BINARY)"
 }
