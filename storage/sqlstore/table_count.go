@@ -24,7 +24,8 @@ type counter struct {
 	counted []*label
 	edges   []any // as Cast gives them
 
-	along *index // if set, scan groups in its order, and so under its collations
+	unmapped bool   // some group has a status that the mapping lacks
+	along    *index // if set, scan groups in its order, and so under its collations
 
 	// The groups are added to the tally only once their statements have ended.
 	groups []group
@@ -156,6 +157,9 @@ func (c *counter) countInOrder(ctx context.Context, p *plan, timed []sqltext.Con
 	}
 	if edges := c.tally.Edges; len(edges) > 1 {
 		timed = append(slices.Clip(timed), between(c.created, filter.Range{Since: edges[0], Until: edges[len(edges)-1]}))
+		if !c.unmapped { // with each stored status named, the times are ranges of the index
+			timed = append(timed, sqltext.Text("NOT ("+c.status.unknown(c.status.SQL)+")"))
+		}
 		err = c.scan(ctx, p.flat(c.from(byTime.Name)), timed, inBuckets, "")
 	}
 	return true, err
@@ -266,7 +270,7 @@ func (c *counter) scan(ctx context.Context, q keyset.Query, timed []sqltext.Cond
 		addColumn(c.workflow)
 	default:
 		add(sqltext.Text(c.workflow.SQL), func(name string) (string, string) { return c.workflow.As(name).Grouped(), name })
-		size = fmt.Sprintf("CASE WHEN min(%s) <> max(%[1]s) THEN %d ELSE count(*) END", outer[1], mixed)
+		size = fmt.Sprintf("CASE WHEN min(%s) <> max(%[1]s) THEN %d ELSE count(*) END", c.dialect.Bytes(&c.workflow.As(groupBy[1]).Column), mixed)
 		if keys := leading(c.along, c.keysFor(plainFilters)); slices.Index(keys, c.workflow) < slices.Index(keys, c.status.column) {
 			slices.Reverse(groupBy)
 		}
@@ -309,7 +313,9 @@ func (c *counter) collect(ctx context.Context, b *keyset.Builder, in ways) error
 		if err := rows.Scan(dest...); err != nil {
 			return false, err
 		}
-		g.status, _ = c.status.decode(code)
+		var mapped bool
+		g.status, mapped = c.status.decode(code)
+		c.unmapped = c.unmapped || !mapped
 		g.labels, memory.row = nil, memory.row[:0]
 		for i, l := range c.counted {
 			shown, _ := c.valuesOf(nil, l, &values[i])

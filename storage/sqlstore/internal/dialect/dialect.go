@@ -83,6 +83,8 @@ type Values interface {
 	Capped(c *Column, bytes int) string
 	// Grouped returns an expression to read c by, under which only identical values are equal.
 	Grouped(c *Column) string
+	// Bytes is Grouped for a value that is only compared with others of its column.
+	Bytes(c *Column) string
 	// Length returns the number of characters of c's text.
 	Length(c *Column) string
 	// Marked returns what choose makes of the expression for mark followed by

@@ -158,10 +158,12 @@ func (d mysql) Text(c *Column) string {
 	if c.Kind == Bytes {
 		return c.SQL
 	} else if c.Kind == Text && c.Charset == "utf8mb4" {
-		return "CAST(" + c.SQL + " AS BINARY)"
+		return d.Bytes(c)
 	}
 	return "CAST(" + d.AsText(c.SQL) + " AS BINARY)"
 }
+
+func (mysql) Bytes(c *Column) string { return "CAST(" + c.SQL + " AS BINARY)" }
 
 func (d mysql) Selected(c *Column) string {
 	if c.Kind == Integer || c.Kind == Timestamp || c.Kind == Float || c.Kind == Decimal {
@@ -239,6 +241,9 @@ func (mysql) Literal(_ *Column, text string) string {
 }
 
 func (d mysql) Exactly(c *Column, text string) (sqltext.Cond, bool) {
+	if c.Kind == Text && c.Charset == "latin1" && isASCII(text) { // which has the same bytes there
+		return sqltext.Compare(d.Bytes(c), "=", text), true
+	}
 	return sqltext.Compare(d.Text(c), "=", d.Cast(&Column{Kind: Bytes}, []byte(text))), true
 }
 

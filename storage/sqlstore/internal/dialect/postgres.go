@@ -205,6 +205,7 @@ func (d postgres) Grouped(c *Column) string {
 	return d.Selected(c)
 }
 
+func (d postgres) Bytes(c *Column) string  { return d.Grouped(c) }
 func (d postgres) Length(c *Column) string { return "length(" + d.Text(c) + ")" }
 
 func (d postgres) Marked(c *Column, mark string, choose func(string) string) string {

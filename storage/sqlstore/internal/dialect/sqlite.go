@@ -110,6 +110,7 @@ func (sqlite) AsText(sql string) string       { return "CAST(" + sql + " AS TEXT
 func (sqlite) Text(c *Column) string          { return "CAST(" + c.SQL + " AS BLOB)" }
 func (sqlite) Described(sql, _ string) Column { return Column{SQL: sql, Nullable: true, Loose: true} }
 func (sqlite) Keyed(*Column) bool             { return true }
+func (d sqlite) Bytes(c *Column) string       { return d.Text(c) }
 func (d sqlite) Grouped(c *Column) string     { return d.Text(c) }
 func (sqlite) Length(c *Column) string        { return "length(" + c.SQL + ")" }
 
