@@ -64,7 +64,7 @@ var payloadRules = []rule.Rule[*fixture]{{
 	Says:  "a run comes back with its own labels, whatever characters their values hold",
 	Cause: "the labels are not read, are joined by a character that a value may hold, or stay in a reused Run",
 	Check: func(f *fixture) {
-		rule.Need(len(f.labels) > 0, "the harness declares no labels")
+		rule.Need(len(f.labels) > 0, noLabels)
 		f.Members = storage.MemberLabels
 		runs := f.series(len(awkwardValues)+12, 1)
 		for i := range runs {

@@ -199,8 +199,10 @@ func (f *fixture) needTerms() {
 	f.needFeature(f.features.Terms&^(filter.ByWorkflow|filter.ByStatus) != 0, "these kinds in Features.Terms")
 }
 
+const noLabels = "the harness has no Labels, and its Members lack storage.MemberLabels, which is not among AllMembers"
+
 func (f *fixture) needLabels() {
-	rule.Need(len(f.labels) > 0 || f.Members&storage.MemberTags != 0, "the harness declares no labels")
+	rule.Need(len(f.labels) > 0 || f.Members&storage.MemberTags != 0, noLabels)
 }
 
 // expectKind inserts runs, and expects each term of a kind about them.

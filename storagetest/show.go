@@ -59,7 +59,9 @@ func (f *fixture) showQuery(q storage.Query) report.Detail {
 	if q.ByFinish {
 		s += " by finish"
 	}
-	if bits.OnesCount32(uint32(everyMember&^q.Drop)) < 6 {
+	if everyMember&^q.Drop == 0 {
+		s += " drop=every optional member"
+	} else if bits.OnesCount32(uint32(everyMember&^q.Drop)) < 6 {
 		s += " drop=all but [" + strings.ReplaceAll((everyMember&^q.Drop).String(), " ", "") + "]"
 	} else if q.Drop != 0 {
 		s += " drop=" + strings.ReplaceAll(q.Drop.String(), " ", "")
