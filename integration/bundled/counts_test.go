@@ -188,6 +188,32 @@ func TestManyWritersOfOneWorkflow(t *testing.T) {
 	requireSound(t, store)
 }
 
+// A run appears while Prune waits for a lock, and a transaction that has it goes on to one
+// that Prune has locked.
+func TestPruneTakesNoLockOutOfOrder(t *testing.T) {
+	ctx, db, runs := t.Context(), dbtest.PostgresBackend.Open(t), acme(3)
+	store := dbtest.Store(t, db, postgres)
+	require.NoError(t, store.Put(ctx, runs[1:]...))
+	holding := func(run storage.Run) *sql.Tx {
+		tx, err := db.BeginTx(ctx, nil)
+		require.NoError(t, err)
+		require.NoError(t, store.In(tx).Put(ctx, run))
+		return tx
+	}
+	first, pruned := holding(runs[2]), make(chan error)
+	go func() {
+		_, err := store.PruneAll(ctx, "acme", time.Now())
+		pruned <- err
+	}()
+	require.Eventually(t, func() bool {
+		return number(t, db, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == 1
+	}, time.Minute, time.Millisecond)
+	require.NoError(t, store.Put(ctx, runs[0]))
+	second := holding(runs[0])
+	require.NoError(t, first.Commit())
+	assert.NoError(t, errors.Join(store.In(second).Put(ctx, runs[1]), second.Commit(), <-pruned))
+}
+
 // Both transactions are in one goroutine, so if one waited for the other it would time out.
 func TestHostTransactionsNeverMeet(t *testing.T) {
 	db, w := dbtest.PostgresBackend.Open(t), newWorld(2)

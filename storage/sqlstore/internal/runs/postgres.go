@@ -17,6 +17,7 @@ var PostgreSQL = &Flavor{
 	// marks the entries of deleted ones, so that the next need not visit them.
 	steady:    "SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true), set_config('jit', 'off', true)",
 	forUpdate: " FOR UPDATE",
+	rowID:     "ctid", amongRows: [2]string{"ctid = ANY (string_to_array(", ", ' ')::tid[])"},
 
 	// OFFSET keeps the subquery from being merged into a join that is free to hash.
 	join: [3]string{" CROSS JOIN LATERAL (SELECT * FROM ", " WHERE ", " OFFSET 0) AS found"},

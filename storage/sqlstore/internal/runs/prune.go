@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/listruns/listruns/internal/stored"
@@ -36,14 +37,8 @@ func (t *Tables) Prune(ctx context.Context, of tenant.ID, before time.Time, all 
 		}
 		n := 0
 		err = t.Write(ctx, false, func(w *Writer) (err error) {
-			if err = t.steady(ctx, w.In); err == nil && t.Flavor.forUpdate != "" {
-				// The locks are taken in the order in which a batch takes them.
-				_, err = t.exec(ctx, w.In, t.statement("SELECT count(*) FROM (SELECT 1 FROM ", where, " ORDER BY id", t.Flavor.forUpdate, ") AS locked"))
-			}
-			if err == nil {
-				n, err = t.exec(ctx, w.In, t.statement("DELETE FROM ", where))
-				w.wrote(of, n)
-			}
+			n, err = w.deleteAll(ctx, where)
+			w.wrote(of, n)
 			return err
 		})
 		if err != nil {
@@ -52,4 +47,25 @@ func (t *Tables) Prune(ctx context.Context, of tenant.ID, before time.Time, all 
 		deleted += n
 	}
 	return deleted, nil
+}
+
+// deleteAll deletes the runs of a table and a condition, as they follow FROM.
+//
+// Where rows are locked, it takes the locks in the order in which a batch does, and then
+// deletes just those rows. One that came in between would be locked out of order.
+func (w *Writer) deleteAll(ctx context.Context, where sqltext.Cond) (int, error) {
+	if f := w.Flavor; f.forUpdate != "" {
+		var row string
+		var rows []string
+		err := w.steady(ctx, w.In)
+		if err == nil {
+			b := w.statement("SELECT CAST(", f.rowID, " AS text) FROM ", where, " ORDER BY id", f.forUpdate)
+			err = w.each(ctx, w.In, b, []any{&row}, func() { rows = append(rows, row) })
+		}
+		if err != nil || rows == nil {
+			return 0, err
+		}
+		where = sqlOf(w.Runs, " WHERE ", f.amongRows[0], text(strings.Join(rows, " ")), f.amongRows[1])
+	}
+	return w.exec(ctx, w.In, w.statement("DELETE FROM ", where))
 }

@@ -61,6 +61,8 @@ type Flavor struct {
 	// late, if set, fetches columns of a table for the rows that a merge has kept,
 	// which hold its rowID.
 	late, rowID string
+	// amongRows goes with forUpdate. Around rowIDs that spaces separate, it selects those rows.
+	amongRows [2]string
 
 	elements [2]string // around JSON: a table of its elements, as value
 	field    string    // of such an element, given its index
