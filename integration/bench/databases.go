@@ -76,8 +76,8 @@ func (d *depot) startPostgres(ctx context.Context) (dsn string, err error) {
 		return "", err
 	}
 	// The tables of a comparison fit in the buffers at once, and are compressed as the
-	// bundled one is. Commits stay durable.
-	if err := p.Start("shared_buffers=4GB", "max_wal_size=16GB", "default_toast_compression=lz4"); err != nil {
+	// bundled one is. No GROUP BY spills to disk. Commits stay durable.
+	if err := p.Start("shared_buffers=4GB", "work_mem=256MB", "max_wal_size=16GB", "default_toast_compression=lz4"); err != nil {
 		return "", err
 	}
 	d.atExit(func() {
