@@ -79,7 +79,8 @@ func (l *listing) value() string {
 		return "CASE WHEN length(" + column + ") <= " + strconv.Itoa(l.most) + " THEN " + column + " END"
 	}
 	value := capped("run")
-	if l.wanted != record.All || l.limit != 0 {
+	// Choosing a copy costs more than to bring the labels along, which are all that GET /runs drops.
+	if l.wanted&record.Snapshot != record.Snapshot || l.limit != 0 {
 		serves := func(lacks string) string {
 			test := " WHEN " + lacks + " & " + strconv.Itoa(int(l.wanted)) + " = 0"
 			if l.limit != 0 {
