@@ -44,7 +44,7 @@ type Result struct {
 //
 // Its error is a [*RequestError], a [*storage.Breach] or the store's own.
 func (e *Engine) List(ctx context.Context, req Request) (Result, error) {
-	result, _, err := e.list(ctx, &req, e.config.MaxPageSize)
+	result, _, err := e.list(ctx, &req, e.config.MaxPageSize, nil)
 	return result, err
 }
 
@@ -53,12 +53,13 @@ func (e *Engine) List(ctx context.Context, req Request) (Result, error) {
 // time; to stop early, leave the loop. No query is open while the loop's body
 // runs, so that may write to the store.
 func (e *Engine) All(ctx context.Context, req Request) iter.Seq2[storage.Run, error] {
-	const firstStride, stride = 16, 250
-	most := cmp.Or(req.Limit, stride)
-	req.Limit, req.Count = min(most, firstStride), false
+	const growth = 16 // of the pages, so that a loop which stops early has read little
+	most := min(cmp.Or(req.Limit, maxPageSize), maxPageSize)
+	req.Limit, req.Count = min(most, growth), false
 	return func(yield func(storage.Run, error) bool) {
+		var room []storage.Run
 		for req := req; ; {
-			result, size, err := e.list(ctx, &req, maxPageSize)
+			result, size, err := e.list(ctx, &req, maxPageSize, room)
 			if err != nil {
 				yield(storage.Run{}, err)
 				return
@@ -73,7 +74,8 @@ func (e *Engine) All(ctx context.Context, req Request) iter.Seq2[storage.Run, er
 			}
 			// A store loads all that it is asked for, so ask for no more than a page holds.
 			if n := len(result.Runs); n > 0 {
-				req.Limit = max(1, min(most, maxPageBytes*7/8/(size/n)))
+				req.Limit, room = max(1, min(most, growth*req.Limit, maxPageBytes*7/8/(size/n))), result.Runs
+				clear(room)
 			}
 		}
 	}
@@ -91,12 +93,12 @@ func (e *Engine) Get(ctx context.Context, id tenant.RunID) (storage.Run, error) 
 	return storage.Run{}, fmt.Errorf("runlist: %w: %q", storage.ErrNotFound, id)
 }
 
-// list returns a page and its size in bytes.
-func (e *Engine) list(ctx context.Context, req *Request, maxLimit int) (result Result, size int, err error) {
+// list returns a page and its size in bytes. It may put the runs in room.
+func (e *Engine) list(ctx context.Context, req *Request, maxLimit int, room []storage.Run) (result Result, size int, err error) {
 	ev := newEvent(opAPI)
 	ev.Tenant = req.Tenant
 	defer func() { e.conclude(ctx, &ev, err) }()
-	p, err := e.fetch(ctx, req, &ev, maxLimit)
+	p, err := e.fetch(ctx, req, &ev, maxLimit, room)
 	if err != nil {
 		return Result{}, 0, err
 	}

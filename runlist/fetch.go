@@ -9,12 +9,13 @@ import (
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/token"
+	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
 
 // fetch returns the checked page that req asks for, in the order to show it,
 // with its cursors. The caller releases it.
-func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit int) (*page, error) {
+func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit int, room []storage.Run) (*page, error) {
 	// The Go API shares browse's abilities, and so its cursors.
 	scope := token.Scope{Tenant: req.Tenant, Kind: opBrowse, Name: e.config.Name}
 	if ev.Operation == opList {
@@ -31,6 +32,7 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 	if !p.view.Item {
 		p.view.Drop |= record.All &^ record.Snapshot
 	}
+	p.result.Runs = room
 	p.share = share{gate: e.bytes, tenant: string(req.Tenant)}
 	var next token.State
 	var byID bool
@@ -42,7 +44,7 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 		if err != nil || p.share.wanted == 0 {
 			break
 		}
-		p.buf, p.large, p.scratch = nil, nil, nil // those who wait hold no memory
+		p.buf, p.large, p.scratch, p.result.Runs = nil, nil, nil, nil // those who wait hold no memory
 		err = p.share.await(ctx)
 	}
 	if ev.Warnings, ev.Skipped = p.warnings, p.skipped; p.breach != nil {

@@ -90,7 +90,7 @@ func (e *Engine) answerPage(ctx context.Context, x *exchange) error {
 		return err
 	}
 	q.Tenant = x.Tenant
-	p, err := e.fetch(ctx, &q.Request, &x.Event, e.config.MaxPageSize)
+	p, err := e.fetch(ctx, &q.Request, &x.Event, e.config.MaxPageSize, nil)
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ var pages = sync.Pool{New: func() any { return new(page) }}
 // clear empties the page.
 func (p *page) clear() {
 	p.buf, p.ends = append(p.buf[:0], bodyPrefix...), p.ends[:0]
-	p.large, p.size, p.more, p.matched, p.result = nil, 0, false, false, Result{}
+	p.large, p.size, p.more, p.matched, p.result = nil, 0, false, false, Result{Runs: p.result.Runs[:0]}
 	p.skipped, p.warnings = 0, nil
 	p.sequence.Reset(nil, false, p.limit+1)
 }
