@@ -97,7 +97,11 @@ func designs(h *host) []design {
 
 func TestKit(t *testing.T) {
 	dbtest.Each(t, backends(), func(t *testing.T, b dbtest.Backend) {
-		for _, d := range designs(&host{Backend: b}) {
+		for i, d := range designs(&host{Backend: b}) {
+			// Two backends of one dialect share its designs, except in the long form.
+			if half, ok := map[string]int{"ncruces": 0, "modernc": 1, "mariadb": 0, "mysql": 1}[b.Name]; ok && i%dbtest.Size(2, 1) != half%dbtest.Size(2, 1) {
+				continue
+			}
 			t.Run(d.name, func(t *testing.T) {
 				t.Parallel()
 				harness := d.create(t, newHost(t, b, d.options))

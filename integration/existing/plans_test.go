@@ -226,9 +226,12 @@ func steps(t *testing.T, conn *sqlite3.Conn, s statement) int {
 	require.NoError(t, err)
 	defer stmt.Close()
 	for i, arg := range s.args {
-		if n, ok := arg.(int64); ok {
-			require.NoError(t, stmt.BindInt64(i+1, n))
-		} else {
+		switch arg := arg.(type) {
+		case int64:
+			require.NoError(t, stmt.BindInt64(i+1, arg))
+		case float64:
+			require.NoError(t, stmt.BindFloat(i+1, arg))
+		default:
 			require.NoError(t, stmt.BindText(i+1, arg.(string)))
 		}
 	}
