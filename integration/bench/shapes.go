@@ -63,6 +63,10 @@ func (b *bench) timeShape(ctx context.Context, name string, whole setup, tool st
 				if !slices.Contains(ways, e.name) {
 					ways = append(ways, e.name)
 				}
+				// PostgreSQL plans a statement anew the first five times.
+				for n, began := 0, time.Now(); n < 6 && time.Since(began) < 300*time.Millisecond; n++ {
+					_ = e.call(n) // the race reports a failure
+				}
 			}
 			results[i][a.store], err = pace{3, brief.turn}.race(ctx, name, entrants...)
 			return err
