@@ -253,7 +253,7 @@ var brokenFinishes = []brokenStore{
 	{"time/long_runs", "the position chooses the first month of creation", func(t *table) {
 		beyond := t.beyond
 		t.beyond = func(r *row, q query) bool {
-			return beyond(r, q) && !(q.ByFinish && q.Ascending && q.After.CreatedAt.Sub(r.CreatedAt) > 31*day)
+			return beyond(r, q) && (!q.ByFinish || !q.Ascending || q.After.CreatedAt.Sub(r.CreatedAt) <= 31*day)
 		}
 	}},
 	{"finish/filters", "the terms are lost", zeroTerms(func(q *query) bool { return q.ByFinish })},

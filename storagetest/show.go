@@ -59,11 +59,12 @@ func (f *fixture) showQuery(q storage.Query) report.Detail {
 	if q.ByFinish {
 		s += " by finish"
 	}
-	if everyMember&^q.Drop == 0 {
+	switch kept := everyMember &^ q.Drop; {
+	case kept == 0:
 		s += " drop=every optional member"
-	} else if bits.OnesCount32(uint32(everyMember&^q.Drop)) < 6 {
-		s += " drop=all but [" + strings.ReplaceAll((everyMember&^q.Drop).String(), " ", "") + "]"
-	} else if q.Drop != 0 {
+	case bits.OnesCount32(uint32(kept)) < 6:
+		s += " drop=all but [" + strings.ReplaceAll(kept.String(), " ", "") + "]"
+	case q.Drop != 0:
 		s += " drop=" + strings.ReplaceAll(q.Drop.String(), " ", "")
 	}
 	if q.MaxBytes != 0 {
