@@ -108,7 +108,7 @@ func search(ctx context.Context, b *bench) error {
 			}}
 		}
 		peer := newPlainAsker(a.peerDB)
-		t, err := pace{3, slow.turn}.race(ctx, "search",
+		t, err := slow.race(ctx, "search",
 			finding(us, func() (ids []string, err error) {
 				result, err := a.engine.List(ctx, runlist.Request{Tenant: dataset.Big, Terms: filter.Terms{filter.Text(text)}, Drop: notInRows})
 				for i := range result.Runs {

@@ -26,7 +26,7 @@ type pace struct {
 var (
 	careful = pace{31, 40 * time.Millisecond} // for a figure that is quoted
 	brief   = pace{5, 12 * time.Millisecond}  // for one of hundreds
-	slow    = pace{5, 60 * time.Millisecond}  // for calls that outlast a turn
+	slow    = pace{3, 60 * time.Millisecond}  // for calls that outlast a turn
 )
 
 // A timing is the nanoseconds per call in each round.

@@ -16,7 +16,7 @@ import (
 
 // writes times durable writes, with labels and counts kept, beside River's inserts.
 func writes(ctx context.Context, b *bench) error {
-	set, file := b.scaled(busyRuns), filepath.Join(b.scratch, "runs.jsonl")
+	set, file := b.scaled(dataset.Set{Runs: 50_000, Size: 600, Busy: true}), filepath.Join(b.scratch, "runs.jsonl")
 	host, err := b.build(ctx, "examples/host")
 	if err := cmp.Or(err, writeLines(ctx, file, set)); err != nil {
 		return err
