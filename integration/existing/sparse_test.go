@@ -133,6 +133,23 @@ func TestHostsIndexesServeFilters(t *testing.T) {
 	})
 }
 
+func TestARunsValuesAreFoundByTheRunWithoutStatistics(t *testing.T) {
+	eachMetered(t, func(t *testing.T, h *host, measure meter) {
+		table := h.createMany(t, 2000)
+		dbtest.Exec(t, h.db, "CREATE TABLE job_tags (job bigint, name varchar(20), value varchar(20))",
+			"CREATE INDEX by_job ON job_tags (job)", "CREATE INDEX by_value ON job_tags (name, value, job)",
+			"INSERT INTO job_tags SELECT id, 'env', 'main' FROM jobs")
+		table.Labels = sqlstore.Labels{"env": {Column: "value", From: "job_tags", Where: "job = jobs.id AND name = 'env'"}}
+		h.open(t, table)
+		if h.Dialect == sqlstore.PostgreSQL {
+			h.exec(t, "ANALYZE") // it takes no hints, and analyzes a table by itself
+		}
+		ids, read := measure(table, runlist.Request{})
+		assert.Len(t, ids, pageSize)
+		assert.Less(t, read, 1000)
+	})
+}
+
 func TestUnfinishedRunsAreFoundAtOnce(t *testing.T) {
 	eachMetered(t, func(t *testing.T, h *host, measure meter) {
 		plain := h.createMany(t, 20_000)

@@ -141,7 +141,13 @@ func (m *mapping) selectLabel(l *label) {
 }
 
 // rows returns what follows FROM for the rows of l's values.
-func (l *label) rows() string { return l.from + " WHERE " + orAlways(l.where) }
+func (l *label) rows() string {
+	from := l.from
+	if l.side != nil && l.side.table != nil {
+		from = l.side.table.From(l.side.byRun())
+	}
+	return from + " WHERE " + orAlways(l.where)
+}
 
 // some returns the condition that one of those rows meets cond.
 func (l *label) some(cond sqltext.Cond) sqltext.Cond {
@@ -160,6 +166,19 @@ type side struct {
 
 	fixed  []string // the terms of Label.Where that do not name the run
 	normal string   // the same, for sqltext.Mentions
+}
+
+// byRun returns the widest index that begins with the run, or "". Without
+// statistics, SQLite would as soon take one that begins with the label's name, and
+// read all the runs' values for each run.
+func (sd *side) byRun() (name string) {
+	run, widest := sd.table.Column(sqltext.Name(sd.other)), 0
+	for _, x := range sd.table.Indexes {
+		if run != nil && x.Usable && x.Predicate == "" && len(x.Columns) > widest && run.Is(x.Columns[0]) {
+			name, widest = x.Name, len(x.Columns)
+		}
+	}
+	return name
 }
 
 var bareName = regexp.MustCompile(`^[\pL_][\pL\pN_$]*$`)
