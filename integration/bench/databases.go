@@ -14,7 +14,8 @@ import (
 	"sync"
 	"time"
 
-	_ "github.com/jackc/pgx/v5/stdlib"       // registers "pgx"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	_ "github.com/ncruces/go-sqlite3/driver" // registers "sqlite3"
 
 	"github.com/listruns/listruns/integration/internal/dataset"
@@ -127,6 +128,8 @@ type database struct {
 	name    string
 	path    string // of a SQLite file
 	url     string // as the reference host's --store
+
+	unsorting *sql.DB // see inOrder
 }
 
 // database says where a database is, whether or not it has been loaded.
@@ -232,9 +235,28 @@ func (db *database) connect(loading bool) (err error) {
 	return err
 }
 
+// inOrder returns a pool on which a keyset query follows its index. PostgreSQL's one plan
+// for all values would otherwise sort the tenant's runs for a long page.
+func (db *database) inOrder() (*sql.DB, error) {
+	if db.dialect == sqlstore.SQLite {
+		return db.DB, nil
+	}
+	if db.unsorting == nil {
+		config, err := pgx.ParseConfig(db.url)
+		if err != nil {
+			return nil, err
+		}
+		config.RuntimeParams["enable_sort"], config.RuntimeParams["jit"] = "off", "off"
+		db.unsorting = stdlib.OpenDB(*config)
+	}
+	return db.unsorting, nil
+}
+
 func (db *database) close() {
-	if db.DB != nil {
-		db.Close()
+	for _, pool := range []*sql.DB{db.DB, db.unsorting} {
+		if pool != nil {
+			pool.Close()
+		}
 	}
 }
 

@@ -180,6 +180,12 @@ func (a *arena) raceLists(ctx context.Context, lists []list, limit int, entrants
 			return nil, err
 		}
 		entrants = append(entrants, entrant)
+		// The race is too short to come round to a page again, and a first read may wait for the disk.
+		for k := range lists[i].starts(limit) {
+			if err := entrant.call(k); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return pace{15, brief.turn}.race(ctx, "lists", entrants...)
 }

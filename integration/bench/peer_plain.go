@@ -93,7 +93,11 @@ func (k *keysets) query(ctx context.Context, q query) (*sql.Rows, error) {
 		}
 	}
 	if k.prepared[s] == nil {
-		if k.prepared[s], err = k.peerDB.PrepareContext(ctx, k.text(s)); err != nil {
+		pool, err := k.peerDB.inOrder()
+		if err != nil {
+			return nil, err
+		}
+		if k.prepared[s], err = pool.PrepareContext(ctx, k.text(s)); err != nil {
 			return nil, err
 		}
 	}
