@@ -57,8 +57,10 @@ func (t *table) mapping(dialect sqlstore.Dialect) sqlstore.Table {
 		Tenant: []string{"tenant"}, ID: "id", CreatedAt: "created_at", TimeUnit: time.Nanosecond,
 		Workflow: "workflow_id", Status: "status", Statuses: map[string]filter.Status{}, OtherStatus: filter.Pending,
 		FinishedAt: "completed_at",
-		Members:    sqlstore.Members{"node_id": storage.MemberCurrentNodeID, "started_at": storage.MemberStartedAt, "inputs": storage.MemberInputs},
-		Columns:    sqlstore.Columns{"user_id": func(r *storage.Run, v *sqlstore.Value) { r.Owner.Subject = dataset.Subject(v.Text()) }},
+		Members: sqlstore.Members{
+			"node_id": storage.MemberCurrentNodeID, "started_at": storage.MemberStartedAt, "inputs": storage.MemberInputs, "user_id": sqlstore.OnlySubject,
+		},
+		Columns: sqlstore.Columns{"user_id": func(r *storage.Run, v *sqlstore.Value) { r.Owner.Subject = dataset.Subject(v.Text()) }},
 	}
 	for s := range filter.AllStatuses.All() {
 		m.Statuses[string(s)] = s

@@ -157,6 +157,10 @@ const (
 // members that the function fills in.
 type Members map[string]storage.Members
 
+// OnlySubject, in [Members], says that a function fills in nothing but the
+// owner's subject.
+const OnlySubject storage.Members = 0
+
 // Columns is the type of Table.Columns.
 type Columns map[string]func(*storage.Run, *Value)
 

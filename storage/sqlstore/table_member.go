@@ -21,7 +21,8 @@ type extra struct {
 	column     *column
 	selected   string
 	fill       func(*storage.Run, *Value)
-	members    storage.Members // all that fill sets, or 0 if that is not known
+	members    storage.Members // all that fill sets, beside the subject
+	declared   bool            // or else members is 0, and fill may set any
 	plainJSON  bool            // the value is that one member, as it is
 
 	times    clock.Spec // for Value
@@ -35,7 +36,7 @@ func (m *mapping) setExtras(ctx context.Context, in Querier) (err error) {
 	keys := slices.Sorted(maps.Keys(m.Members))
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(keys, maps.Keys(m.Columns))))) {
 		x := extra{key: key, field: "Table.Columns", fill: m.Columns[key], members: m.Members[key], times: m.times()}
-		if x.fill == nil {
+		if _, x.declared = m.Members[key]; x.fill == nil {
 			if x.field = "Table.Members"; !x.setFill() {
 				return fmt.Errorf("Table.Members: %q cannot be %q by itself; give it a function in Table.Columns too", key, x.members)
 			}

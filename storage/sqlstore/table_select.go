@@ -145,6 +145,8 @@ func (s *selection) add(ctx context.Context, term filter.Term) error {
 		return s.addWorkflows(ctx, t)
 	case filter.Label:
 		return s.addLabel(ctx, t)
+	case filter.Text:
+		return s.addText(ctx, t)
 	case filter.ID:
 		return s.addID(ctx, string(t))
 	case filter.Created:
@@ -365,6 +367,9 @@ func (s *selection) matches(w *row) bool {
 		return true
 	}
 	r := &w.run
+	if s.recheck.Fields()&filter.ByText != 0 {
+		return s.recheck.Match(r.Facts())
+	}
 	w.facts = filter.Facts{
 		WorkflowID: r.WorkflowID, WorkflowName: r.WorkflowName, CreatedAt: r.CreatedAt, CompletedAt: r.CompletedAt, Labels: w.facts.Labels[:0],
 	}

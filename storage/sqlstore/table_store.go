@@ -90,6 +90,9 @@ func (m *mapping) features() storage.Features {
 	if f.ByFinish = m.finished != nil; f.ByFinish {
 		f.Terms |= filter.ByFinished
 	}
+	if m.searches() { // or else the engine does, and loads less for it
+		f.Terms |= filter.ByText
+	}
 	return f
 }
 

@@ -87,6 +87,14 @@ type Values interface {
 	Bytes(c *Column) string
 	// Length returns the number of characters of c's text.
 	Length(c *Column) string
+	// Size returns the number of bytes of c's text in UTF-8, or more.
+	Size(c *Column) string
+	// Unusual returns the condition that c's text does not end with a letter or a
+	// digit of ASCII, or has other characters than those, "-", "." and "_".
+	Unusual(c *Column) string
+	// Finds returns the condition that a text, which comes from AsText, holds the
+	// bytes of part once its letters of ASCII are in lower case. It may lower others too.
+	Finds(text sqltext.Cond, part any) sqltext.Cond
 	// Marked returns what choose makes of the expression for mark followed by
 	// c's text, in a form that drivers hand over as it is.
 	Marked(c *Column, mark string, choose func(marked string) string) string

@@ -201,6 +201,16 @@ func (mysql) Keyed(c *Column) bool       { return c.Kind == Integer || c.Name !=
 func (d mysql) Grouped(c *Column) string { return d.Selected(c) }
 func (d mysql) Length(c *Column) string  { return "char_length(" + d.AsText(c.SQL) + ")" }
 
+func (d mysql) Size(c *Column) string { return "LENGTH(" + d.Text(c) + ")" }
+
+func (d mysql) Unusual(c *Column) string {
+	return d.AsText(c.SQL) + " COLLATE utf8mb4_bin REGEXP " + unusual
+}
+
+func (mysql) Finds(text sqltext.Cond, part any) sqltext.Cond {
+	return sqltext.Join("INSTR(CAST(LOWER(", ") AS BINARY), CAST(", " AS BINARY)) > 0", any(text), part)
+}
+
 func (d mysql) Marked(c *Column, mark string, choose func(string) string) string {
 	return choose("concat(" + mark + ", " + d.Text(c) + ")")
 }

@@ -208,6 +208,19 @@ func (d postgres) Grouped(c *Column) string {
 func (d postgres) Bytes(c *Column) string  { return d.Grouped(c) }
 func (d postgres) Length(c *Column) string { return "length(" + d.Text(c) + ")" }
 
+func (d postgres) Size(c *Column) string {
+	if d.encoding != "" {
+		return "4 * octet_length(" + d.Text(c) + ")"
+	}
+	return "octet_length(" + d.Text(c) + ")"
+}
+
+func (d postgres) Unusual(c *Column) string { return d.AsText(c.SQL) + " ~ " + unusual }
+
+func (postgres) Finds(text sqltext.Cond, part any) sqltext.Cond {
+	return sqltext.Join("strpos(lower(", "), ", ") > 0", any(text), part)
+}
+
 func (d postgres) Marked(c *Column, mark string, choose func(string) string) string {
 	return choose(mark + " || " + d.Text(c))
 }

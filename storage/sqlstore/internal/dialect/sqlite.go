@@ -114,12 +114,25 @@ func (d sqlite) Bytes(c *Column) string       { return d.Text(c) }
 func (d sqlite) Grouped(c *Column) string     { return d.Text(c) }
 func (sqlite) Length(c *Column) string        { return "length(" + c.SQL + ")" }
 
-func (d sqlite) Capped(c *Column, bytes int) string {
-	size := "length(" + d.Text(c) + ")"
+func (d sqlite) Size(c *Column) string {
 	if d.sizes {
-		size = "octet_length(" + c.SQL + ")"
+		return "octet_length(" + c.SQL + ")"
 	}
-	return fmt.Sprintf("CASE WHEN %s > %d THEN '#' || %[1]s ELSE %[3]s END", size, bytes, d.Text(c))
+	return "length(" + d.Text(c) + ")"
+}
+
+func (d sqlite) Capped(c *Column, bytes int) string {
+	return fmt.Sprintf("CASE WHEN %s > %d THEN '#' || %[1]s ELSE %[3]s END", d.Size(c), bytes, d.Text(c))
+}
+
+// Unusual looks for NUL by itself, since GLOB stops there.
+func (d sqlite) Unusual(c *Column) string {
+	return fmt.Sprintf("(%s GLOB '*[^-._0-9A-Za-z]*' OR %[1]s GLOB '*[-._]' OR instr(%[1]s, char(0)) > 0)", d.AsText(c.SQL))
+}
+
+// Finds does without LIKE, which stops at NUL and obeys a pragma.
+func (sqlite) Finds(text sqltext.Cond, part any) sqltext.Cond {
+	return sqltext.Join("instr(lower(", "), ", ") > 0", any(text), part)
 }
 
 func (d sqlite) Selected(c *Column) string {

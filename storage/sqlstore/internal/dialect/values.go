@@ -33,6 +33,9 @@ func likePrefix(prefix string) string {
 	return strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(prefix) + "%"
 }
 
+// unusual is the regular expression of [Values.Unusual].
+const unusual = "'[^-._0-9A-Za-z]|[-._]$'"
+
 var plainKey = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // jsonPath returns the path of a key of an object, or of the whole if it is empty.

@@ -1,6 +1,9 @@
 package sqltext
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Cond is a piece of SQL with values bound between its texts. It has one
 // more text than values. A value never becomes part of the SQL.
@@ -35,10 +38,13 @@ func Join[V any](before, separator, after string, values ...V) Cond {
 	return c
 }
 
+const never = "1 = 0"
+
 // Or returns the condition that any of conds holds, which none does if there are none.
 func Or(conds ...Cond) Cond {
+	conds = slices.DeleteFunc(slices.Clone(conds), func(c Cond) bool { return len(c.Texts) == 1 && c.Texts[0] == never })
 	if len(conds) == 0 {
-		return Text("1 = 0")
+		return Text(never)
 	}
 	return Join("(", " OR ", ")", conds...)
 }

@@ -1,0 +1,18 @@
+package needle
+
+import (
+	"testing"
+	"unicode"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/listruns/listruns/filter"
+)
+
+func TestEveryCaseOfALetterIsKnown(t *testing.T) {
+	for r := rune(unicode.MaxASCII + 1); r <= unicode.MaxRune; r++ {
+		if folded := []rune(filter.Fold(string(r)))[0]; folded != r && folded != unicode.ReplacementChar {
+			require.Contains(t, otherCases(folded), r)
+		}
+	}
+}
