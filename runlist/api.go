@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
@@ -44,7 +46,7 @@ type Result struct {
 //
 // Its error is a [*RequestError], a [*storage.Breach] or the store's own.
 func (e *Engine) List(ctx context.Context, req Request) (Result, error) {
-	result, _, err := e.list(ctx, &req, e.config.MaxPageSize, nil)
+	result, _, err := e.list(ctx, &req, e.config.MaxPageSize, new(runShelf))
 	return result, err
 }
 
@@ -57,9 +59,9 @@ func (e *Engine) All(ctx context.Context, req Request) iter.Seq2[storage.Run, er
 	most := min(cmp.Or(req.Limit, maxPageSize), maxPageSize)
 	req.Limit, req.Count = min(most, growth), false
 	return func(yield func(storage.Run, error) bool) {
-		var room []storage.Run
+		var room runShelf
 		for req := req; ; {
-			result, size, err := e.list(ctx, &req, maxPageSize, room)
+			result, size, err := e.list(ctx, &req, maxPageSize, &room)
 			if err != nil {
 				yield(storage.Run{}, err)
 				return
@@ -74,8 +76,7 @@ func (e *Engine) All(ctx context.Context, req Request) iter.Seq2[storage.Run, er
 			}
 			// A store loads all that it is asked for, so ask for no more than a page holds.
 			if n := len(result.Runs); n > 0 {
-				req.Limit, room = max(1, min(most, growth*req.Limit, maxPageBytes*7/8/(size/n))), result.Runs
-				clear(room)
+				req.Limit = max(1, min(most, growth*req.Limit, maxPageBytes*7/8/(size/n)))
 			}
 		}
 	}
@@ -93,18 +94,42 @@ func (e *Engine) Get(ctx context.Context, id tenant.RunID) (storage.Run, error) 
 	return storage.Run{}, fmt.Errorf("runlist: %w: %q", storage.ErrNotFound, id)
 }
 
-// list returns a page and its size in bytes. It may put the runs in room.
-func (e *Engine) list(ctx context.Context, req *Request, maxLimit int, room []storage.Run) (result Result, size int, err error) {
+// list returns a page, whose runs are on a shelf, and its size in bytes.
+func (e *Engine) list(ctx context.Context, req *Request, maxLimit int, runs *runShelf) (result Result, size int, err error) {
 	ev := newEvent(opAPI)
 	ev.Tenant = req.Tenant
 	defer func() { e.conclude(ctx, &ev, err) }()
-	p, err := e.fetch(ctx, req, &ev, maxLimit, room)
+	clear(*runs)
+	p, err := e.fetch(ctx, req, &ev, maxLimit, runs)
 	if err != nil {
 		return Result{}, 0, err
 	}
 	defer p.release()
-	if ev.Bytes = p.size - len(p.ends)*record.Slack; p.result.Runs == nil {
+	if ev.Bytes, p.result.Runs = p.size-len(p.ends)*record.Slack, (*runs)[:len(p.ends)]; *runs == nil {
 		p.result.Runs = []storage.Run{}
+	} else if p.backward {
+		slices.Reverse(p.result.Runs)
 	}
 	return p.result, p.size, nil
+}
+
+// A runShelf is the shelf of the Go API.
+type runShelf []storage.Run
+
+var noRun storage.Run
+
+func (s *runShelf) free() { *s = nil }
+
+func (s *runShelf) put(i, limit int, rec *record.Record, tie []byte, drop uint32) error {
+	room, like := 1, &noRun // a look-up needs no more, and a Run is large
+	if i > 0 {
+		room, like = limit-i, &(*s)[i-1]
+	}
+	*s = slices.Grow((*s)[:i], room)[:i+1]
+	run := &(*s)[i]
+	err := paging.Decode(run, rec, drop, like)
+	if run.Dropped = storage.Members(drop); string(tie) != string(rec.Opaque) {
+		run.TieKey = string(tie)
+	}
+	return err
 }

@@ -9,13 +9,12 @@ import (
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/token"
-	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
 
 // fetch returns the checked page that req asks for, in the order to show it,
 // with its cursors. The caller releases it.
-func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit int, room []storage.Run) (*page, error) {
+func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit int, to shelf) (*page, error) {
 	// The Go API shares browse's abilities, and so its cursors.
 	scope := token.Scope{Tenant: req.Tenant, Kind: opBrowse, Name: e.config.Name}
 	if ev.Operation == opList {
@@ -27,12 +26,11 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 	}
 
 	p := pages.Get().(*page)
-	p.limit, p.forGo = min(cmp.Or(req.Limit, e.config.DefaultPageSize), maxLimit), ev.Operation == opAPI
+	p.limit, p.shelf, p.backward = min(cmp.Or(req.Limit, e.config.DefaultPageSize), maxLimit), to, state.Backward
 	p.view = record.View{Drop: uint32((e.config.Drop | req.Drop) & optional), Item: ev.Operation != opList}
 	if !p.view.Item {
 		p.view.Drop |= record.All &^ record.Snapshot
 	}
-	p.result.Runs = room
 	p.share = share{gate: e.bytes, tenant: string(req.Tenant)}
 	var next token.State
 	var byID bool
@@ -44,7 +42,10 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 		if err != nil || p.share.wanted == 0 {
 			break
 		}
-		p.buf, p.large, p.scratch, p.result.Runs = nil, nil, nil, nil // those who wait hold no memory
+		// Those who wait hold no memory.
+		if p.buf, p.large, p.scratch = nil, nil, nil; to != nil {
+			to.free()
+		}
 		err = p.share.await(ctx)
 	}
 	if ev.Warnings, ev.Skipped = p.warnings, p.skipped; p.breach != nil {
@@ -57,7 +58,7 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 	}
 
 	ev.Rows, p.result.Skipped = len(p.ends), p.skipped
-	p.finish(state.Backward)
+	p.finish()
 	if !byID {
 		e.mintCursors(p, scope, next, p.view.Item && e.offer.Oldest && (req.Cursor != "" || req.Skip > 0))
 	}
@@ -76,16 +77,10 @@ func (e *Engine) fill(ctx context.Context, p *page, req *Request, state token.St
 	if p.view.Item { // GET /runs may not give a short page
 		deadline = time.Now().Add(e.config.Budget)
 	}
-	if terms := e.byID(req, state.Terms); terms != nil {
-		one := state
-		one.Terms = terms
-		if err = e.read(ctx, p, req.Tenant, &one, time.Time{}); p.matched {
-			state, byID = one, true
-		}
-	}
-	if err == nil && !byID {
-		err = e.read(ctx, p, req.Tenant, &state, deadline)
-	}
+	byID, err = e.byIDOrText(req, &state, deadline, func(deadline time.Time) (bool, error) {
+		err := e.read(ctx, p, req.Tenant, &state, deadline)
+		return p.matched, err
+	})
 	if err == nil && req.Count && p.share.wanted == 0 {
 		p.result.Total, p.result.TotalCapped, err = e.count(ctx, &p.scan, state)
 	}
@@ -101,7 +96,7 @@ func (e *Engine) read(ctx context.Context, p *page, t tenant.ID, state *token.St
 			return err
 		}
 	}
-	if !p.forGo {
+	if p.shelf == nil {
 		p.maxBytes = maxPageBytes
 	}
 	if e.features.ObeysDrop && p.residual != nil && bulky&^p.view.Drop&^p.needs != 0 && !deadline.IsZero() {

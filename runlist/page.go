@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/internal/jsonscan"
-	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/storage"
@@ -22,7 +21,7 @@ type page struct {
 	scan
 	limit int
 	view  record.View
-	forGo bool // it decodes its runs, and ends at maxPageBytes where a handler's cuts them down
+	shelf shelf // if set, it gets the runs, and the page ends at maxPageBytes where a handler's cuts them down
 	share share
 
 	buffers
@@ -30,8 +29,17 @@ type page struct {
 	size     int  // of the runs that are not in buf
 	more     bool // a row lies beyond the page
 	matched  bool // some row did, even one that was passed over
+	backward bool // the runs were read against the order in which they are shown
 	lastHint string
 	result   Result
+}
+
+// A shelf holds the runs of a page in another form than JSON.
+type shelf interface {
+	// put makes a run the i'th of at most limit, and the last.
+	put(i, limit int, rec *record.Record, tie []byte, drop uint32) error
+	// free lets go of the runs.
+	free()
 }
 
 // buffers is the part of a page whose memory is reused.
@@ -59,7 +67,7 @@ var pages = sync.Pool{New: func() any { return new(page) }}
 // clear empties the page.
 func (p *page) clear() {
 	p.buf, p.ends = append(p.buf[:0], bodyPrefix...), p.ends[:0]
-	p.large, p.size, p.more, p.matched, p.result = nil, 0, false, false, Result{Runs: p.result.Runs[:0]}
+	p.large, p.size, p.more, p.matched, p.result = nil, 0, false, false, Result{}
 	p.skipped, p.warnings = 0, nil
 	p.sequence.Reset(nil, false, p.limit+1)
 }
@@ -80,19 +88,23 @@ func (p *page) lean() bool { return len(p.ends) == p.limit }
 
 func (p *page) take(rec *record.Record, at time.Time, tie []byte) bool {
 	if err := p.sequence.Claim(rec.Opaque); err != nil {
-		p.fail(storage.RuleUnique, string(rec.Tenant)+"/"+string(rec.Opaque), err)
+		p.fail(storage.RuleUnique, rec.ID(), err)
 		return false
 	}
 	p.matched = true
 	size := rec.Size(p.view.Drop) + record.Slack
-	if p.more = p.lean() || p.forGo && p.size+size > maxPageBytes; p.more {
+	if p.more = p.lean() || p.shelf != nil && p.size+size > maxPageBytes; p.more {
 		return false
 	}
 	switch {
-	case p.forGo:
-		if !p.reserve(size) || !p.decode(rec, tie, size) {
+	case p.shelf != nil:
+		if !p.reserve(size) {
+			return false
+		} else if err := p.shelf.put(len(p.ends), p.limit, rec, tie, p.view.Drop); err != nil {
+			p.fail(storage.RuleValid, rec.ID(), err)
 			return false
 		}
+		p.size += size
 	case size*p.limit > maxPageBytes/2:
 		if !p.reserve(size) {
 			return false
@@ -112,37 +124,12 @@ func (p *page) take(rec *record.Record, at time.Time, tie []byte) bool {
 	if p.ends = append(p.ends, len(p.buf)); len(p.ends) == 1 {
 		p.first.set(at, tie)
 	}
-	if p.forGo || p.lean() {
+	if p.shelf != nil || p.lean() {
 		p.last.set(at, tie)
 		p.lastHint = p.hint
 	}
 	return true
 }
-
-// decode puts a run on a page of the Go API.
-func (p *page) decode(rec *record.Record, tie []byte, size int) bool {
-	n := len(p.result.Runs)
-	room := p.limit - n
-	if n == 0 {
-		room = 1 // a look-up needs no more, and a Run is large
-	}
-	runs := slices.Grow(p.result.Runs, room)[:n+1]
-	like := &noRun
-	if n > 0 {
-		like = &runs[n-1]
-	}
-	if err := paging.Decode(&runs[n], rec, p.view.Drop, like); err != nil {
-		p.fail(storage.RuleValid, runs[n].ID.String(), err)
-		return false
-	}
-	if runs[n].Dropped = storage.Members(p.view.Drop); string(tie) != string(rec.Opaque) {
-		runs[n].TieKey = string(tie)
-	}
-	p.result.Runs, p.size = runs, p.size+size
-	return true
-}
-
-var noRun storage.Run
 
 // run returns the JSON of the i'th run, with its comma. That of a large run is
 // empty until the page is finished.
@@ -154,16 +141,14 @@ func (p *page) run(i int) []byte {
 }
 
 // finish puts all the runs into buf, in the order in which they are shown.
-func (p *page) finish(reverse bool) {
-	if p.forGo && reverse {
-		slices.Reverse(p.result.Runs)
-	} else if reverse || p.large != nil {
+func (p *page) finish() {
+	if p.shelf == nil && (p.backward || p.large != nil) {
 		p.cut()
 		buf := append(slices.Grow(p.spare[:0], len(p.buf)+p.size+2*token.MaxLen), bodyPrefix...)
 		ends := make([]int, len(p.ends))
 		for n := range ends {
 			i := n
-			if reverse {
+			if p.backward {
 				i = len(ends) - 1 - n
 			}
 			buf = p.appendLarge(append(buf, p.run(i)...), i)

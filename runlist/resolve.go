@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/token"
@@ -138,8 +139,22 @@ func wholeID(term filter.Term, t tenant.ID) (filter.ID, bool) {
 	return id, id.Validate() == nil
 }
 
+// byIDOrText calls read for the walk in state. If the text of req may be a whole id, it
+// first makes that walk a look-up, and leaves it so if read finds the run.
+func (e *Engine) byIDOrText(req *Request, state *token.State, deadline time.Time, read func(deadline time.Time) (found bool, err error)) (byID bool, err error) {
+	if search, terms := *state, e.byID(req, state.Terms); terms != nil {
+		state.Terms = terms
+		if found, err := read(time.Time{}); found || err != nil {
+			return found, err
+		}
+		*state = search
+	}
+	_, err = read(deadline)
+	return false, err
+}
+
 // byID returns the filter that looks a run up by the text of req, if that may be
-// a whole id and the store can do it. Only if it finds nothing is the text searched for.
+// a whole id and the store can do it.
 func (e *Engine) byID(req *Request, terms filter.Terms) filter.Terms {
 	text, ok := filter.Find[filter.Text](req.Terms)
 	if !ok || req.Cursor != "" || e.features.Terms&filter.ByID == 0 || terms.Fields()&filter.ByID != 0 {

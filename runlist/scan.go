@@ -165,7 +165,7 @@ func (s *scan) read(ctx context.Context, to sink, rows int, drop uint32) error {
 // overtime ends the read if the budget has ended, but never before the scan has
 // moved: each request makes progress.
 func (s *scan) overtime() {
-	if s.end == reading && s.moved && !s.deadline.IsZero() && !time.Now().Before(s.deadline) {
+	if s.end == reading && s.moved && paging.Overdue(s.deadline) {
 		s.end = late
 	}
 }
@@ -185,7 +185,7 @@ func (s *scan) admit(rec *record.Record, tieKey string) (at time.Time, tie []byt
 		rule, err = storage.RuleOrder, s.sequence.Advance(at, tie)
 	}
 	if err != nil {
-		if id := string(rec.Tenant) + "/" + string(rec.Opaque); rule == storage.RuleValid {
+		if id := rec.ID(); rule == storage.RuleValid {
 			s.skip(fmt.Errorf("run %q: %w", id, err))
 		} else {
 			s.fail(rule, id, err)

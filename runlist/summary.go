@@ -120,15 +120,12 @@ func (e *Engine) summarize(ctx context.Context, req *SummaryRequest, ev *Event) 
 	}
 	s := new(scan)
 	err = e.call(ctx, req.Tenant, func(ctx context.Context) error {
-		deadline := time.Now().Add(e.config.Budget)
-		if terms := e.byID(list, state.Terms); terms != nil {
-			s.begin(e, e.plan(req.Tenant, &token.State{Terms: terms}), token.Place{}, time.Time{})
-			if err := s.countInto(ctx, tally, false); err != nil || len(tally.Counts.Statuses) > 0 {
-				return err
-			}
-		}
-		s.begin(e, e.plan(req.Tenant, &state), token.Place{}, deadline)
-		return s.countInto(ctx, tally, e.storeTallies(&s.plan, tally))
+		_, err := e.byIDOrText(list, &state, time.Now().Add(e.config.Budget), func(deadline time.Time) (bool, error) {
+			s.begin(e, e.plan(req.Tenant, &state), token.Place{}, deadline)
+			err := s.countInto(ctx, tally, e.storeTallies(&s.plan, tally))
+			return len(tally.Counts.Statuses) > 0, err
+		})
+		return err
 	})
 	if ev.Warnings, ev.Skipped = s.warnings, s.skipped; err != nil {
 		return Summary{}, fmt.Errorf("runlist: %w", err)

@@ -12,7 +12,7 @@ import (
 
 // storeTallies reports whether the store can count a walk in all the ways of t.
 func (e *Engine) storeTallies(p *plan, t *storage.Tally) bool {
-	return e.features.Tallies && p.complete &&
+	return e.features.Tallies && p.complete && p.query.Terms.Fields()&filter.ByID == 0 &&
 		!slices.ContainsFunc(t.Labels, func(name string) bool { return !e.storeApplies(filter.Label{Name: name}) })
 }
 

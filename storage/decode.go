@@ -42,12 +42,11 @@ func (r *Run) decode(rec *record.Record, drop uint32, like *Run) error {
 	if err := (value{json: version}).integer(&r.EventLogSchemaVersion); err != nil {
 		return r.invalid("eventLogSchemaVersion", err)
 	}
-	fields := r.fields()
 	for rest := rec.Present() &^ drop; rest != 0; rest &= rest - 1 {
 		id := bits.TrailingZeros32(rest)
 		json := rec.Member(id)
 		var err error
-		switch field := fields[id].(type) {
+		switch field := r.field(id).(type) {
 		case *time.Time:
 			err = field.UnmarshalJSON(json)
 		case *string, *[]string, *tenant.RunID:

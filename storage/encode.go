@@ -51,19 +51,23 @@ func Encode(r *Run) ([]byte, error) {
 	if len(unusable) > 0 {
 		return nil, unusable[0]
 	}
-	return slices.Clone(encoded), nil
+	return record.Seal(slices.Clone(encoded)), nil
 }
 
 var scratchPool = sync.Pool{New: func() any { return new([]byte) }}
 
-func init() {
-	record.Salvage = func(dst []byte, run any, drop uint32) ([]byte, []error, error) {
-		return salvage(dst, run.(*Run), Members(drop))
-	}
-	record.Decode = func(dst any, rec *record.Record, drop uint32, like any) error {
-		return dst.(*Run).decode(rec, drop, like.(*Run))
-	}
-	record.Fields = func(run any) [record.NumMembers]any { return run.(*Run).fields() }
+func init() { record.Runs = link{} }
+
+type link struct{}
+
+func (link) Field(run any, id int) any { return run.(*Run).field(id) }
+
+func (link) Salvage(dst []byte, run any, drop uint32) ([]byte, []error, error) {
+	return salvage(dst, run.(*Run), Members(drop))
+}
+
+func (link) Decode(dst any, rec *record.Record, drop uint32, like any) error {
+	return dst.(*Run).decode(rec, drop, like.(*Run))
 }
 
 // salvage is paging.Salvage.
@@ -83,10 +87,9 @@ func salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error
 	if e.Omitted = uint32(r.Omitted&^drop) & record.All; r.Damaged {
 		e.Omitted |= record.Damaged
 	}
-	fields := r.fields()
 	for rest := uint32(r.used() &^ (drop | r.Omitted)); rest != 0; rest &= rest - 1 {
 		id, from := bits.TrailingZeros32(rest), len(e.Buf)
-		if e.optional(r, id, fields[id]); e.err != nil {
+		if e.optional(r, id); e.err != nil {
 			unusable = append(unusable, r.invalid(record.Names[id], e.err))
 			e.Buf, e.err = e.Buf[:from], nil
 			e.Omitted |= 1 << id

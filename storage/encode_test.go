@@ -93,7 +93,7 @@ func TestUnusableMemberIsRefusedOrLeftOut(t *testing.T) {
 			require.Len(t, unusable, 1)
 			assert.LessOrEqual(t, len(encoded), storage.MaxRunSize)
 			name, _, _ := strings.Cut(c.want, ":")
-			listed, err := storage.Decode(encoded)
+			listed, err := storage.Decode(record.Seal(encoded))
 			require.NoError(t, err)
 			assert.Equal(t, name, listed.Omitted.String())
 			assert.Equal(t, run.Configurable, listed.Configurable)
@@ -128,9 +128,9 @@ func TestBrokenTextIsRepairedButNotInAnID(t *testing.T) {
 
 func TestEachMemberHasTheFieldOfItsName(t *testing.T) {
 	var run storage.Run
-	for id, field := range paging.Fields(&run) {
+	for id := range record.NumMembers {
 		named := reflect.ValueOf(&run).Elem().FieldByNameFunc(func(s string) bool { return strings.EqualFold(s, record.Names[id]) })
-		assert.Same(t, named.Addr().Interface(), field, record.Names[id])
+		assert.Same(t, named.Addr().Interface(), paging.Field(&run, id), record.Names[id])
 	}
 }
 
@@ -163,7 +163,7 @@ func TestABadOwnerMakesADamagedCopy(t *testing.T) {
 	encoded, unusable, err := paging.Salvage(nil, &run, 0)
 	require.NoError(t, err)
 	assert.ErrorContains(t, errors.Join(unusable...), "holds a space")
-	listed, err := storage.Decode(encoded)
+	listed, err := storage.Decode(record.Seal(encoded))
 	require.NoError(t, err)
 	assert.Equal(t, []any{true, "legacy", run.Extensions}, []any{listed.Damaged, listed.Owner.Subject.ID, listed.Extensions})
 	_, err = storage.Encode(&listed)

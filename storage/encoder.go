@@ -37,9 +37,21 @@ func (e *encoder) failf(name, format string, args ...any) {
 	e.fail(name, fmt.Errorf(format, args...))
 }
 
+var errMissing = errors.New("is missing")
+
+func isLonger(s string, maxChars int) bool {
+	return len(s) > maxChars && utf8.RuneCountInString(s) > maxChars
+}
+
+func errLonger(maxChars int) error { return fmt.Errorf("is longer than %d characters", maxChars) }
+
+func errNotOneOf(s string, values []string) error {
+	return fmt.Errorf("%s is not one of %s", ident.Quote(s), strings.Join(values, ", "))
+}
+
 func (e *encoder) require(name, s string) {
 	if s == "" {
-		e.failf(name, "is missing")
+		e.fail(name, errMissing)
 	}
 }
 
@@ -75,8 +87,8 @@ func (e *encoder) quote(s string, maxChars int) error {
 	case !utf8.ValidString(s):
 		s = strings.ToValidUTF8(s, "\uFFFD")
 	}
-	if len(s) > maxChars && utf8.RuneCountInString(s) > maxChars {
-		return fmt.Errorf("is longer than %d characters", maxChars)
+	if isLonger(s, maxChars) {
+		return errLonger(maxChars)
 	}
 	e.Buf = jsonscan.AppendString(e.Buf, s)
 	return nil
@@ -101,7 +113,7 @@ func (e *encoder) enum(name, s string, values ...string) {
 	if slices.Contains(values, s) {
 		e.word(name, s)
 	} else if s != "" {
-		e.failf(name, "%s is not one of %s", ident.Quote(s), strings.Join(values, ", "))
+		e.fail(name, errNotOneOf(s, values))
 	}
 }
 

@@ -40,14 +40,50 @@ const (
 	MemberLabels Members = 1 << record.Labels
 )
 
-// fields returns a pointer to the field of each optional member, by id. Encoding
-// and decoding go by its type.
-func (r *Run) fields() [record.NumMembers]any {
-	return [...]any{
-		&r.CompensationStatus, &r.CurrentNodeID, &r.StartedAt, &r.CompletedAt, &r.Agent, &r.RunOrchestrator,
-		&r.NodeStates, &r.Variables, &r.Channels, &r.Error, &r.EngineVersion, &r.Tags, &r.Metadata,
-		&r.Configurable, &r.Metrics, &r.ParentRunID, &r.Inputs, &r.Extensions, &r.Labels, &r.WorkflowName,
+// field returns a pointer to the field of an optional member. Encoding and
+// decoding go by its type.
+func (r *Run) field(id int) any {
+	switch id {
+	case record.CompensationStatus:
+		return &r.CompensationStatus
+	case record.CurrentNodeID:
+		return &r.CurrentNodeID
+	case record.StartedAt:
+		return &r.StartedAt
+	case record.CompletedAt:
+		return &r.CompletedAt
+	case record.Agent:
+		return &r.Agent
+	case record.RunOrchestrator:
+		return &r.RunOrchestrator
+	case record.NodeStates:
+		return &r.NodeStates
+	case record.Variables:
+		return &r.Variables
+	case record.Channels:
+		return &r.Channels
+	case record.Error:
+		return &r.Error
+	case record.EngineVersion:
+		return &r.EngineVersion
+	case record.Tags:
+		return &r.Tags
+	case record.Metadata:
+		return &r.Metadata
+	case record.Configurable:
+		return &r.Configurable
+	case record.Metrics:
+		return &r.Metrics
+	case record.ParentRunID:
+		return &r.ParentRunID
+	case record.Inputs:
+		return &r.Inputs
+	case record.Extensions:
+		return &r.Extensions
+	case record.Labels:
+		return &r.Labels
 	}
+	return &r.WorkflowName
 }
 
 // used returns the optional members that r has. Asking each of the fields by its

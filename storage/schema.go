@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -57,7 +57,7 @@ func (e *encoder) required(r *Run) (member string, err error) {
 	if version < 2 {
 		return "eventLogSchemaVersion", errors.New("is less than 2")
 	}
-	e.count("eventLogSchemaVersion", &version)
+	e.Buf = strconv.AppendInt(append(e.Buf, `,"eventLogSchemaVersion":`...), version, 10)
 	return "", nil
 }
 
@@ -75,7 +75,9 @@ func (e *encoder) owner(o *Owner, t tenant.ID) {
 		e.subject(&o.Subject, t, 0)
 	}
 	e.close()
-	e.id("workspace", o.Workspace, ident.Plain, ident.PlainRule)
+	if o.Workspace != "" {
+		e.id("workspace", o.Workspace, ident.Plain, ident.PlainRule)
+	}
 	e.close()
 }
 
@@ -88,25 +90,18 @@ var legacySubjectJSON = func() []byte {
 
 // subject writes the members of s that follow its tenant.
 func (e *encoder) subject(s *Subject, t tenant.ID, actors int) {
-	e.require("issuer", s.Issuer)
-	e.require("subjectId", s.ID)
-	e.require("lane", s.Lane)
-	e.require("kind", s.Kind)
-	e.text("issuer", s.Issuer, 1024)
-	e.text("subjectId", s.ID, 256)
-	e.enum("lane", s.Lane, LaneAPIKey, LaneOAuth2, LaneOIDC, LaneMTLS, LaneSAML, LaneSCIM, LaneLDAP, LaneWorkload, LaneSession, LaneAnonymous)
-	e.enum("kind", s.Kind, KindUser, KindAgent, KindAnonymous, KindWorkload)
-	e.enum("keyClass", s.KeyClass, "opaque-idp", "configured-immutable")
+	if name, err := s.problem(); err != nil {
+		e.fail(name, err)
+		return
+	}
+	b := jsonscan.AppendString(append(e.Buf, `,"issuer":`...), s.Issuer)
+	b = jsonscan.AppendString(append(b, `,"subjectId":`...), s.ID)
+	b = append(append(b, `,"lane":"`...), s.Lane...)
+	e.Buf = append(append(append(b, `","kind":"`...), s.Kind...), '"')
+	if s.KeyClass != "" {
+		e.enum("keyClass", s.KeyClass, "opaque-idp", "configured-immutable")
+	}
 	switch {
-	case e.err != nil:
-	case !isWord(s.Issuer):
-		e.failf("issuer", "holds a space, or is not UTF-8")
-	case !isWord(s.ID) || strings.Contains(s.ID, "/"):
-		e.failf("subjectId", "holds a space or a slash, or is not UTF-8")
-	case (s.Kind == KindAnonymous) != (s.Lane == LaneAnonymous):
-		e.failf("kind", "must be anonymous exactly when the lane is")
-	case (s.KeyClass != "") != (s.Lane == LaneSAML || s.Lane == LaneSCIM):
-		e.failf("keyClass", "must be set exactly when the lane is saml or scim")
 	case s.Actor == nil:
 	case actors == maxActors:
 		e.failf("actor", "is nested more than %d deep", maxActors)
@@ -123,6 +118,43 @@ func (e *encoder) subject(s *Subject, t tenant.ID, actors int) {
 	}
 }
 
+var (
+	lanes = []string{LaneAPIKey, LaneOAuth2, LaneOIDC, LaneMTLS, LaneSAML, LaneSCIM, LaneLDAP, LaneWorkload, LaneSession, LaneAnonymous}
+	kinds = []string{KindUser, KindAgent, KindAnonymous, KindWorkload}
+)
+
+// problem returns the first of s's own members that breaks a rule, and why.
+func (s *Subject) problem() (name string, err error) {
+	const maxIssuer, maxID = 1024, 256
+	switch {
+	case s.Issuer == "":
+		return "issuer", errMissing
+	case s.ID == "":
+		return "subjectId", errMissing
+	case s.Lane == "":
+		return "lane", errMissing
+	case s.Kind == "":
+		return "kind", errMissing
+	case isLonger(s.Issuer, maxIssuer):
+		return "issuer", errLonger(maxIssuer)
+	case isLonger(s.ID, maxID):
+		return "subjectId", errLonger(maxID)
+	case !slices.Contains(lanes, s.Lane):
+		return "lane", errNotOneOf(s.Lane, lanes)
+	case !slices.Contains(kinds, s.Kind):
+		return "kind", errNotOneOf(s.Kind, kinds)
+	case !isWord(s.Issuer):
+		return "issuer", errors.New("holds a space, or is not UTF-8")
+	case !isWord(s.ID) || strings.Contains(s.ID, "/"):
+		return "subjectId", errors.New("holds a space or a slash, or is not UTF-8")
+	case (s.Kind == KindAnonymous) != (s.Lane == LaneAnonymous):
+		return "kind", errors.New("must be anonymous exactly when the lane is")
+	case (s.KeyClass != "") != (s.Lane == LaneSAML || s.Lane == LaneSCIM):
+		return "keyClass", errors.New("must be set exactly when the lane is saml or scim")
+	}
+	return "", nil
+}
+
 // isWord reports whether s is UTF-8 without \s of the schema's ECMAScript patterns.
 func isWord(s string) bool {
 	for i := range len(s) {
@@ -134,8 +166,8 @@ func isWord(s string) bool {
 }
 
 // optional writes one of the fields that r uses.
-func (e *encoder) optional(r *Run, id int, field any) {
-	switch name := record.Names[id]; field := field.(type) {
+func (e *encoder) optional(r *Run, id int) {
+	switch name := record.Names[id]; field := r.field(id).(type) {
 	case *string:
 		e.optionalText(r, id, *field)
 	case *time.Time:
@@ -182,9 +214,13 @@ func (e *encoder) labels(member string, labels filter.Labels) {
 	from, count := len(e.Buf), 0
 	e.key(member)
 	e.Buf = append(e.Buf, '{')
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		values := slices.Clone(labels[name])
-		if len(values) == 0 {
+	names, values := make([]string, 0, 8), make([]string, 0, 8) // on the stack
+	for name := range labels {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		if values = append(values[:0], labels[name]...); len(values) == 0 {
 			continue
 		}
 		err := filter.ValidateLabelName(name)

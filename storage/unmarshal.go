@@ -69,7 +69,7 @@ func (r *Run) decodeMember(key []byte, v value) error {
 	if i < 0 {
 		return errUnknown
 	}
-	return r.decodeOptional(i, r.fields()[i], v)
+	return r.decodeOptional(i, r.field(i), v)
 }
 
 func (r *Run) decodeOptional(id int, field any, v value) error {

@@ -33,7 +33,7 @@ var errUnknown = errors.New("unknown member")
 // expect returns an error unless v is of the kind named.
 func (v value) expect(want string) error {
 	if len(v.json) == 0 {
-		return errors.New("is missing")
+		return errMissing
 	}
 	kind := "a number"
 	switch v.json[0] {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
@@ -60,7 +61,7 @@ func (f *fixture) expectTally(q storage.Query, asked storage.Tally) {
 		f.judgeShort(q, p)
 		return
 	}
-	if got.Counts.Stopped && !overdue(&q) {
+	if got.Counts.Stopped && !paging.Overdue(q.Deadline) {
 		rule.FailBecause("Tally.Stop is called although Query.Deadline has not come; a zero one never does", details...)
 	}
 	for _, k := range f.model.matching(q) {

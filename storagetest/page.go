@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
@@ -94,6 +93,9 @@ func (p *page) Add(run *storage.Run) bool {
 	for _, err := range unusable {
 		p.Warn(err)
 	}
+	if err == nil {
+		record.Seal(encoded)
+	}
 	return p.add(encoded, run.TieKey, err)
 }
 
@@ -163,13 +165,11 @@ func (p *page) Reach(at storage.Position, hidden bool) bool {
 		p.told = append(p.told, at)
 	}
 	if p.query.After == nil || ordered(&p.query, *p.query.After, at) < 0 {
-		p.reached, p.short = &at, overdue(&p.query)
+		p.reached, p.short = &at, paging.Overdue(p.query.Deadline)
 	}
 	p.stopped = p.short
 	return !p.stopped
 }
-
-func overdue(q *storage.Query) bool { return !q.Deadline.IsZero() && time.Now().After(q.Deadline) }
 
 func (p *page) SetHint(hint string) {
 	const longest = 512

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
 	"github.com/listruns/listruns/storagetest/report"
@@ -70,7 +71,7 @@ func (f *fixture) showQuery(q storage.Query) report.Detail {
 	if q.MaxBytes != 0 {
 		s += fmt.Sprint(" maxBytes=", q.MaxBytes)
 	}
-	if overdue(&q) {
+	if paging.Overdue(q.Deadline) {
 		s += " deadline=passed"
 	}
 	if q.Ascending {

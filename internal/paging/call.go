@@ -45,3 +45,6 @@ func Call(ctx context.Context, timeout time.Duration, call func(context.Context)
 	}
 	return ctx.Err()
 }
+
+// Overdue reports whether a time budget has ended. A zero deadline never does.
+func Overdue(deadline time.Time) bool { return !deadline.IsZero() && !time.Now().Before(deadline) }

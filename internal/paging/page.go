@@ -15,13 +15,13 @@ type Page interface {
 	SetHint(hint string)
 	Tally() *storage.Tally
 
-	// AddRecord is AddEncoded for a record that has passed Parse.
+	// AddRecord is AddEncoded for a record that has passed Parse or ParseBuilt.
 	AddRecord(rec *record.Record, tieKey string) (more bool)
 }
 
 // Salvage is [storage.Encode] for a run that already exists and must be listed
 // as it is. It appends to dst, passes over the members in drop, and gives a run
-// without a subject the legacy one.
+// without a subject the legacy one. The record has no checksum before [record.Seal].
 //
 // An optional member that Encode would refuse is left out, marked and explained
 // in unusable. If the run is too large, so are its largest members. An unusable
@@ -29,15 +29,15 @@ type Page interface {
 // bad required member is an error, and so is an owner of another tenant, which
 // wraps tenant.ErrMismatch.
 func Salvage(dst []byte, r *storage.Run, drop storage.Members) (encoded []byte, unusable []error, err error) {
-	return record.Salvage(dst, r, uint32(drop))
+	return record.Runs.Salvage(dst, r, uint32(drop))
 }
 
-// Fields returns a pointer to the field of each optional member of r, by its id
+// Field returns a pointer to the field of an optional member of r, given its id
 // in package record.
-func Fields(r *storage.Run) [record.NumMembers]any { return record.Fields(r) }
+func Field(r *storage.Run, id int) any { return record.Runs.Field(r, id) }
 
 // Decode sets dst to a record without the members in drop. Like is a neighbour,
 // which may be empty, and whose strings are shared where they are equal.
 func Decode(dst *storage.Run, rec *record.Record, drop uint32, like *storage.Run) error {
-	return record.Decode(dst, rec, drop, like)
+	return record.Runs.Decode(dst, rec, drop, like)
 }

@@ -73,7 +73,7 @@ func (b *Builder) OmitLargest() int {
 	return largest
 }
 
-// Finish closes the snapshot and returns Buf with the whole record.
+// Finish closes the snapshot and returns Buf with the whole record, but for its checksum.
 func (b *Builder) Finish() []byte {
 	end := b.required
 	buf := le.AppendUint32(append(b.Buf, '}'), uint32(end))
@@ -85,11 +85,17 @@ func (b *Builder) Finish() []byte {
 	rec[0] = format(b.present | b.Omitted)
 	le.PutUint32(rec[17:], b.present)
 	le.PutUint32(rec[21:], b.Omitted)
-	le.PutUint32(rec[1:], crc32.Checksum(rec[5:], castagnoli))
 	return buf
 }
 
-// Trim appends a copy of r without the members in drop or omit. Those in omit
+// Seal gives a record that has been built its checksum, which it needs to be stored
+// or to pass [Record.Parse], and returns it.
+func Seal(built []byte) []byte {
+	le.PutUint32(built[1:], crc32.Checksum(built[5:], castagnoli))
+	return built
+}
+
+// Trim appends a sealed copy of r without the members in drop or omit. Those in omit
 // are marked.
 func (r *Record) Trim(dst []byte, drop, omit uint32) []byte {
 	b := Builder{start: len(dst), Omitted: (r.omitted | r.present&omit) &^ drop}
@@ -101,5 +107,7 @@ func (r *Record) Trim(dst []byte, drop, omit uint32) []byte {
 		b.Buf = append(b.Buf, r.spelled(id)...)
 		b.EndMember(id, from)
 	}
-	return b.Finish()
+	dst = b.Finish()
+	Seal(dst[b.start:])
+	return dst
 }

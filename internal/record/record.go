@@ -134,6 +134,9 @@ func cut(s []byte, skip, n int) (key, rest []byte) { return s[skip : skip+n], s[
 // end returns the i'th offset of the table.
 func (r *Record) end(i int) int { return int(le.Uint32(r.ends[4*i:])) }
 
+// ID returns the run's id, with its tenant.
+func (r *Record) ID() string { return string(r.Tenant) + "/" + string(r.Opaque) }
+
 // Bytes returns the encoded run.
 func (r *Record) Bytes() []byte { return r.whole }
 

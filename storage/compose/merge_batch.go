@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 )
@@ -102,7 +103,7 @@ func (b *batch) run(rec *record.Record, tieKey string) bool {
 	}
 	if b.rest != nil {
 		if rec.Facts(&b.facts, b.rest.Fields(), 0); !b.rest.Match(&b.facts) {
-			return !overdue(b.deadline)
+			return !paging.Overdue(b.deadline)
 		}
 	}
 	if w.ids.Claim(rec.Opaque) != nil { // an earlier batch has it
@@ -136,12 +137,10 @@ func (b *batch) reach(hidden bool) bool {
 	if len(b.rows) == 0 || w.compare(at, b.rows[len(b.rows)-1].key) > 0 {
 		b.to, b.hidden = at, hidden
 	}
-	return !overdue(b.deadline) && (w.cut == nil || w.compare(at, w.cut.to) < 0)
+	return !paging.Overdue(b.deadline) && (w.cut == nil || w.compare(at, w.cut.to) < 0)
 }
 
 func (b *batch) warn(err error) { b.warnings = append(b.warnings, err) }
-
-func overdue(deadline time.Time) bool { return !deadline.IsZero() && time.Now().After(deadline) }
 
 // covers reports whether the batch would hold any copy of a run that its part has.
 func (b *batch) covers(c *copyOf, slack time.Duration) bool {

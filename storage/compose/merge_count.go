@@ -77,7 +77,7 @@ func (c *census) count(rec *record.Record) {
 	}
 }
 
-func (c *census) reach(bool) bool { return !overdue(c.reader.query.Deadline) }
+func (c *census) reach(bool) bool { return !paging.Overdue(c.reader.query.Deadline) }
 
 func (*census) warn(error) {}
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 )
@@ -43,7 +44,7 @@ func (f *finder) find(ctx context.Context, p *part, q storage.Query, wanted []*c
 	deadline := q.Deadline
 	q.Deadline = time.Time{}
 	for crowded := false; len(f.wanted) > 0; crowded = f.byID {
-		if overdue(deadline) {
+		if paging.Overdue(deadline) {
 			return false, nil
 		}
 		f.idle = 0

@@ -71,13 +71,13 @@ func (s *sieve) run(rec *record.Record, tieKey string) bool {
 
 func (s *sieve) shows(rec *record.Record, tieKey string) bool {
 	if rec.Omitted()&(uint32(s.members)|record.Damaged) != 0 {
-		s.warn(fmt.Errorf("run %q is hidden from every caller, since it cannot be read whole", idOf(rec)))
+		s.warn(fmt.Errorf("run %q is hidden from every caller, since it cannot be read whole", rec.ID()))
 		return false
 	}
 	s.runs[0], s.runs[1] = storage.Run{}, s.runs[0]
 	run := &s.runs[0]
 	if err := paging.Decode(run, rec, uint32(everyMember&^s.members), &s.runs[1]); err != nil {
-		s.warn(fmt.Errorf("run %q is hidden from every caller: %w", idOf(rec), err))
+		s.warn(fmt.Errorf("run %q is hidden from every caller: %w", rec.ID(), err))
 		return false
 	}
 	run.TieKey = tieKey

@@ -76,7 +76,7 @@ func (r *reader) Add(run *storage.Run) bool {
 	if r.scratch, unusable, err = paging.Salvage(r.scratch[:0], run, r.query.Drop); errors.Is(err, tenant.ErrMismatch) {
 		return r.fail(storage.RuleTenant, run.ID.String(), err)
 	} else if err == nil {
-		err = r.rec.ParseBuilt(r.scratch)
+		err = r.rec.ParseBuilt(record.Seal(r.scratch)) // a host's page may get its bytes
 	}
 	if err != nil {
 		return r.skip(err)
@@ -107,19 +107,17 @@ func (r *reader) AddRecord(rec *record.Record, tieKey string) bool {
 		at = rec.CompletedAt()
 	}
 	if string(rec.Tenant) != string(r.query.Tenant) {
-		return r.fail(storage.RuleTenant, idOf(rec), fmt.Errorf("the list is that of %q", r.query.Tenant))
+		return r.fail(storage.RuleTenant, rec.ID(), fmt.Errorf("the list is that of %q", r.query.Tenant))
 	} else if at.IsZero() {
-		return r.skip(fmt.Errorf("run %q has no time to be sorted by", idOf(rec)))
+		return r.skip(fmt.Errorf("run %q has no time to be sorted by", rec.ID()))
 	} else if err := r.sequence.Advance(at, tie); err != nil {
-		return r.fail(storage.RuleOrder, idOf(rec), err)
+		return r.fail(storage.RuleOrder, rec.ID(), err)
 	}
 	r.offered++
 	r.at, r.hint = at, r.nextHint
 	r.stopped = !r.visitor.run(rec, tieKey)
 	return !r.stopped
 }
-
-func idOf(rec *record.Record) string { return string(rec.Tenant) + "/" + string(rec.Opaque) }
 
 func (r *reader) Reach(p storage.Position, hidden bool) bool {
 	if r.stopped {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
@@ -29,9 +30,11 @@ func (c *core) putIn(r *storage.Run) {
 
 // fillable returns pointers to the other fields: first the optional members, in
 // the order of storage.Members, and then those that no mark can name.
-func fillable(r *storage.Run) []any {
-	members := paging.Fields(r)
-	return append(members[:], &r.Owner.Tenant, &r.Owner.Workspace, &r.Owner.Subject, &r.EventLogSchemaVersion)
+func fillable(r *storage.Run) (fields []any) {
+	for id := range record.NumMembers {
+		fields = append(fields, paging.Field(r, id))
+	}
+	return append(fields, &r.Owner.Tenant, &r.Owner.Workspace, &r.Owner.Subject, &r.EventLogSchemaVersion)
 }
 
 // fill calls the functions of the extras, and takes back what they must not

@@ -76,7 +76,7 @@ func (s *TableStore) Get(ctx context.Context, id tenant.RunID) (run storage.Run,
 	if err == nil && encoded == nil {
 		err = fmt.Errorf("%w: %q", storage.ErrNotFound, id)
 	} else if err == nil {
-		run, err = storage.Decode(encoded)
+		run, err = storage.Decode(record.Seal(encoded))
 	}
 	return run, wrap("get run", err)
 }

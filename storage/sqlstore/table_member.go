@@ -79,7 +79,7 @@ func (x *extra) setFill() bool {
 			if _, heldBack := v.size(); heldBack {
 				r.Omitted |= member
 			} else {
-				*paging.Fields(r)[id].(*json.RawMessage) = v.Bytes()
+				*paging.Field(r, id).(*json.RawMessage) = v.Bytes()
 			}
 		}
 	}

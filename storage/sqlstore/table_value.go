@@ -52,10 +52,13 @@ func (v *Value) Text() string {
 
 // is reports whether Text would return s.
 func (v *Value) is(s string) bool {
-	if b, ok := v.src.([]byte); ok {
-		return string(b) == s
+	switch src := v.src.(type) {
+	case []byte:
+		return string(src) == s
+	case string:
+		return src == s
 	}
-	return v.src != nil && v.Text() == s
+	return v.src != nil && s != "" && v.Text() == s
 }
 
 // Int returns the value as an integer. Anything else fails, and gives 0.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -145,7 +146,7 @@ func (w *walk) gather(ctx context.Context, p *plan, most int) (found bool, err e
 func (w *walk) hides(ctx context.Context, p *plan, window filter.Range) (hidden bool, err error) {
 	if len(w.seen) == 0 && w.Join == "" && len(w.keysFor(0)) == len(w.tenants) {
 		return false, nil
-	} else if w.deadline.IsZero() || time.Now().Before(w.deadline) {
+	} else if !paging.Overdue(w.deadline) {
 		return true, nil
 	}
 	instant := filter.Range{Since: window.Since, Until: window.Since.Add(time.Nanosecond)}
