@@ -22,6 +22,8 @@ type Offer struct {
 	Lookup   bool            // Engine.Get needs no walk
 	Drop     storage.Members // Config.Drop
 	Disabled bool            // Config.Disabled
+
+	lacks storage.Members
 }
 
 // Offer returns what e accepts.
@@ -34,7 +36,7 @@ func (e *Engine) Offer() Offer {
 func newOffer(f storage.Features, c *Config) Offer {
 	o := Offer{
 		Terms: ^c.DisableFilters | filter.ByID, Labels: f.Labels, Oldest: f.Ascending, ByFinish: f.ByFinish,
-		Lookup: f.Terms&filter.ByID != 0, Drop: c.Drop & optional, Disabled: c.Disabled,
+		Lookup: f.Terms&filter.ByID != 0, Drop: c.Drop & optional, Disabled: c.Disabled, lacks: f.Lacks,
 	}
 	if c.DisableFilters&filter.ByWorkflow != 0 {
 		o.Terms &^= filter.ByWorkflows
@@ -51,7 +53,7 @@ func newOffer(f storage.Features, c *Config) Offer {
 // HasLabel reports whether runs can be filtered and counted by a label.
 func (o Offer) HasLabel(name string) bool {
 	_, derived := record.Derived[name]
-	return o.Terms&filter.ByLabel != 0 && record.LabelMember(name)&uint32(o.Drop) == 0 &&
+	return o.Terms&filter.ByLabel != 0 && record.LabelMember(name)&uint32(o.Drop|o.lacks) == 0 &&
 		(derived || o.Labels == nil || slices.Contains(o.Labels, name))
 }
 

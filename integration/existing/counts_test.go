@@ -71,3 +71,30 @@ func TestCountsEqualTheWalk(t *testing.T) {
 		}
 	})
 }
+
+func TestFailuresAreCountedByCodeOrMessage(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createMany(t, 2400)
+		h.exec(t, "ALTER TABLE jobs ADD code text")
+		h.exec(t, `UPDATE jobs SET state = 'dead', note = CASE WHEN id % 2 = 0 THEN 'it broke' END,
+			code = CASE id % 6 WHEN 0 THEN 'timeout' WHEN 1 THEN 'Timeout' WHEN 2 THEN '' WHEN 3 THEN 'failed' END`)
+		table.Labels, table.Members = sqlstore.Labels{"error": {Column: "code"}}, sqlstore.Members{"note": storage.MemberError}
+		table.Indexes = sqlstore.AllIndexes
+		l, failed := newList(t, h.open(t, table)), filter.Statuses(filter.Failed)
+		require.Equal(t, map[string]int{"timeout": 400, "Timeout": 400, "failed": 1200}, l.counts(t, "label:error", failed))
+		require.Equal(t, map[string]int{"failed": 2400}, l.counts(t, "status", failed))
+		h.exec(t, "UPDATE jobs SET code = 'lost' WHERE code IS NULL OR code = ''")
+		require.Equal(t, map[string]int{"timeout": 400, "Timeout": 400, "failed": 400, "lost": 1200}, l.counts(t, "label:error", failed))
+	})
+}
+
+func TestLabelThatNothingFillsInIsRefused(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createJobs(t)
+		table.Members = sqlstore.Members{"note": storage.MemberError}
+		offer := newList(t, h.open(t, table)).Offer()
+		require.Equal(t, []bool{false, false, true}, []bool{offer.HasLabel("parent"), offer.HasLabel("tag"), offer.HasLabel("error")})
+		table.Columns = sqlstore.Columns{"repo": func(*storage.Run, *sqlstore.Value) {}}
+		require.True(t, newList(t, h.open(t, table)).Offer().HasLabel("parent"))
+	})
+}

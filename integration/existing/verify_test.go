@@ -39,6 +39,11 @@ func TestJoinThatRepeatsARun(t *testing.T) {
 		h.addJob(t, 1, "acme", "build", "new")
 		table.Join = "CROSS JOIN (SELECT 1 AS n UNION SELECT 2) AS twice"
 		assert.Equal(t, []string{`row "1": invalid: Table.Join or View repeats this run; it must give one row for each`}, problems(t, h.open(t, table)))
+		l := newList(t, h.open(t, table))
+		assert.Equal(t, map[string]int{"build": 1}, l.counts(t, "workflow"))
+		result, err := l.List(t.Context(), runlist.Request{Tenant: "acme", Count: true})
+		require.NoError(t, err)
+		assert.Equal(t, 1, result.Total)
 	})
 }
 

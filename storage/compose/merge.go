@@ -48,10 +48,10 @@ func (m *merged) Features() storage.Features {
 	f := storage.Features{
 		SeveralStatuses: true, Ascending: true, ByFinish: true, Precision: time.Nanosecond, Labels: []string{},
 		Terms:   shared | filter.ByWorkflow | filter.ByStatus | filter.ByWorkflows | filter.ByLabel | filter.ByText,
-		Tallies: m.parts[len(m.parts)-1].Tallies,
+		Tallies: m.parts[len(m.parts)-1].Tallies, Lacks: everyMember,
 	}
 	for _, p := range m.parts {
-		f.MissingFilters |= p.MissingFilters
+		f.MissingFilters, f.Lacks = f.MissingFilters|p.MissingFilters, f.Lacks&p.Lacks
 		f.Terms &^= shared &^ p.Terms
 		f.Ascending, f.ByFinish, f.ObeysDrop = f.Ascending && p.Ascending, f.ByFinish && p.ByFinish, f.ObeysDrop || p.ObeysDrop
 		f.Labels = append(f.Labels, p.Labels...)

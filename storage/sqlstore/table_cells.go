@@ -111,7 +111,7 @@ func (c *counter) statusAxis(ctx context.Context) (axis, bool, error) {
 	a, ok, err := c.axis(ctx, c.status.column, func(v *column) (string, sqltext.Cond) {
 		status := c.status
 		status.column = v
-		return status.Selected(), status.among(cmp.Or(c.statuses, filter.AllStatuses))
+		return status.Selected(), sqltext.Text(status.among(cmp.Or(c.statuses, filter.AllStatuses)))
 	}, func(code []byte) (g group) {
 		g.status, _ = c.status.decode(code)
 		return g

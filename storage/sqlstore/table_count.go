@@ -127,7 +127,24 @@ func (c *counter) countAll(ctx context.Context, p *plan) error {
 	if timed == nil && (left == inTotals || c.edges == nil) {
 		x = c.fullest(p)
 	}
-	return c.scan(ctx, c.over(p, x), timed, left, "")
+	return c.scanByCode(ctx, c.over(p, x), timed, left)
+}
+
+// scanByCode is scan, but first tries to count failures by their stored code, which an
+// index may hold. Only if one has none does it take the messages to tell the label error.
+func (c *counter) scanByCode(ctx context.Context, q keyset.Query, timed []sqltext.Cond, in ways) error {
+	i := slices.IndexFunc(c.counted, func(l *label) bool { return l.name == filter.LabelError && l.value != l.stored })
+	if i < 0 || c.statuses != filter.Statuses(filter.Failed) || !c.dialect.Keyed(&c.counted[i].stored.Column) {
+		return c.scan(ctx, q, timed, in, "")
+	}
+	whole, code, before := c.counted[i], *c.counted[i], len(c.groups)
+	code.value, c.counted[i] = code.stored, &code
+	err := c.scan(ctx, q, timed, in, "")
+	if c.counted[i] = whole; err != nil || !slices.ContainsFunc(c.groups[before:], func(g group) bool { return len(g.labels[i]) == 0 }) {
+		return err
+	}
+	c.groups = c.groups[:before]
+	return c.scan(ctx, q, timed, in, "")
 }
 
 // countInOrder counts the totals in the order of an index, and the buckets apart,
@@ -263,6 +280,9 @@ func (c *counter) scan(ctx context.Context, q keyset.Query, timed []sqltext.Cond
 		})
 	}
 	size := "count(*)"
+	if c.Join+c.View != "" { // which may repeat a run
+		inner, size = append(inner, sqltext.Text(c.dialect.Bytes(&c.id.Column)+" AS run")), "count(DISTINCT run)"
+	}
 	switch {
 	case in&inTotals == 0 || !c.tally.ByWorkflow:
 		outer = append(outer, "NULL")

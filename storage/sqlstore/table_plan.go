@@ -39,7 +39,7 @@ func (s *selection) planned(ctx context.Context, snapshot bool, read func(*plan)
 			case ok:
 				pins = append(slices.Clip(pins), status)
 			default:
-				p.rest = append(p.rest, s.status.among(s.statuses))
+				p.rest = append(p.rest, sqltext.Text(s.status.among(s.statuses)))
 			}
 		}
 		p.choose(pins)

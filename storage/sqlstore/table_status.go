@@ -119,12 +119,12 @@ func (sm *statusMap) Selected() string {
 
 // among returns the condition, which no index serves, that a row has one of
 // the statuses.
-func (sm *statusMap) among(statuses filter.StatusSet) sqltext.Cond {
+func (sm *statusMap) among(statuses filter.StatusSet) string {
 	var codes []string
 	for s := range statuses.All() {
 		codes = append(codes, statusCode(s))
 	}
-	return sqltext.Text(sm.code(statusCode(sm.other)) + " IN (" + strings.Join(codes, ", ") + ")")
+	return sm.code(statusCode(sm.other)) + " IN (" + strings.Join(codes, ", ") + ")"
 }
 
 // unknown returns the condition that expr is none of the mapped values.
@@ -156,7 +156,7 @@ func (r *reading) statusPin(ctx context.Context, statuses filter.StatusSet) (p p
 		if known.statuses&statuses != 0 {
 			c := choice{value: sqltext.Text(known.literal)}
 			if known.statuses&^statuses != 0 {
-				c.also, p.sifts = sm.among(statuses), true
+				c.also, p.sifts = sqltext.Text(sm.among(statuses)), true
 			}
 			p.choices = append(p.choices, c)
 		}

@@ -84,7 +84,7 @@ func (m *mapping) features() storage.Features {
 	f := storage.Features{
 		MissingFilters: plainFilters &^ m.bounded(), SeveralStatuses: true, Ascending: true, Precision: m.created.Precision(),
 		Terms:  plainFilters | filter.ByWorkflows | filter.ByLabel | filter.ByID | filter.ByCreated,
-		Labels: append([]string{}, slices.Sorted(maps.Keys(m.Labels))...), Tallies: true,
+		Labels: append([]string{}, slices.Sorted(maps.Keys(m.Labels))...), Tallies: true, Lacks: m.lacking(),
 		ObeysDrop: slices.ContainsFunc(m.extras, func(x extra) bool { return x.members != 0 }),
 	}
 	if f.ByFinish = m.finished != nil; f.ByFinish {
@@ -94,6 +94,20 @@ func (m *mapping) features() storage.Features {
 		f.Terms |= filter.ByText
 	}
 	return f
+}
+
+// lacking returns those of the members behind derived labels that nothing fills in.
+func (m *mapping) lacking() storage.Members {
+	lacks := storage.MemberTags | storage.MemberParentRunID | storage.MemberError
+	for _, x := range m.extras {
+		if lacks &^= x.members; !x.declared {
+			return 0
+		}
+	}
+	for _, l := range m.labels {
+		lacks &^= l.member
+	}
+	return lacks
 }
 
 // Features implements [storage.Describer].

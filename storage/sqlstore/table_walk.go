@@ -42,7 +42,11 @@ const manyOdd = 1000
 
 // run reads on until the walk is paused or the list ends.
 func (w *walk) run(ctx context.Context) error {
-	w.paused = false
+	if w.paused = false; keyset.Skims(w.statuses) {
+		if err := w.skim(ctx); err != nil || w.paused {
+			return err
+		}
+	}
 	err := w.planned(ctx, false, func(p *plan) error { return w.follow(ctx, p) })
 	if errors.Is(err, errSlow) {
 		err = w.planned(ctx, false, func(p *plan) error {
@@ -51,6 +55,23 @@ func (w *walk) run(ctx context.Context) error {
 		})
 	}
 	return err
+}
+
+// skim takes what it can from the next few rows of any status. Where most rows
+// match, that is the whole page, for less than a seek for each status.
+func (w *walk) skim(ctx context.Context) error {
+	all := *w.selection
+	all.statuses = 0
+	return all.planned(ctx, false, func(p *plan) error {
+		if w.byID || p.path == nil || !p.path.tied || p.sparse {
+			return nil
+		}
+		q := p.through(false)
+		if q.Keep = w.status.among(w.statuses); len(q.Branches) > 0 {
+			return nil
+		}
+		return w.read(ctx, q, w.span)
+	})
 }
 
 func (w *walk) follow(ctx context.Context, p *plan) (err error) {
@@ -191,6 +212,8 @@ func (w *walk) read(ctx context.Context, q keyset.Query, span filter.Range) erro
 			if problem := w.row.place(w.order); problem == nil {
 				told, past = 0, !span.Contains(w.row.position.CreatedAt)
 				return !past && w.step(), nil
+			} else if past = q.Keep != ""; past { // it is told by the statement that follows
+				return false, nil
 			} else if told--; told < 0 {
 				w.unplaced++
 				w.skip(problem)

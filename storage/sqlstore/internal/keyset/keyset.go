@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
@@ -35,6 +36,11 @@ type Query struct {
 	Ascending bool
 	Limit     int
 
+	// Keep, if set, is a condition that most rows are thought to meet. The statement
+	// tests it on twice Limit rows at most, so fewer rows do not end the list. There
+	// are no Branches.
+	Keep string
+
 	// Sifts says that some condition is tested row by row, so that the next row
 	// may be far off.
 	Sifts bool
@@ -43,6 +49,12 @@ type Query struct {
 	Free bool
 
 	Index *Index // nil if the query can only be served by the right index
+}
+
+// Skims reports whether a list of some statuses is best begun with Query.Keep: they
+// are several, and most runs have completed.
+func Skims(statuses filter.StatusSet) bool {
+	return statuses.Len() > 1 && statuses.Has(filter.Completed)
 }
 
 // A Position holds the values of Query.Time and Query.Tie to go beyond. A nil
@@ -58,15 +70,38 @@ func (b *Builder) Select(q *Query) {
 		b.Write(traits.Sifted[0])
 		defer b.Write(traits.Sifted[1])
 	}
-	if len(q.Branches) <= 1 {
+	switch {
+	case q.Keep != "":
+		b.skim(q)
+	case len(q.Branches) > 1:
+		b.merge(q)
+	default:
 		b.branch(q, q.Columns, q.Branches)
-		return
 	}
-	var inner, outer []string
-	for i, column := range q.Columns {
+}
+
+// aliased returns columns as a subquery selects them, and their names outside it.
+func aliased(columns []string) (inner, outer []string) {
+	for i, column := range columns {
 		alias := "c" + strconv.Itoa(i)
 		inner, outer = append(inner, column+" AS "+alias), append(outer, alias)
 	}
+	return inner, outer
+}
+
+func (b *Builder) skim(q *Query) {
+	inner, outer := aliased(q.Columns)
+	ahead := *q
+	ahead.Limit = 2*q.Limit + 8
+	b.Write("SELECT ", strings.Join(outer, ", "), " FROM (")
+	b.branch(&ahead, append(inner, q.Keep+" AS kept"), nil)
+	b.Write(") AS skimmed WHERE kept")
+	b.limit(q.Limit)
+}
+
+func (b *Builder) merge(q *Query) {
+	traits := b.Dialect.Traits()
+	inner, outer := aliased(q.Columns)
 	columns, tie := append(inner, cmp.Or(q.MergeTime, q.Time)+" AS k1"), ""
 	if q.Tie != "" {
 		columns, tie = append(columns, q.orderedTie()+" AS k2"), "k2"
@@ -91,6 +126,8 @@ func (b *Builder) Select(q *Query) {
 	if traits.Merge == dialect.MergePlain {
 		b.order(q, nil, "k1", tie)
 		b.limit(q.Limit)
+		b.Write(") AS merged") // whose rows keep their order
+		return
 	}
 	b.Write(") AS merged")
 	if b.order(q, nil, "k1", tie); lazily {

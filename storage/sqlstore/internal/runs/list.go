@@ -15,6 +15,7 @@ import (
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/cut"
+	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -31,6 +32,7 @@ type listing struct {
 
 	wanted   uint32 // members
 	maxBytes int
+	share    int // of maxBytes, for one run
 	most     int // if it is not zero, a run of more bytes comes as NULL
 	limit    int // if it is not zero, members of more bytes are left out
 	tied     int // after so many more runs, those of just that size are too
@@ -51,23 +53,34 @@ func (t *Tables) List(ctx context.Context, q *storage.Query, page storage.Page) 
 	if l.own, _ = page.(paging.Page); l.own != nil {
 		l.wanted, l.maxBytes = record.All&^uint32(q.Drop), q.MaxBytes
 	}
+	if l.maxBytes > 0 {
+		l.share = 1 << bits.Len(uint(l.maxBytes/q.Limit)) // few sizes, few statements
+	}
+	if s := &l.selection; keyset.Skims(s.Statuses) && s.Fields()&^filter.ByCreated == filter.ByStatus && !l.byFinish {
+		l.path, l.keep = s.Path(0), "status IN "+statusList(s.Statuses)
+		err := l.readStep(ctx)
+		if l.keep = ""; err != nil || l.left == 0 {
+			return err
+		}
+	}
 	for {
 		if err := l.step(ctx, l.left); err != nil {
 			return err
 		}
-		if l.maxBytes > 0 && l.limit == 0 {
-			l.most = 1 << bits.Len(uint(l.maxBytes/q.Limit)) // few sizes, few statements
-		}
-		for again := !l.empty(); again && l.left > 0; {
-			var err error
-			if again, err = l.read(ctx); err != nil {
-				return err
-			}
-		}
-		if l.left == 0 || l.until == nil || !storage.Reach(page, *l.until, false) {
-			return nil
+		if err := l.readStep(ctx); err != nil || l.left == 0 || l.until == nil || !storage.Reach(page, *l.until, false) {
+			return err
 		}
 	}
+}
+
+func (l *listing) readStep(ctx context.Context) (err error) {
+	if l.limit == 0 {
+		l.most = l.share
+	}
+	for again := !l.empty(); again && l.left > 0 && err == nil; {
+		again, err = l.read(ctx)
+	}
+	return err
 }
 
 // value returns the expression for the shortest copy of a run that the page can use.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/listruns/listruns/filter"
@@ -160,13 +161,6 @@ func (t *Tables) ahead(ctx context.Context, in conn.Session, seeks []seek, n int
 // serve it, and a planner takes it to hold for every other run.
 func (t *Tables) sift(s *stored.Selection) sqltext.Cond {
 	parts := []any{"coalesce(true"}
-	oneOf := func(column string, values []string) {
-		separator := " AND " + column + " IN ("
-		for _, v := range values {
-			parts, separator = append(parts, separator, text(v)), ", "
-		}
-		parts = append(parts, ")")
-	}
 	within := func(column string, r filter.Range, byFinish bool) {
 		if !r.Since.IsZero() {
 			parts = append(parts, " AND ", sqltext.Compare(column, ">=", timeValue(r.Since, byFinish)))
@@ -180,14 +174,10 @@ func (t *Tables) sift(s *stored.Selection) sqltext.Cond {
 	}
 
 	if s.Statuses != 0 {
-		var statuses []string
-		for status := range s.Statuses.All() {
-			statuses = append(statuses, string(status))
-		}
-		oneOf("status", statuses)
+		parts = append(parts, " AND status IN "+statusList(s.Statuses))
 	}
 	if s.Workflows != nil {
-		oneOf("workflow_id", s.Workflows)
+		parts = append(parts, sqltext.Join(" AND workflow_id IN (", ", ", ")", s.Workflows...))
 	}
 	if within("created_at", s.Created, false); s.HasFinished {
 		parts = append(parts, " AND finished_at IS NOT NULL")
@@ -210,4 +200,9 @@ func (t *Tables) sift(s *stored.Selection) sqltext.Cond {
 		parts = append(parts, " AND ", t.Flavor.contains("coalesce(words, long_words)", s.Text))
 	}
 	return sqlOf(slices.Concat(parts, []any{", false)"})...)
+}
+
+// statusList returns some statuses for IN.
+func statusList(set filter.StatusSet) string {
+	return "('" + strings.ReplaceAll(set.String(), ", ", "', '") + "')"
 }

@@ -32,6 +32,7 @@ type walk struct {
 	paths     []stored.Path
 
 	rest   stored.Selection   // what the step tests of each run
+	keep   string             // if set, the step only skims; see [keyset.Query]
 	picked []storage.Position // the runs of a step without a path, unless it looks one up by its id
 
 	stride  int // how many entries the next step looks at
@@ -68,9 +69,7 @@ func (w *walk) step(ctx context.Context, limit int) error {
 		return nil
 	}
 	if w.paths == nil {
-		if w.paths = w.selection.Paths(w.byFinish, nil); w.likelyDense() {
-			return w.skim(ctx, limit)
-		}
+		w.paths = w.selection.Paths(w.byFinish, nil)
 	}
 	if rest := w.selection.Rest(&w.paths[0]); len(w.paths) == 1 && rest.Fields() == 0 {
 		w.path, w.rest = &w.paths[0], rest
@@ -111,23 +110,6 @@ func (w *walk) step(ctx context.Context, limit int) error {
 	}
 	w.rest = w.selection.Rest(w.path)
 	return nil
-}
-
-// likelyDense reports whether the walk selects several statuses that most runs have, where
-// merging them costs more than a look ahead.
-func (w *walk) likelyDense() bool {
-	s := &w.selection
-	return s.Statuses.Len() > 3 && s.Statuses.Has(filter.Completed) && s.Fields()&^filter.ByCreated == filter.ByStatus && w.index(0).HasRuns
-}
-
-// skim makes a step of a few more runs than limit from the list of all.
-func (w *walk) skim(ctx context.Context, limit int) error {
-	w.path = w.selection.Path(0)
-	ends, err := w.ahead(ctx, w.in, []seek{w.seek}, limit+limit/8+1)
-	if err == nil {
-		w.until, w.rest = ends[0], w.selection.Rest(w.path)
-	}
-	return err
 }
 
 // sortColumn is that of the time which orders the walk.
@@ -194,6 +176,7 @@ func (w *walk) hasRuns() bool { return w.path != nil && w.index(w.path.Keys).Has
 func (w *walk) runs(limit int, columns ...string) *keyset.Builder {
 	if w.path != nil {
 		b, q := w.statement(), w.seek.runs(columns, limit, &w.rest)
+		q.Keep = w.keep
 		if f := w.Flavor; f.late != "" && len(q.Branches) > 1 && len(columns) == 1 && !w.hasRuns() {
 			// Each step of a merge keeps copies of a row, so the runs are fetched after it.
 			q.Columns, q.Merged = []string{f.rowID}, "(SELECT "+columns[0]+" FROM "+w.Runs+f.late+")"

@@ -91,7 +91,7 @@ func (w *Writer) Put(ctx context.Context, batch stored.RunBatch) error {
 	return nil
 }
 
-const finished = "('" + string(filter.Completed) + "', '" + string(filter.Failed) + "', '" + string(filter.Cancelled) + "')"
+var finished = statusList(filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled))
 
 // putGuarded has the database pass over a row that Check would refuse, and asks why
 // only then.
