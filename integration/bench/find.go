@@ -84,9 +84,8 @@ func inVain(ctx context.Context, engine *runlist.Engine, terms ...filter.Term) (
 // store, LIKE reads a table that has nothing but the text. In an existing table it
 // reads the same columns as listruns.
 func search(ctx context.Context, b *bench) error {
-	const text = "ease-1."
 	l := newLists(b.scaled(millionRuns), list{selection: selection{branch: dataset.Release}})[0]
-	heading("A search that reads "+number(l.set.Runs)+" runs; in brackets, over the time of listruns:", "Store", us, "`LIKE`")
+	heading("A search that reads "+number(l.set.Runs)+" runs; in brackets, over the time of listruns:", "Store", "Text", us, "`LIKE`")
 	return b.eachArena(ctx, setup{set: l.set, stores: sqlStores, own: countedTable, rival: textTable}, func(ctx context.Context, a *arena) error {
 		match := "words LIKE $1"
 		if a.existing {
@@ -108,21 +107,24 @@ func search(ctx context.Context, b *bench) error {
 			}}
 		}
 		peer := newPlainAsker(a.peerDB)
-		t, err := slow.race(ctx, "search",
-			finding(us, func() (ids []string, err error) {
-				result, err := a.engine.List(ctx, runlist.Request{Tenant: dataset.Big, Terms: filter.Terms{filter.Text(text)}, Drop: notInRows})
-				for i := range result.Runs {
-					ids = append(ids, result.Runs[i].ID.Opaque)
-				}
-				return ids, err
-			}),
-			finding(plainName, func() ([]string, error) {
-				return collect(ctx, peer, like, []any{"%" + text + "%", string(dataset.Big)}, func(id *string) []any { return []any{id} })
-			}))
-		if err == nil {
-			row(a.title, t.cells(us, plainName))
-			b.record(a.store, t.lead(), "", longSearch)
+		for _, text := range []string{"release", "ease-1."} { // a database finds letters in another way than the rest
+			t, err := slow.race(ctx, "search",
+				finding(us, func() (ids []string, err error) {
+					result, err := a.engine.List(ctx, runlist.Request{Tenant: dataset.Big, Terms: filter.Terms{filter.Text(text)}, Drop: notInRows})
+					for i := range result.Runs {
+						ids = append(ids, result.Runs[i].ID.Opaque)
+					}
+					return ids, err
+				}),
+				finding(plainName, func() ([]string, error) {
+					return collect(ctx, peer, like, []any{"%" + text + "%", string(dataset.Big)}, func(id *string) []any { return []any{id} })
+				}))
+			if err != nil {
+				return err
+			}
+			row(a.title, "`"+text+"`", t.cells(us, plainName))
+			b.record(a.store, t.lead(), text, longSearch)
 		}
-		return err
+		return nil
 	})
 }

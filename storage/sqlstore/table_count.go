@@ -133,12 +133,12 @@ func (c *counter) countAll(ctx context.Context, p *plan) error {
 // scanByCode is scan, but first tries to count failures by their stored code, which an
 // index may hold. Only if one has none does it take the messages to tell the label error.
 func (c *counter) scanByCode(ctx context.Context, q keyset.Query, timed []sqltext.Cond, in ways) error {
-	i := slices.IndexFunc(c.counted, func(l *label) bool { return l.name == filter.LabelError && l.value != l.stored })
-	if i < 0 || c.statuses != filter.Statuses(filter.Failed) || !c.dialect.Keyed(&c.counted[i].stored.Column) {
+	i := slices.IndexFunc(c.counted, func(l *label) bool { return l.code != nil })
+	if i < 0 || c.statuses != filter.Statuses(filter.Failed) {
 		return c.scan(ctx, q, timed, in, "")
 	}
 	whole, code, before := c.counted[i], *c.counted[i], len(c.groups)
-	code.value, c.counted[i] = code.stored, &code
+	code.value, c.counted[i] = whole.code, &code
 	err := c.scan(ctx, q, timed, in, "")
 	if c.counted[i] = whole; err != nil || !slices.ContainsFunc(c.groups[before:], func(g group) bool { return len(g.labels[i]) == 0 }) {
 		return err

@@ -79,6 +79,7 @@ type label struct {
 	selected string          // one value, or else JSON
 	stored   *column         // of the run, for one value
 	value    *column         // of the run or of one row of from; nil if SQL cannot get at it
+	code     *column         // if set, value is this or, where only a message is stored, failedCode
 
 	from, where string  // the rows of several values
 	source      *column // the array or the object, if there is one
@@ -130,13 +131,14 @@ func (m *mapping) selectLabel(l *label) {
 	} else if !m.dialect.Keyed(&l.value.Column) {
 		l.value = m.textColumn(m.dialect.AsText(l.value.SQL))
 	}
-	message := slices.IndexFunc(m.extras, func(x extra) bool { return x.members == storage.MemberError && m.Columns[x.key] == nil })
-	if l.name == filter.LabelError && message >= 0 {
-		l.value = m.textColumn(m.dialect.AsText(fmt.Sprintf("(CASE WHEN %s > 0 THEN %s WHEN %s > 0 THEN '%s' END)",
-			m.dialect.Length(&l.value.Column), m.dialect.AsText(l.value.SQL), m.dialect.Length(&m.extras[message].column.Column), failedCode)))
-	}
 	if l.selected = l.value.Grouped(); l.several() {
 		l.selected = m.dialect.Collect(m.dialect.AsText(l.value.SQL), l.rows())
+	}
+	// A row is read by its code alone, which saves a sixth of the statement; see readLabels.
+	message := slices.IndexFunc(m.extras, func(x extra) bool { return x.members == storage.MemberError && m.Columns[x.key] == nil })
+	if l.name == filter.LabelError && message >= 0 {
+		l.code, l.value = l.value, m.textColumn(m.dialect.AsText(fmt.Sprintf("(CASE WHEN %s > 0 THEN %s WHEN %s > 0 THEN '%s' END)",
+			m.dialect.Length(&l.value.Column), m.dialect.AsText(l.value.SQL), m.dialect.Length(&m.extras[message].column.Column), failedCode)))
 	}
 }
 
@@ -308,6 +310,9 @@ func (w *row) readLabels() {
 	clear(w.own)
 	for i, l := range w.labelled {
 		values, err := w.valuesOf(w.values[i][:0], l, &w.tags[i])
+		if l.code != nil && len(values) == 0 && err == nil && w.run.Error != nil {
+			values = append(values, failedCode)
+		}
 		if w.values[i] = values; err != nil {
 			w.report(CauseColumn, fmt.Errorf("label %s: %w", l.name, err))
 		}

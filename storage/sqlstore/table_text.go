@@ -105,8 +105,8 @@ func (s *selection) inLabel(n needle.Needle, l *label) sqltext.Cond {
 		}
 		n.Text = n.Text[strings.LastIndexByte(n.Text, '/')+1:]
 		return s.inID(n, l.value)
-	case l.name == filter.LabelError && s.dialect.Keyed(&l.stored.Column): // failedCode is seen to with the message
-		return n.In(l.stored)
+	case l.code != nil: // failedCode is seen to with the message
+		return n.In(l.code)
 	}
 	return n.In(l.value)
 }

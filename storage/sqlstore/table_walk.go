@@ -201,9 +201,9 @@ func (w *walk) read(ctx context.Context, q keyset.Query, span filter.Range) erro
 		stage := w.scale.next(w.left + spare)
 		bounded.Columns, bounded.Limit = w.selected(w.row.loaded, w.row.labelled, stage.maxValue), stage.rows+w.unplaced
 		b, n, told, past := w.builder(), 0, w.unplaced, false
-		b.Select(&bounded)
+		dest := b.Rows(&bounded, w.row.dest)
 		err := w.rows(ctx, &b, func(rows *sql.Rows) (bool, error) {
-			if err := rows.Scan(w.row.dest...); err != nil {
+			if err := rows.Scan(dest...); err != nil {
 				return false, err
 			}
 			if n++; w.scale.weigh(w.row) {

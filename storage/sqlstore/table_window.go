@@ -66,11 +66,15 @@ func (p *plan) spanOf(ctx context.Context, q keyset.Query, after *storage.Positi
 		return span, false, err
 	}
 	for q.Limit = size; ; q.Limit *= 2 {
-		b, n, edge := p.builder(), 0, any(nil)
-		b.Write("SELECT count(*), ", p.order.Key.As(extreme+"(k)").Selected(), " FROM (")
+		b, edge, before := p.builder(), any(nil), int64(q.Limit-1)
+		last, skip := sqltext.Text(p.order.Key.As("k").Selected()), sqltext.Wrap(" LIMIT 1 OFFSET ", before, "")
+		if p.path == nil { // then they are not in the order of their times
+			last, skip = sqltext.Wrap("CASE WHEN count(*) > ", before, " THEN "+p.order.Key.As(extreme+"(k)").Selected()+" END"), sqltext.Text("")
+		}
+		b.Cond(sqltext.Wrap("SELECT ", last, " FROM ("))
 		b.Select(&q)
-		b.Write(") AS entries")
-		if err := p.rows(ctx, &b, func(rows *sql.Rows) (bool, error) { return true, rows.Scan(&n, &edge) }); err != nil || n < q.Limit {
+		b.Cond(sqltext.Wrap(") AS entries", skip, ""))
+		if err := p.rows(ctx, &b, func(rows *sql.Rows) (bool, error) { return true, rows.Scan(&edge) }); err != nil || edge == nil {
 			return span, false, err
 		}
 		t, _, unreadable := p.order.Read(edge)

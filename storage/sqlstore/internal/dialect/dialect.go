@@ -92,8 +92,10 @@ type Values interface {
 	// Unusual returns the condition that c's text does not end with a letter or a
 	// digit of ASCII, or has other characters than those, "-", "." and "_".
 	Unusual(c *Column) string
-	// Finds returns the condition that a text, which comes from AsText, holds the
-	// bytes of part once its letters of ASCII are in lower case. It may lower others too.
+	// Searched returns c for Finds, and for the functions replace and lower. The latter
+	// lowers the letters of ASCII, and perhaps others.
+	Searched(c *Column) sqltext.Cond
+	// Finds returns the condition that such a text holds the bytes of part.
 	Finds(text sqltext.Cond, part any) sqltext.Cond
 	// Marked returns what choose makes of the expression for mark followed by
 	// c's text, in a form that drivers hand over as it is.

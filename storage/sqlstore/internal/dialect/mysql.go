@@ -207,8 +207,10 @@ func (d mysql) Unusual(c *Column) string {
 	return d.AsText(c.SQL) + " COLLATE utf8mb4_bin REGEXP " + unusual
 }
 
+func (d mysql) Searched(c *Column) sqltext.Cond { return sqltext.Text(d.AsText(c.SQL)) }
+
 func (mysql) Finds(text sqltext.Cond, part any) sqltext.Cond {
-	return sqltext.Join("INSTR(CAST(LOWER(", ") AS BINARY), CAST(", " AS BINARY)) > 0", any(text), part)
+	return sqltext.Join("INSTR(CAST(", " AS BINARY), CAST(", " AS BINARY)) > 0", any(text), part)
 }
 
 func (d mysql) Marked(c *Column, mark string, choose func(string) string) string {

@@ -217,8 +217,10 @@ func (d postgres) Size(c *Column) string {
 
 func (d postgres) Unusual(c *Column) string { return d.AsText(c.SQL) + " ~ " + unusual }
 
+func (d postgres) Searched(c *Column) sqltext.Cond { return sqltext.Text(d.AsText(c.SQL)) }
+
 func (postgres) Finds(text sqltext.Cond, part any) sqltext.Cond {
-	return sqltext.Join("strpos(lower(", "), ", ") > 0", any(text), part)
+	return sqltext.Join("strpos(", ", ", ") > 0", any(text), part)
 }
 
 func (d postgres) Marked(c *Column, mark string, choose func(string) string) string {

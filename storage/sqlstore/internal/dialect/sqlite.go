@@ -130,9 +130,11 @@ func (d sqlite) Unusual(c *Column) string {
 	return fmt.Sprintf("(%s GLOB '*[^-._0-9A-Za-z]*' OR %[1]s GLOB '*[-._]' OR instr(%[1]s, char(0)) > 0)", d.AsText(c.SQL))
 }
 
+func (sqlite) Searched(c *Column) sqltext.Cond { return sqltext.Text(c.SQL) }
+
 // Finds does without LIKE, which stops at NUL and obeys a pragma.
 func (sqlite) Finds(text sqltext.Cond, part any) sqltext.Cond {
-	return sqltext.Join("instr(lower(", "), ", ") > 0", any(text), part)
+	return sqltext.Join("instr(", ", ", ") > 0", any(text), part)
 }
 
 func (d sqlite) Selected(c *Column) string {

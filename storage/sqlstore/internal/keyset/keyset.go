@@ -63,6 +63,22 @@ type Position struct {
 	Time, Tie any
 }
 
+// Rows is Select for a whole statement whose rows are scanned into dest. It returns
+// what to scan into instead: a merge may have further columns, since a subquery that
+// hid them would copy each row.
+func (b *Builder) Rows(q *Query, dest []any) []any {
+	if len(q.Branches) <= 1 || q.Tie == "" || q.Merged != "" || q.Sifts || b.Dialect.Traits().Merge != dialect.MergePlain {
+		b.Select(q)
+		return dest
+	}
+	b.union(q)
+	return append(slices.Clip(dest), unread{}, unread{})
+}
+
+type unread struct{}
+
+func (unread) Scan(any) error { return nil }
+
 // Select writes the statement that returns q's rows in order.
 func (b *Builder) Select(q *Query) {
 	traits := b.Dialect.Traits()
@@ -100,22 +116,29 @@ func (b *Builder) skim(q *Query) {
 }
 
 func (b *Builder) merge(q *Query) {
-	traits := b.Dialect.Traits()
-	inner, outer := aliased(q.Columns)
-	columns, tie := append(inner, cmp.Or(q.MergeTime, q.Time)+" AS k1"), ""
-	if q.Tie != "" {
-		columns, tie = append(columns, q.orderedTie()+" AS k2"), "k2"
-	}
+	_, outer := aliased(q.Columns)
 	b.Write("SELECT ", cmp.Or(q.Merged, strings.Join(outer, ", ")), " FROM (")
-	lazily := traits.Merge == dialect.MergeSteered && q.Index == nil && !q.Free
+	b.union(q)
+	if b.Write(") AS merged"); b.Dialect.Traits().Merge != dialect.MergePlain { // whose rows keep their order
+		b.orderMerged(q)
+	}
+}
+
+// union writes the branches, with the time and the tie after their columns.
+func (b *Builder) union(q *Query) {
+	columns, _ := aliased(q.Columns)
+	if columns = append(columns, cmp.Or(q.MergeTime, q.Time)+" AS k1"); q.Tie != "" {
+		columns = append(columns, q.orderedTie()+" AS k2")
+	}
+	plain := b.Dialect.Traits().Merge == dialect.MergePlain
 	for i := range q.Branches {
 		if i > 0 {
 			b.Write(" UNION ALL ")
 		}
 		switch branch := q.Branches[i : i+1]; {
-		case traits.Merge == dialect.MergePlain:
+		case plain:
 			b.seek(q, columns, branch)
-		case lazily:
+		case b.mergesLazily(q):
 			b.steered(q, columns, branch)
 		default:
 			b.Write("(")
@@ -123,15 +146,22 @@ func (b *Builder) merge(q *Query) {
 			b.Write(")")
 		}
 	}
-	if traits.Merge == dialect.MergePlain {
-		b.order(q, nil, "k1", tie)
-		b.limit(q.Limit)
-		b.Write(") AS merged") // whose rows keep their order
-		return
+	if plain {
+		b.orderMerged(q)
 	}
-	b.Write(") AS merged")
-	if b.order(q, nil, "k1", tie); lazily {
-		b.Write(traits.Ballast)
+}
+
+func (b *Builder) mergesLazily(q *Query) bool {
+	return b.Dialect.Traits().Merge == dialect.MergeSteered && q.Index == nil && !q.Free
+}
+
+func (b *Builder) orderMerged(q *Query) {
+	tie := ""
+	if q.Tie != "" {
+		tie = "k2"
+	}
+	if b.order(q, nil, "k1", tie); b.mergesLazily(q) {
+		b.Write(b.Dialect.Traits().Ballast)
 	}
 	b.limit(q.Limit)
 }

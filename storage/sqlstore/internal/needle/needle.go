@@ -58,13 +58,23 @@ const maxReplaced = 12
 
 // In returns the condition for a column whose text is listed as it is.
 func (n Needle) In(c *catalog.Column) sqltext.Cond {
-	// The cheap test is for the longest part that has no other case but in ASCII.
-	sure := longest(strings.FieldsFunc(n.Text, func(r rune) bool { return n.unnamed(r) || otherCases(r) != nil }))
-	cond := contains(c, sure)
-	if all := []rune(longest(strings.FieldsFunc(n.Text, n.unnamed))); !n.ASCII && string(all) != sure {
-		cond = sqltext.And(cond, contains(c, string(all[:min(len(all), maxReplaced)])))
+	if !c.IsKey() && !c.Dialect.Traits().Untyped {
+		return Present(c)
 	}
-	return cond
+	// The cheaper test is for the longest part that has no other case but in ASCII.
+	sure := longest(strings.FieldsFunc(n.Text, func(r rune) bool { return n.unnamed(r) || otherCases(r) != nil }))
+	tests := finds(c, sure)
+	if all := []rune(longest(strings.FieldsFunc(n.Text, n.unnamed))); !n.ASCII && string(all) != sure {
+		all = all[:min(len(all), maxReplaced)]
+		text := c.Dialect.Searched(&c.Column)
+		for _, r := range slices.Compact(slices.Sorted(slices.Values(all))) {
+			for _, other := range otherCases(r) {
+				text = sqltext.Join("replace(", ", ", ")", any(text), value(c, string(other)), value(c, string(r)))
+			}
+		}
+		tests = append(tests, c.Dialect.Finds(lower(text), value(c, string(all))))
+	}
+	return allOf(c, tests)
 }
 
 // unnamed reports whether a statement cannot name r. U+FFFD may stand for broken text.
@@ -74,19 +84,31 @@ func longest(parts []string) string {
 	return slices.MaxFunc(append(parts, ""), func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 }
 
-// contains returns the condition that c has a folded part, in any case.
-func contains(c *catalog.Column, part string) sqltext.Cond {
-	if part == "" || !c.IsKey() && !c.Dialect.Traits().Untyped {
-		return Present(c)
+// finds returns the conditions that c has a part, in any case of its letters of ASCII.
+func finds(c *catalog.Column, part string) (tests []sqltext.Cond) {
+	// Lowering a text takes longer than searching it, and a piece without letters needs none.
+	text, piece := c.Dialect.Searched(&c.Column), longest(strings.FieldsFunc(part, func(r rune) bool { return 'a' <= r && r <= 'z' }))
+	if len(piece) > 1 || piece == part && part != "" {
+		tests = append(tests, c.Dialect.Finds(text, value(c, piece)))
 	}
-	value := func(s string) any { return c.Dialect.Cast(&dialect.Column{Kind: dialect.Text}, s) }
-	text := sqltext.Text(c.Dialect.AsText(c.SQL))
-	for _, r := range slices.Compact(slices.Sorted(slices.Values([]rune(part)))) {
-		for _, other := range otherCases(r) {
-			text = sqltext.Join("replace(", ", ", ")", any(text), value(string(other)), value(string(r)))
-		}
+	if piece != part {
+		tests = append(tests, c.Dialect.Finds(lower(text), value(c, part)))
 	}
-	cond := c.Dialect.Finds(text, value(part))
+	return tests
+}
+
+func lower(text sqltext.Cond) sqltext.Cond { return sqltext.Wrap("lower(", text, ")") }
+
+func value(c *catalog.Column, text string) any {
+	return c.Dialect.Cast(&dialect.Column{Kind: dialect.Text}, text)
+}
+
+// allOf returns the condition that c has a value which passes some tests.
+func allOf(c *catalog.Column, tests []sqltext.Cond) sqltext.Cond {
+	if c.Nullable && c.Name != "" || tests == nil { // which is quicker than a function finds out
+		tests = slices.Insert(tests, 0, Present(c))
+	}
+	cond := sqltext.Join("", " AND ", "", tests...)
 	if c.Kind == dialect.Bytes { // which may be no text at all
 		return sqltext.Or(cond, sqltext.Text(c.Dialect.AsText(c.SQL)+" IS NULL"))
 	}
@@ -99,23 +121,16 @@ func (n Needle) InName(c *catalog.Column) sqltext.Cond {
 	if !ident.All(n.Text, ident.Name) {
 		return sqltext.Or()
 	}
-	cond := Present(c)
-	for i, part := range unescaped(n.Text) {
-		// A letter beyond ASCII is escaped, and so is found in no case.
-		if found := c.Dialect.Finds(sqltext.Text(c.Dialect.AsText(c.SQL)), c.Dialect.Cast(&dialect.Column{Kind: dialect.Text}, part)); i == 0 {
-			cond = found
-		} else {
-			cond = sqltext.And(cond, found)
-		}
+	var tests []sqltext.Cond
+	for _, part := range unescaped(n.Text) { // a letter beyond ASCII is escaped, and so is found in no case
+		tests = append(tests, finds(c, part)...)
 	}
+	cond := allOf(c, tests)
 	if c.Kind == dialect.Integer || c.Kind == dialect.UUID {
 		return cond
 	}
 	size := c.Dialect.Size(&c.Column)
 	packed := size + " > " + strconv.Itoa(maxUnpacked) + " AND (" + size + " > " + strconv.Itoa(ident.MaxLen) + " OR " + c.Dialect.Unusual(&c.Column) + ")"
-	if c.Kind == dialect.Bytes {
-		packed += " OR " + c.Dialect.AsText(c.SQL) + " IS NULL"
-	}
 	return sqltext.Or(cond, sqltext.Text(packed))
 }
 
@@ -142,5 +157,5 @@ func (n Needle) InNumber(c *catalog.Column) sqltext.Cond {
 	if strings.Trim(n.Text, "-0123456789") != "" {
 		return sqltext.Or()
 	}
-	return contains(c, strings.TrimLeft(n.Text, "-0"))
+	return allOf(c, finds(c, strings.TrimLeft(n.Text, "-0")))
 }

@@ -129,6 +129,7 @@ func (l *listing) read(ctx context.Context) (again bool, err error) {
 		columns = append(columns, "id", "workflow_id", "status", "created_at", "finished_at")
 		dest = append(dest, &k.id, &k.workflow, &k.status, &k.created, &k.finished)
 	}
+	b, dest := l.runs(limit, dest, columns...)
 	n, large, rare := 0, false, l.limit != 0
 	scan := func(rows *sql.Rows) (more bool, err error) {
 		if err := rows.Scan(dest...); err != nil {
@@ -151,7 +152,7 @@ func (l *listing) read(ctx context.Context) (again bool, err error) {
 		}
 		return more, err
 	}
-	query, args := l.runs(limit, columns...).Statement()
+	query, args := b.Statement()
 	if rare { // and so not worth keeping
 		err = l.DB.Read(ctx, func(in conn.Session) error { return l.DB.Query(ctx, in, query, args, scan) })
 	} else {
@@ -217,7 +218,8 @@ func (l *listing) measure(ctx context.Context) error {
 	var all [][]byte
 	var sizes []byte
 	var id, last string
-	err := l.each(ctx, nil, l.runs(max(l.left-1, 1), "sizes", "id"), []any{&sizes, &id}, func() {
+	b, dest := l.runs(max(l.left-1, 1), []any{&sizes, &id}, "sizes", "id")
+	err := l.each(ctx, nil, b, dest, func() {
 		if id != last {
 			all, last = append(all, sizes), id
 		}

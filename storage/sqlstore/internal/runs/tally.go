@@ -113,7 +113,8 @@ func (t *tallying) scan(ctx context.Context, visit func(*filter.Facts)) error {
 			return err
 		}
 		n, lastFinished := 0, ""
-		err := t.each(ctx, t.in, t.runs(maxStride, columns...), dest, func() {
+		b, dest := t.runs(maxStride, dest, columns...)
+		err := t.each(ctx, t.in, b, dest, func() {
 			if n++; n == maxStride {
 				lastFinished = string(finishedAt)
 			}

@@ -171,19 +171,28 @@ func (w *walk) empty() bool { return w.path == nil && w.selection.ID == "" && le
 // hasRuns reports whether the index of the step holds a copy of each small run.
 func (w *walk) hasRuns() bool { return w.path != nil && w.index(w.path.Keys).HasRuns }
 
-// runs returns the statement for columns of the next runs of the step. A run that
-// has several values of a label may come as often, side by side.
-func (w *walk) runs(limit int, columns ...string) *keyset.Builder {
-	if w.path != nil {
-		b, q := w.statement(), w.seek.runs(columns, limit, &w.rest)
-		q.Keep = w.keep
-		if f := w.Flavor; f.late != "" && len(q.Branches) > 1 && len(columns) == 1 && !w.hasRuns() {
-			// Each step of a merge keeps copies of a row, so the runs are fetched after it.
-			q.Columns, q.Merged = []string{f.rowID}, "(SELECT "+columns[0]+" FROM "+w.Runs+f.late+")"
-		}
-		b.Select(q)
-		return b
+// runs returns the statement for columns of the next runs of the step, and what to scan
+// them into, given dest. A run that has several values of a label may come as often,
+// side by side.
+func (w *walk) runs(limit int, dest []any, columns ...string) (*keyset.Builder, []any) {
+	if w.path == nil {
+		return w.byKey(limit, columns), dest
 	}
+	b, q := w.statement(), w.seek.runs(columns, limit, &w.rest)
+	q.Keep = w.keep
+	switch f := w.Flavor; {
+	case len(columns) > 1 || w.hasRuns():
+	case f.late != "" && len(q.Branches) > 1:
+		// Each step of a merge keeps copies of a row, so the runs are fetched after it.
+		q.Columns, q.Merged = []string{f.rowID}, "(SELECT "+columns[0]+" FROM "+w.Runs+f.late+")"
+	case f.byRow != "" && w.path.Keys == filter.ByLabel && w.rest.Fields() == 0:
+		q.From, q.Columns = w.Labels+f.byRow, []string{strings.ReplaceAll(f.ofRow, "#", columns[0])}
+	}
+	return b, b.Rows(q, dest)
+}
+
+// byKey is runs for a step without a path.
+func (w *walk) byKey(limit int, columns []string) *keyset.Builder {
 	b := w.statement("SELECT ", strings.Join(columns, ", "), " FROM ")
 	if id := w.selection.ID; id != "" {
 		b.Cond(sqlOf(w.Runs, byID(tenant.RunID{Tenant: w.tenant, Opaque: id})))
