@@ -11,6 +11,8 @@ import (
 	"os"
 	"unicode/utf8"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/listruns/listruns/storage"
 )
 
@@ -178,7 +180,7 @@ func (im *importer[T]) checkAll(ctx context.Context, input io.Reader, spool io.W
 }
 
 // eachBatch parses r and calls fn with a few records at a time, and the numbers
-// of their lines.
+// of their lines. It parses the next while fn is at work.
 func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(records []T, numbers []int) error) error {
 	const maxRecords, maxBytes = 4000, 4 << 20
 	defer progress.done()
@@ -186,16 +188,22 @@ func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(record
 	var numbers []int
 	size := 0
 	im.damaged, im.repaired = lineCount{}, lineCount{} // each pass meets the same
+	var working errgroup.Group
 	flush := func() error {
-		err := fn(records, numbers)
-		if refused, ok := errors.AsType[*storage.BatchError](err); ok {
-			return fmt.Errorf("line %d: %w", numbers[refused.Index], refused.Err)
-		} else if err != nil {
+		if err := working.Wait(); err != nil {
 			return err
 		}
-		progress.add(len(records))
-		clear(records)
-		records, numbers, size = records[:0], numbers[:0], 0
+		batch, lines := records, numbers
+		records, numbers, size = make([]T, 0, len(batch)), nil, 0
+		working.Go(func() error {
+			err := fn(batch, lines)
+			if refused, ok := errors.AsType[*storage.BatchError](err); ok {
+				return fmt.Errorf("line %d: %w", lines[refused.Index], refused.Err)
+			} else if err == nil {
+				progress.add(len(batch))
+			}
+			return err
+		})
 		return nil
 	}
 	err := eachLine(r, func(number int, line []byte) error {
@@ -221,8 +229,8 @@ func (im *importer[T]) eachBatch(r io.Reader, progress *progress, fn func(record
 		}
 		return nil
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		err = flush()
 	}
-	return flush()
+	return cmp.Or(working.Wait(), err) // the earlier line comes first
 }

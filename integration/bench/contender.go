@@ -27,7 +27,14 @@ type contender struct {
 
 // racePages times deep pages of one list.
 func (p pace) racePages(ctx context.Context, contenders []contender, l *list, limit int) (timings, error) {
-	var entrants []timed
+	entrants, err := entrantsFor(ctx, contenders, l, limit)
+	if err != nil {
+		return nil, err
+	}
+	return p.race(ctx, l.title(limit), entrants...)
+}
+
+func entrantsFor(ctx context.Context, contenders []contender, l *list, limit int) (entrants []timed, err error) {
 	for _, c := range contenders {
 		entrant, err := c.pages(ctx, l, limit)
 		if err != nil {
@@ -35,7 +42,7 @@ func (p pace) racePages(ctx context.Context, contenders []contender, l *list, li
 		}
 		entrants = append(entrants, entrant)
 	}
-	return p.race(ctx, fmt.Sprintf("%s, %d B, page of %d", l.name, l.set.Size, limit), entrants...)
+	return entrants, nil
 }
 
 // targets returns the path and query of the page at each of the list's starts.

@@ -107,7 +107,11 @@ func search(ctx context.Context, b *bench) error {
 			}}
 		}
 		peer := newPlainAsker(a.peerDB)
-		for _, text := range []string{"release", "ease-1."} { // a database finds letters in another way than the rest
+		texts := []string{"release"}
+		if a.existing { // where a piece without letters is quicker to find
+			texts = append(texts, "ease-1.")
+		}
+		for _, text := range texts {
 			t, err := slow.race(ctx, "search",
 				finding(us, func() (ids []string, err error) {
 					result, err := a.engine.List(ctx, runlist.Request{Tenant: dataset.Big, Terms: filter.Terms{filter.Text(text)}, Drop: notInRows})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"net/url"
 	"slices"
@@ -79,8 +80,10 @@ func newLists(set dataset.Set, lists ...list) []list {
 	for k := range lists {
 		lists[k].set, terms[k] = set, lists[k].terms()
 	}
+	small := set // has the same runs but for their inputs, which take the longest to make
+	small.Size = min(set.Size, dataset.LeastFull)
 	for i := set.Runs - 1; i >= 0; i-- {
-		r := set.Run(i)
+		r := small.Run(i)
 		if r.ID.Tenant != dataset.Big {
 			continue
 		}
@@ -121,3 +124,7 @@ func (l *list) starts(limit int) []int {
 
 // text returns the JSON with which the list shows run i.
 func (l *list) text(i int) ([]byte, error) { return runText(l.set, new(l.set.Run(i))) }
+
+func (l *list) title(limit int) string {
+	return fmt.Sprintf("%s, %d B, page of %d", l.name, l.set.Size, limit)
+}

@@ -60,6 +60,7 @@ var sections = []section{
 type bench struct {
 	sections []section
 	stores   []store
+	quick    bool
 	scale    float64
 	profile  string
 	current  section
@@ -69,7 +70,7 @@ type bench struct {
 
 func main() {
 	b := &bench{sections: sections, stores: allStores, figures: figures{}}
-	quick := flag.Bool("quick", false, "run only the sections that have targets")
+	flag.BoolVar(&b.quick, "quick", false, "run only the sections that have targets, and end a race whose outcome is clear")
 	choose(&b.sections, "only", "run only these `sections`")
 	choose(&b.stores, "stores", "measure only these `stores`")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply the number of runs in each data set by this `factor`")
@@ -77,7 +78,7 @@ func main() {
 	flag.BoolVar(&b.reload, "reload", false, "load the bundled stores in --data anew, as after a change to their tables")
 	flag.StringVar(&b.profile, "cpuprofile", "", "write a CPU profile to this `file`; timed calls carry the labels store, case and of")
 	flag.Parse()
-	if *quick {
+	if b.quick {
 		b.sections = slices.DeleteFunc(slices.Clone(b.sections), func(s section) bool { return s.targets == nil })
 	}
 	ok, err := b.run()

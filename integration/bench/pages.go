@@ -12,7 +12,7 @@ import (
 
 var (
 	tinyRuns  = dataset.Set{Runs: 50_000, Size: 200}
-	usualRuns = dataset.Set{Runs: 200_000, Size: 600}
+	usualRuns = dataset.Set{Runs: 100_000, Size: 600}
 	largeRuns = dataset.Set{Runs: 5_000, Size: 20_000}
 	busyRuns  = dataset.Set{Runs: 100_000, Size: 600, Busy: true}
 )
@@ -108,14 +108,29 @@ func matrix(ctx context.Context, b *bench) error {
 	return errors.Join(errs...)
 }
 
-// lead races briefly, and for longer if the outcome is too close to a target to tell.
+// lead races briefly, and for longer while the outcome is too close to a target to tell.
 func (b *bench) lead(ctx context.Context, a *arena, field []contender, l *list, limit int, targets ...*target) (float64, error) {
-	t, err := brief.racePages(ctx, field, l, limit)
-	if err == nil && slices.ContainsFunc(targets, func(goal *target) bool { return t.lead() < 1.1*goal.must && t.lead() > 0.8*goal.must }) {
-		t, err = pace{4 * brief.rounds, brief.turn}.racePages(ctx, field, l, limit)
-	}
+	entrants, err := entrantsFor(ctx, field, l, limit)
 	if err != nil {
 		return 0, err
+	}
+	stages := []struct {
+		rounds int
+		margin float64
+	}{{2, 1.4}, {brief.rounds, 1.15}, {4 * brief.rounds, 0}}
+	if !b.quick {
+		stages = stages[1:]
+	}
+	var t timings
+	for _, stage := range stages {
+		if t, err = (pace{stage.rounds, brief.turn}).race(ctx, l.title(limit), entrants...); err != nil {
+			return 0, err
+		}
+		if !slices.ContainsFunc(targets, func(goal *target) bool {
+			return slices.Contains(goal.stores, a.store) && max(t.lead()/goal.must, goal.must/t.lead()) < stage.margin
+		}) {
+			break
+		}
 	}
 	b.record(a.store, t.lead(), fmt.Sprintf("%d × %s B, %s", limit, number(l.set.Size), l.name), targets...)
 	return t.lead(), nil

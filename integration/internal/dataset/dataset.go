@@ -30,6 +30,9 @@ var Epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 // CreatedAt returns the creation time of run i.
 func CreatedAt(i int) time.Time { return Epoch.Add(time.Duration(i/2) * 10 * time.Millisecond) }
 
+// LeastFull is the least size of a run that has optional members.
+const LeastFull = 401
+
 // Run returns run i, whose snapshot has about size bytes, or else only the
 // required members, which take about 230. It is the same on every call.
 func Run(i, size int) storage.Run {
@@ -49,7 +52,7 @@ func Run(i, size int) storage.Run {
 	case n < 700:
 		r.WorkflowID = fmt.Sprintf("workflow-%02d", 1+n%48)
 	}
-	if size > 400 {
+	if size >= LeastFull {
 		r.StartedAt, r.CompletedAt = created.Add(time.Second), created.Add(time.Minute)
 		r.CurrentNodeID = "publish"
 		r.Inputs = inputs(random, size-370)
