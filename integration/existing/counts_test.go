@@ -41,6 +41,7 @@ func TestCountsEqualTheWalk(t *testing.T) {
 			case 1:
 				h.exec(t, "UPDATE jobs SET kind = 'another' WHERE id % 29 = 0") // or MySQL cannot group in the order of an index
 				h.exec(t, "UPDATE jobs SET created = 1767225600000 WHERE id = 5")
+				h.exec(t, "CREATE INDEX by_repo ON jobs (org, repo, created, id)")
 			case 2:
 				table.Where, table.StatusRules = "repo <> 3", []sqlstore.StatusRule{{Stored: "done", If: "repo = 1", Status: filter.Cancelled}}
 			}
@@ -49,7 +50,9 @@ func TestCountsEqualTheWalk(t *testing.T) {
 			table.Within = r.within
 			store := h.open(t, table)
 			counted, walked := newList(t, store), newList(t, walker{store})
-			for range 10 {
+			all := runlist.SummaryRequest{By: []string{"status", "label:repo"}}
+			require.Equal(t, walked.summary(t, all), counted.summary(t, all), "round %d", round)
+			for range 9 {
 				req := runlist.SummaryRequest{By: []string{"status", "workflow", "label:repo"}[:1+random.IntN(3)]}
 				for _, term := range []filter.Term{
 					filter.Statuses(filter.Completed, filter.Running), filter.Workflows{IDs: []string{"common", "unknown"}},

@@ -47,6 +47,7 @@ type ways uint8
 const (
 	inTotals ways = 1 << iota
 	inBuckets
+	inLabels // alone; inTotals counts by those of counter.counted too
 )
 
 // canCount reports whether SQL alone can tell what t asks.
@@ -116,6 +117,13 @@ func (c *counter) countAll(ctx context.Context, p *plan) error {
 			timed = nil
 		}
 	}
+	if x := c.labelIndex(); x != nil {
+		if err := c.scan(ctx, c.over(p, x), timed, inLabels, ""); err != nil {
+			return err
+		}
+		defer func(counted []*label) { c.counted = counted }(c.counted)
+		c.counted = nil
+	}
 	if done, err := c.countInOrder(ctx, p, timed); done || err != nil {
 		return err
 	}
@@ -128,6 +136,18 @@ func (c *counter) countAll(ctx context.Context, p *plan) error {
 		x = c.fullest(p)
 	}
 	return c.scanByCode(ctx, c.over(p, x), timed, left)
+}
+
+// labelIndex returns an index that holds all that the count by a label needs, or nil.
+// Counting by status in the same pass would take the table's rows too.
+func (c *counter) labelIndex() *index {
+	if len(c.counted) != 1 || c.counted[0].several() || c.statuses != 0 || len(c.pins) > len(c.owner) || !c.indexesTell() {
+		return nil
+	}
+	if p := c.pathFor(c.created, append(c.keysFor(0), c.counted[0].value)); p != nil && p.coversWhere {
+		return p.index
+	}
+	return nil
 }
 
 // scanByCode is scan, but first tries to count failures by their stored code, which an
@@ -271,7 +291,9 @@ func (c *counter) scan(ctx context.Context, q keyset.Query, timed []sqltext.Cond
 			add(sqltext.Text(of.SQL), func(name string) (string, string) { return of.As(name).Grouped(), of.As(name).Compared() })
 		}
 	}
-	if status := c.status; status.rules != "" {
+	if status := c.status; in == inLabels {
+		outer = append(outer, "NULL")
+	} else if status.rules != "" {
 		add(sqltext.Text(status.Selected()), asItIs)
 	} else { // a status is then worked out once for each group
 		add(sqltext.Text(status.SQL), func(name string) (string, string) {
@@ -335,7 +357,7 @@ func (c *counter) collect(ctx context.Context, b *keyset.Builder, in ways) error
 		}
 		var mapped bool
 		g.status, mapped = c.status.decode(code)
-		c.unmapped = c.unmapped || !mapped
+		c.unmapped = c.unmapped || !mapped && in != inLabels
 		g.labels, memory.row = nil, memory.row[:0]
 		for i, l := range c.counted {
 			shown, _ := c.valuesOf(nil, l, &values[i])
@@ -358,11 +380,12 @@ func (c *counter) add() {
 		if g.ways&inBuckets != 0 && g.bucket > 0 {
 			t.AddBucket(t.Edges[g.bucket-1], g.status, g.runs)
 		}
-		if g.ways&inTotals == 0 {
+		if g.ways&inTotals != 0 {
+			t.AddStatus(g.status, g.runs)
+			workflows[g.workflow] += g.runs
+		} else if g.ways != inLabels {
 			continue
 		}
-		t.AddStatus(g.status, g.runs)
-		workflows[g.workflow] += g.runs
 		for i, values := range g.labels {
 			for _, value := range values {
 				t.AddLabel(c.counted[i].name, value, g.runs)
