@@ -144,6 +144,7 @@ var (
 
 	browseLists = []list{
 		plainList, twoStatuses, nineStatuses, halfLabel,
+		{name: "unfinished", selection: selection{statuses: "pending,running,paused,waiting-approval,waiting-input,waiting-external,cancelling"}},
 		{name: "a label of 0.5%", selection: selection{branch: dataset.Feature}},
 		{name: "two workflows", selection: selection{workflows: "workflow-01,workflow-02"}},
 		{name: "by finish time", selection: selection{byFinish: true}},

@@ -116,7 +116,26 @@ func (p *plan) along(free bool) keyset.Query {
 			q.Branches = cross(q.Branches, branches)
 		}
 	}
+	if len(q.Branches) > 1 && p.traits.Merge == dialect.MergeSteered {
+		q.Pinned = p.pinned()
+	}
 	return q
+}
+
+// pinned returns keyset.Query.Pinned for the branches of along.
+func (p *plan) pinned() (all []sqltext.Cond) {
+	for _, pin := range p.keyed {
+		name := keyset.Pin(slices.IndexFunc(p.path.Keys, pin.Same))
+		var each []sqltext.Cond
+		for _, c := range pin.choices {
+			each = append(each, sqltext.Compare(name, "=", p.dialect.Opaque(c.value)))
+		}
+		if pin.null {
+			each = append(each, sqltext.Text(name+" IS NULL"))
+		}
+		all = cross(all, each)
+	}
+	return all
 }
 
 // through is along for the rows that match.

@@ -70,7 +70,7 @@ func (p *plan) amongStrays(strays []sqltext.Cond) keyset.Query {
 		return q
 	}
 	q := all.bounded()
-	q.Branches = strays
+	q.Branches, q.Pinned = strays, nil
 	return q
 }
 

@@ -29,8 +29,8 @@ func (d *DB) reading(ctx context.Context, try func() (repeatable bool, err error
 	})
 }
 
-// Snapshot calls fn once, in a read-only transaction that sees one state of the
-// database. fn passes its session to [DB.Query].
+// Snapshot calls fn once, in a transaction that sees one state of the database.
+// fn only reads, and passes its session to [DB.Query].
 func (d *DB) Snapshot(ctx context.Context, fn func(Session) error) error {
 	return d.reading(ctx, func() (repeatable bool, err error) {
 		repeatable = true

@@ -13,7 +13,7 @@ import (
 type sqlite struct {
 	fileless   bool   // it may end with a connection, so none must be lost
 	beginWrite string // replaces the transaction that the driver began
-	beginLocks bool   // the driver begins even a read-only transaction with the write lock
+	beginLocks bool   // the driver begins a transaction with the write lock
 
 	crowdedOut atomic.Bool // readers of a shared cache are keeping a writer out
 }
@@ -55,8 +55,8 @@ func (d *DB) checkShared(ctx context.Context, c *sql.Conn) error {
 		"use a file, or call SetMaxOpenConns(1) right after sql.Open")
 }
 
-// beginLocks tries a read-only transaction where writing is forbidden, so that
-// asking for the write lock fails at once. mattn asks under _txlock=immediate.
+// beginLocks tries a transaction where writing is forbidden, so that asking for
+// the write lock fails at once. Drivers ask under _txlock=immediate.
 func (d *DB) beginLocks(ctx context.Context, c *sql.Conn) (locks bool, err error) {
 	ctx = context.WithoutCancel(ctx) // nothing here waits
 	var was string

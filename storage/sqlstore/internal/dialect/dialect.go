@@ -219,7 +219,7 @@ type Traits struct {
 	OneWriter bool          // a writer locks the whole database
 	Locked    []string      // words of the errors for a lock that is worth waiting for
 	Conflicts []string      // the SQLSTATEs after which a transaction can be run again
-	Snapshot  sql.TxOptions // give a read-only transaction one snapshot
+	Snapshot  sql.TxOptions // give a transaction that only reads one snapshot
 
 	// Fileless, if set, asks whether the database ends with its connections.
 	Fileless string

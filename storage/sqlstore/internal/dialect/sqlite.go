@@ -29,7 +29,9 @@ var sqliteTraits = Traits{
 	Merge: MergePlain, Skips: true, Guesses: true,
 	// One driver, modernc, obeys a deadline only until the first row.
 	Sifted:  [2]string{"WITH listruns_page AS MATERIALIZED (", ") SELECT * FROM listruns_page"},
-	Prepare: true, OneWriter: true, Snapshot: sql.TxOptions{ReadOnly: true},
+	// Its Snapshot is not ReadOnly. For that ncruces sets a pragma, after which the
+	// connection compiles every prepared statement again.
+	Prepare: true, OneWriter: true,
 	// The drivers share no error type, but all pass on SQLite's own words. The
 	// last two are those of a shared cache.
 	Locked:   []string{"database is locked", "table is locked", "schema is locked"},

@@ -2,6 +2,7 @@ package keyset
 
 import (
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
@@ -23,7 +24,29 @@ func (b *Builder) steered(q *Query, columns []string, branch []sqltext.Cond) {
 	b.Write("(")
 	b.seek(q, columns, branch)
 	b.order(q, q.keys(), q.Time, q.orderedTie())
-	b.Write(b.Dialect.Traits().Ballast, " LIMIT ", strconv.Itoa(1<<bits.Len(uint(q.Limit|127))), ")")
+	b.Write(b.Dialect.Traits().Ballast, q.visibleLimit(), ")")
+}
+
+func (q *Query) visibleLimit() string {
+	return " LIMIT " + strconv.Itoa(1<<bits.Len(uint(q.Limit|127)))
+}
+
+// Pin returns the name of the i'th key in Query.Pinned.
+func Pin(i int) string { return "p" + strconv.Itoa(i) }
+
+// pinned is steered for a branch of a merge. A steered seek hides from the planner that
+// its keys have one value each. Said again outside it, that shows the rows to be in the
+// order of the merge, which would otherwise read every branch to its limit and sort.
+func (b *Builder) pinned(q *Query, columns []string, branch []sqltext.Cond, equal sqltext.Cond) {
+	columns, keys := slices.Clip(columns), slices.Clone(q.keys())
+	for i, key := range keys {
+		columns, keys[i].Column = append(columns, key.Column+" AS "+Pin(i)), Pin(i)
+	}
+	b.Write("(SELECT * FROM ")
+	b.steered(q, columns, branch)
+	b.Cond(sqltext.Wrap(" AS seek WHERE ", equal, ""))
+	b.order(q, keys, "k1", q.mergedTie())
+	b.Write(q.visibleLimit(), ")")
 }
 
 func (q *Query) keys() []dialect.Key {

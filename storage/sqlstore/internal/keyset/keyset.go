@@ -25,6 +25,10 @@ type Query struct {
 	// all see the same snapshot.
 	Branches []sqltext.Cond
 
+	// Pinned, if set, says for each branch that Index.Keys equal their values, and
+	// calls them by [Pin]. It lets a steered merge stop reading when the page is full.
+	Pinned []sqltext.Cond
+
 	// Merged, if set, is selected in place of Columns once several branches have
 	// been merged. It calls them c0, c1 and so on.
 	Merged string
@@ -138,8 +142,10 @@ func (b *Builder) union(q *Query) {
 		switch branch := q.Branches[i : i+1]; {
 		case plain:
 			b.seek(q, columns, branch)
-		case b.mergesLazily(q):
+		case b.mergesLazily(q) && q.Index == nil:
 			b.steered(q, columns, branch)
+		case b.mergesLazily(q):
+			b.pinned(q, columns, branch, q.Pinned[i])
 		default:
 			b.Write("(")
 			b.branch(q, columns, branch)
@@ -152,18 +158,21 @@ func (b *Builder) union(q *Query) {
 }
 
 func (b *Builder) mergesLazily(q *Query) bool {
-	return b.Dialect.Traits().Merge == dialect.MergeSteered && q.Index == nil && !q.Free
+	return b.Dialect.Traits().Merge == dialect.MergeSteered && !q.Free && (q.Index == nil || q.Pinned != nil)
 }
 
 func (b *Builder) orderMerged(q *Query) {
-	tie := ""
-	if q.Tie != "" {
-		tie = "k2"
-	}
-	if b.order(q, nil, "k1", tie); b.mergesLazily(q) {
+	if b.order(q, nil, "k1", q.mergedTie()); b.mergesLazily(q) {
 		b.Write(b.Dialect.Traits().Ballast)
 	}
 	b.limit(q.Limit)
+}
+
+func (q *Query) mergedTie() string {
+	if q.Tie == "" {
+		return ""
+	}
+	return "k2"
 }
 
 // Count writes the statement that counts q's rows and stops reading at q.Limit.
