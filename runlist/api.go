@@ -105,7 +105,8 @@ func (e *Engine) list(ctx context.Context, req *Request, maxLimit int, runs *run
 		return Result{}, 0, err
 	}
 	defer p.release()
-	if ev.Bytes, p.result.Runs = p.size-len(p.ends)*record.Slack, (*runs)[:len(p.ends)]; *runs == nil {
+	ev.Bytes, p.result.Runs = p.size-len(p.ends)*record.Slack, (*runs)[:len(p.ends)]
+	if *runs == nil {
 		p.result.Runs = []storage.Run{}
 	} else if p.backward {
 		slices.Reverse(p.result.Runs)

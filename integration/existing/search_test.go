@@ -17,7 +17,7 @@ import (
 
 // searched are texts that are listed in another spelling, or whose letters have odd cases.
 var searched = []string{
-	"Disk full", "DİSK ıs \u017flow, 3 \u212a", "ОШИБКА сети", "ΟΔΟΣ", "10 µs", "日本語のジョブ", "100%_done", `c:\tmp`, "job-7", "a_2Fb.-", "x~41",
+	"Disk full", "DİSK ıs \u017flow, 3 \u212a", "ОШИБКА сети", "ΟΔΟΣ", "10 µs", "日本語のジョブ", "100%_done", `c:\tmp`, "job-7", "a_2Fb.-", "x~41", "ȺȺȺȺ Disk gone",
 	"run_01HX7Q9ZP3M4K5J6", strings.Repeat("Long name/", 8), strings.Repeat("日本", 20), "order-550E8400-e29b-41d4-a716-446655440000-retry",
 }
 
@@ -38,7 +38,7 @@ func TestSearchFindsWhatIsListed(t *testing.T) {
 				[]any{nil, 40, -7}[i%3], []string{"[]", `["Ёлка",12]`, `["\u0053ku"]`}[random.IntN(3)], value(2))
 		}
 		if h.Dialect == sqlstore.SQLite {
-			h.exec(t, `UPDATE jobs SET note = 'Cut' || char(0) || 'off', branch = CAST(x'42726fff6b656e' AS TEXT), code = x'424c4f42' WHERE n = 1`)
+			h.exec(t, `UPDATE jobs SET note = 'Cut' || char(0) || 'off', branch = CAST(x'42726fff6b656e' AS TEXT), code = x'424c4f42', up = 'Not-a-number' WHERE n = 1`)
 		}
 		table := sqlstore.Table{
 			Name: "jobs", Tenant: []string{"org"}, ID: "id", Tie: "n", CreatedAt: "created", TimeUnit: time.Second, Workflow: "kind", Status: "state",
@@ -55,11 +55,14 @@ func TestSearchFindsWhatIsListed(t *testing.T) {
 			l := newList(t, store)
 			runs := l.walk(t.Context(), t, runlist.Request{Tenant: "acme", Limit: 100})
 			require.Len(t, runs, len(searched))
-			for range 150 {
+			texts := []filter.Text{"gone", "off", "a-number", "ken"}
+			for range 120 {
 				parts := strings.Split(strings.TrimRight(string(runs[random.IntN(len(runs))].Facts().AppendText(nil)), "\x00"), "\x00")
 				part := []rune(parts[random.IntN(len(parts))])
 				part = part[random.IntN(len(part)):]
-				text := filter.Text(strings.ToUpper(string(part[:1+random.IntN(min(len(part), 15))])))
+				texts = append(texts, filter.Text(strings.ToUpper(string(part[:1+random.IntN(min(len(part), 15))]))))
+			}
+			for _, text := range texts {
 				var want, got []string
 				for _, r := range runs {
 					if text.Match(r.Facts()) {
@@ -102,12 +105,14 @@ func TestSearchLeavesRowsInTheDatabase(t *testing.T) {
 		}
 
 		// A function that the mapping says nothing of may give any run the text.
-		delete(table.Members, "repo")
 		table.Columns["repo"] = func(r *storage.Run, _ *sqlstore.Value) {
 			if r.ID.Opaque == "0000000000000009" {
 				r.Tags = []string{"disk"}
 			}
 		}
+		assert.Equal(t, []string{`row "9": column: repo: its function fills in more than Table.Members says; take it out of there, or name the rest`},
+			problems(t, h.open(t, table)))
+		delete(table.Members, "repo")
 		assert.Equal(t, []int{9, 7}, newList(t, h.open(t, table)).find(t, filter.Text("disk")))
 	})
 }

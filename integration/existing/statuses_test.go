@@ -2,6 +2,9 @@ package existing
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,6 +12,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
@@ -121,5 +125,38 @@ func TestLabelsAddedToAnEnum(t *testing.T) {
 
 		table.Statuses["dnoe"] = filter.Completed
 		assert.ErrorContains(t, h.refusal(t, table), `the status "dnoe" is none of the labels of column state: new, retry, busy, done, dead, it's`)
+	})
+}
+
+// A filter by statuses that most runs have begins in the list of all.
+func TestCommonStatuses(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createJobs(t)
+		h.exec(t, "CREATE TABLE loose (id bigint, org varchar(20) NOT NULL, created bigint, kind varchar(20), state varchar(20), note text)")
+		table.Name, table.Members = "loose", sqlstore.Members{"note": storage.MemberError}
+		random := rand.New(rand.NewPCG(1, 2))
+		var want []int
+		for id := 90; id > 0; id-- {
+			state := []string{"done", "dead", "busy"}[random.IntN(3)]
+			if 30 < id && id < 60 {
+				state = "busy"
+			} else if state != "busy" {
+				want = append(want, id)
+			}
+			// MariaDB reorders rows of unlike sizes in a temporary table.
+			h.exec(t, "INSERT INTO loose VALUES (?, 'acme', ?, 'k', ?, ?)", id, id, state, strings.Repeat("x", []int{5, 900, 5000}[random.IntN(3)]))
+		}
+		h.exec(t, "INSERT INTO loose (id, org, created, state) VALUES (NULL, 'acme', ?, 'done'), (0, 'acme', NULL, 'done')", want[5])
+		l := newList(t, h.open(t, table))
+		for _, order := range []runlist.Order{runlist.Newest, runlist.Oldest} {
+			for _, limit := range []int{3, 100} {
+				runs, skipped, _ := l.pages(t, runlist.Request{Terms: filter.Terms{filter.Statuses(filter.Completed, filter.Failed)}, Order: order, Limit: limit})
+				assert.Equal(t, want, numbers(t, runs))
+				if limit > len(want) {
+					assert.Equal(t, 2, skipped, order)
+				}
+			}
+			slices.Reverse(want)
+		}
 	})
 }

@@ -41,6 +41,8 @@ func TestJoinThatRepeatsARun(t *testing.T) {
 		assert.Equal(t, []string{`row "1": invalid: Table.Join or View repeats this run; it must give one row for each`}, problems(t, h.open(t, table)))
 		l := newList(t, h.open(t, table))
 		assert.Equal(t, map[string]int{"build": 1}, l.counts(t, "workflow"))
+		table.Labels = sqlstore.Labels{"n": {Column: "twice.n"}}
+		assert.Equal(t, 1, newList(t, h.open(t, table)).summary(t, runlist.SummaryRequest{By: []string{"label:n"}}).Total)
 		result, err := l.List(t.Context(), runlist.Request{Tenant: "acme", Count: true})
 		require.NoError(t, err)
 		assert.Equal(t, 1, result.Total)

@@ -154,7 +154,7 @@ const (
 // Without a function in Table.Columns, a value is one member: any that is a JSON
 // object; startedAt; currentNodeId; or error, of which it is the message, with
 // the code "failed". An empty value means none. With a function, it is all the
-// members that the function fills in.
+// members that the function fills in, beside the owner's subject.
 type Members map[string]storage.Members
 
 // OnlySubject, in [Members], says that a function fills in nothing but the
@@ -236,3 +236,6 @@ func (t *Table) validate() error {
 	}
 	return nil
 }
+
+// mayRepeat reports whether a mistake in the host's SQL could give a run several rows.
+func (t *Table) mayRepeat() bool { return t.Join != "" || t.View != "" }

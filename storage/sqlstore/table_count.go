@@ -157,14 +157,17 @@ func (c *counter) scanByCode(ctx context.Context, q keyset.Query, timed []sqltex
 	if i < 0 || c.statuses != filter.Statuses(filter.Failed) {
 		return c.scan(ctx, q, timed, in, "")
 	}
-	whole, code, before := c.counted[i], *c.counted[i], len(c.groups)
-	code.value, c.counted[i] = whole.code, &code
-	err := c.scan(ctx, q, timed, in, "")
-	if c.counted[i] = whole; err != nil || !slices.ContainsFunc(c.groups[before:], func(g group) bool { return len(g.labels[i]) == 0 }) {
+	code := *c.counted[i]
+	code.value = code.code
+	byCode := *c
+	byCode.counted, byCode.groups = slices.Replace(slices.Clone(c.counted), i, i+1, &code), nil
+	if err := byCode.scan(ctx, q, timed, in, ""); err != nil {
 		return err
+	} else if slices.ContainsFunc(byCode.groups, func(g group) bool { return len(g.labels[i]) == 0 }) {
+		return c.scan(ctx, q, timed, in, "")
 	}
-	c.groups = c.groups[:before]
-	return c.scan(ctx, q, timed, in, "")
+	c.groups = append(c.groups, byCode.groups...)
+	return nil
 }
 
 // countInOrder counts the totals in the order of an index, and the buckets apart,
@@ -246,7 +249,7 @@ func (c *counter) countNewest(ctx context.Context, p *plan, deadline time.Time) 
 		for _, g := range c.groups {
 			total += g.runs
 		}
-		if total == some {
+		if total == some || c.mayRepeat() {
 			c.tally.Stop()
 		}
 		return err
@@ -302,7 +305,7 @@ func (c *counter) scan(ctx context.Context, q keyset.Query, timed []sqltext.Cond
 		})
 	}
 	size := "count(*)"
-	if c.Join+c.View != "" { // which may repeat a run
+	if c.mayRepeat() {
 		inner, size = append(inner, sqltext.Text(c.dialect.Bytes(&c.id.Column)+" AS run")), "count(DISTINCT run)"
 	}
 	switch {
@@ -333,11 +336,17 @@ func (c *counter) scan(ctx context.Context, q keyset.Query, timed []sqltext.Cond
 	if computed && limit == "" && c.traits.Guesses {
 		limit = " LIMIT " + strconv.Itoa(math.MaxInt) // or it would load and sort each column that an expression may need
 	}
+	from, end := " FROM (SELECT ", ") AS runs"
+	if c.mayRepeat() && (computed || c.status.Name == "" || c.tally.ByWorkflow && c.workflow.Name == "") {
+		// The rows of one run could be in different groups. This takes twice as long as DISTINCT.
+		size, from = "count(*)", " FROM (SELECT joined.*, row_number() OVER (PARTITION BY run) AS nth"+from
+		end = ") AS joined) AS runs WHERE nth = 1"
+	}
 	b := c.builder()
 	b.Write(c.traits.Sifted[0], "SELECT ", size, ", ", strings.Join(outer, ", "))
-	b.Cond(sqltext.Join(" FROM (SELECT ", ", ", "", inner...))
+	b.Cond(sqltext.Join(from, ", ", "", inner...))
 	b.From(q.From, q.Where, timed, c.soundKeys())
-	b.Write(limit, ") AS runs GROUP BY ", strings.Join(groupBy, ", "), c.traits.Sifted[1])
+	b.Write(limit, end, " GROUP BY ", strings.Join(groupBy, ", "), c.traits.Sifted[1])
 	return c.collect(ctx, &b, in)
 }
 

@@ -20,6 +20,8 @@ type core struct {
 	status        filter.Status
 }
 
+func coreOf(r *storage.Run) core { return core{r.ID, r.CreatedAt, r.TieKey, r.WorkflowID, r.Status} }
+
 func (c *core) isIn(r *storage.Run) bool {
 	return c.id == r.ID && c.created == r.CreatedAt && c.tie == r.TieKey && c.workflow == r.WorkflowID && c.status == r.Status //nolint:staticcheck // any change counts
 }
@@ -40,7 +42,7 @@ func fillable(r *storage.Run) (fields []any) {
 // fill calls the functions of the extras, and takes back what they must not
 // publish.
 func (w *row) fill() {
-	mapped := core{w.run.ID, w.run.CreatedAt, w.run.TieKey, w.run.WorkflowID, w.run.Status}
+	mapped := coreOf(&w.run)
 	var err error
 	for i := 0; err == nil && i < len(w.loaded); i++ {
 		err = w.call(i, &w.run)

@@ -135,11 +135,15 @@ func (m *mapping) selectLabel(l *label) {
 		l.selected = m.dialect.Collect(m.dialect.AsText(l.value.SQL), l.rows())
 	}
 	// A row is read by its code alone, which saves a sixth of the statement; see readLabels.
-	message := slices.IndexFunc(m.extras, func(x extra) bool { return x.members == storage.MemberError && m.Columns[x.key] == nil })
+	message := slices.IndexFunc(m.extras, m.isMessage)
 	if l.name == filter.LabelError && message >= 0 {
 		l.code, l.value = l.value, m.textColumn(m.dialect.AsText(fmt.Sprintf("(CASE WHEN %s > 0 THEN %s WHEN %s > 0 THEN '%s' END)",
 			m.dialect.Length(&l.value.Column), m.dialect.AsText(l.value.SQL), m.dialect.Length(&m.extras[message].column.Column), failedCode)))
 	}
+}
+
+func (m *mapping) isMessage(x extra) bool {
+	return x.members == storage.MemberError && m.Columns[x.key] == nil
 }
 
 // rows returns what follows FROM for the rows of l's values.
@@ -311,7 +315,9 @@ func (w *row) readLabels() {
 	for i, l := range w.labelled {
 		values, err := w.valuesOf(w.values[i][:0], l, &w.tags[i])
 		if l.code != nil && len(values) == 0 && err == nil && w.run.Error != nil {
-			values = append(values, failedCode)
+			if message := &w.others[slices.IndexFunc(w.loaded, w.isMessage)]; message.src != nil && !message.is("") {
+				values = append(values, failedCode)
+			}
 		}
 		if w.values[i] = values; err != nil {
 			w.report(CauseColumn, fmt.Errorf("label %s: %w", l.name, err))

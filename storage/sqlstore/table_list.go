@@ -87,7 +87,7 @@ func (s *TableStore) CountRuns(ctx context.Context, q storage.CountQuery) (n int
 	sel, err := s.selection(ctx, &list)
 	switch {
 	case sel == nil:
-	case sel.approximate, sel.Join+sel.View != "": // the latter may repeat a run
+	case sel.approximate, sel.mayRepeat():
 		w := sel.newWalk(&list)
 		w.take = func() bool { n++; return true }
 		err = w.run(ctx)

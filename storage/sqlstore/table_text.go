@@ -23,14 +23,16 @@ func (m *mapping) searches() bool {
 
 // addText has the database pass over the rows that cannot hold a text. Go decides on the others.
 func (s *selection) addText(ctx context.Context, t filter.Text) error {
-	if s.recheck, s.approximate = append(s.recheck, t), true; !s.searches() {
+	s.recheck, s.approximate = append(s.recheck, t), true
+	if !s.searches() {
 		return nil
 	}
 	n := needle.Needle{Text: filter.Fold(strings.TrimSpace(string(t)))}
 	spelled, err := s.spells(ctx, n.Letters())
-	if n.ASCII = !spelled; err != nil {
+	if err != nil {
 		return err
 	}
+	n.ASCII = !spelled
 	places, err := s.inWorkflow(ctx, n)
 	if err != nil {
 		return err

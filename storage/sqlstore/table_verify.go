@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 
 	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
@@ -108,6 +110,7 @@ func (v *verifier) check() bool {
 	if v.missed && !r.run.Status.Finished() {
 		r.report(CauseStatus, fmt.Errorf("it is %s, but does not meet Table.Unfinished, so a filter may miss it", r.run.Status))
 	}
+	v.checkDeclared()
 	encoded, unusable, err := paging.Salvage(v.encoded[:0], &r.run, 0)
 	if v.encoded = encoded; err == nil {
 		err = v.sequence.Advance(r.run.CreatedAt, []byte(r.run.TieKey))
@@ -124,4 +127,26 @@ func (v *verifier) check() bool {
 	}
 	v.found = append(v.found, r.problems...)
 	return true
+}
+
+// checkDeclared reports a function that fills in more than Table.Members says. A list
+// would not always call it, and a search would miss what it gives.
+func (v *verifier) checkDeclared() {
+	r := v.row
+	for i, x := range r.loaded {
+		if !x.declared || v.Columns[x.key] == nil {
+			continue
+		}
+		var alone storage.Run
+		mapped := coreOf(&r.run)
+		mapped.putIn(&alone)
+		_ = r.call(i, &alone) // reported already
+		more := alone.Owner.Workspace != ""
+		for id := range record.NumMembers {
+			more = more || x.members&(1<<id) == 0 && !reflect.ValueOf(paging.Field(&alone, id)).Elem().IsZero()
+		}
+		if more {
+			r.report(CauseColumn, fmt.Errorf("%s: its function fills in more than Table.Members says; take it out of there, or name the rest", x.key))
+		}
+	}
 }

@@ -42,7 +42,8 @@ const manyOdd = 1000
 
 // run reads on until the walk is paused or the list ends.
 func (w *walk) run(ctx context.Context) error {
-	if w.paused = false; keyset.Skims(w.statuses) {
+	w.paused = false
+	if keyset.Skims(w.statuses) {
 		if err := w.skim(ctx); err != nil || w.paused {
 			return err
 		}
@@ -67,9 +68,10 @@ func (w *walk) skim(ctx context.Context) error {
 			return nil
 		}
 		q := p.through(false)
-		if q.Keep = w.status.among(w.statuses); len(q.Branches) > 0 {
+		if len(q.Branches) > 0 {
 			return nil
 		}
+		q.Keep = w.status.among(w.statuses)
 		return w.read(ctx, q, w.span)
 	})
 }
@@ -212,7 +214,8 @@ func (w *walk) read(ctx context.Context, q keyset.Query, span filter.Range) erro
 			if problem := w.row.place(w.order); problem == nil {
 				told, past = 0, !span.Contains(w.row.position.CreatedAt)
 				return !past && w.step(), nil
-			} else if past = q.Keep != ""; past { // it is told by the statement that follows
+			} else if q.Keep != "" && problem.Cause == CauseTime { // it is told by a statement that follows
+				past = true
 				return false, nil
 			} else if told--; told < 0 {
 				w.unplaced++
@@ -242,7 +245,7 @@ func (w *walk) step() bool {
 	r := w.row
 	if w.after != nil && r.position.TieKey == w.after.TieKey && r.position.CreatedAt.Equal(w.after.CreatedAt) {
 		err := errors.New("another row of that instant has the same id or tie")
-		if r.storedID == w.lastID && w.Join+w.View != "" {
+		if r.storedID == w.lastID && w.mayRepeat() {
 			err = errors.New("Table.Join or View repeats this run; it must give one row for each")
 		}
 		w.skip(&RowError{r.storedID, CauseInvalid, err})

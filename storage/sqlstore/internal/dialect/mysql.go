@@ -207,7 +207,10 @@ func (d mysql) Unusual(c *Column) string {
 	return d.AsText(c.SQL) + " COLLATE utf8mb4_bin REGEXP " + unusual
 }
 
-func (d mysql) Searched(c *Column) sqltext.Cond { return sqltext.Text(d.AsText(c.SQL)) }
+// Searched has a collation under which no letter grows in lower case. MySQL would cut the text's end off.
+func (d mysql) Searched(c *Column) sqltext.Cond {
+	return sqltext.Text(d.AsText(c.SQL) + " COLLATE utf8mb4_bin")
+}
 
 func (mysql) Finds(text sqltext.Cond, part any) sqltext.Cond {
 	return sqltext.Join("INSTR(CAST(", " AS BINARY), CAST(", " AS BINARY)) > 0", any(text), part)

@@ -41,8 +41,8 @@ type Query struct {
 	Limit     int
 
 	// Keep, if set, is a condition that most rows are thought to meet. The statement
-	// tests it on twice Limit rows at most, so fewer rows do not end the list. There
-	// are no Branches.
+	// tests it on twice Limit rows at most, so fewer rows do not end the list. It needs
+	// a query without several Branches.
 	Keep string
 
 	// Sifts says that some condition is tested row by row, so that the next row
@@ -91,10 +91,10 @@ func (b *Builder) Select(q *Query) {
 		defer b.Write(traits.Sifted[1])
 	}
 	switch {
-	case q.Keep != "":
-		b.skim(q)
 	case len(q.Branches) > 1:
 		b.merge(q)
+	case q.Keep != "":
+		b.skim(q)
 	default:
 		b.branch(q, q.Columns, q.Branches)
 	}
@@ -111,12 +111,29 @@ func aliased(columns []string) (inner, outer []string) {
 
 func (b *Builder) skim(q *Query) {
 	inner, outer := aliased(q.Columns)
+	// A database that stores a subquery's rows may give them back in any order.
+	stores := b.Dialect.Traits().Merge == dialect.MergeLimited
+	if stores {
+		inner = q.withOrder(inner)
+	}
 	ahead := *q
 	ahead.Limit = 2*q.Limit + 8
 	b.Write("SELECT ", strings.Join(outer, ", "), " FROM (")
-	b.branch(&ahead, append(inner, q.Keep+" AS kept"), nil)
+	b.branch(&ahead, append(inner, q.Keep+" AS kept"), q.Branches)
 	b.Write(") AS skimmed WHERE kept")
+	if stores {
+		b.order(q, nil, "k1", q.mergedTie())
+	}
 	b.limit(q.Limit)
+}
+
+// withOrder appends the time and the tie to columns, as k1 and k2.
+func (q *Query) withOrder(columns []string) []string {
+	columns = append(columns, cmp.Or(q.MergeTime, q.Time)+" AS k1")
+	if q.Tie != "" {
+		columns = append(columns, q.orderedTie()+" AS k2")
+	}
+	return columns
 }
 
 func (b *Builder) merge(q *Query) {
@@ -131,9 +148,7 @@ func (b *Builder) merge(q *Query) {
 // union writes the branches, with the time and the tie after their columns.
 func (b *Builder) union(q *Query) {
 	columns, _ := aliased(q.Columns)
-	if columns = append(columns, cmp.Or(q.MergeTime, q.Time)+" AS k1"); q.Tie != "" {
-		columns = append(columns, q.orderedTie()+" AS k2")
-	}
+	columns = q.withOrder(columns)
 	plain := b.Dialect.Traits().Merge == dialect.MergePlain
 	for i := range q.Branches {
 		if i > 0 {

@@ -126,7 +126,7 @@ func (n Needle) InName(c *catalog.Column) sqltext.Cond {
 		tests = append(tests, finds(c, part)...)
 	}
 	cond := allOf(c, tests)
-	if c.Kind == dialect.Integer || c.Kind == dialect.UUID {
+	if c.Kind == dialect.UUID || c.Kind == dialect.Integer && !c.Dialect.Traits().Untyped {
 		return cond
 	}
 	size := c.Dialect.Size(&c.Column)
@@ -154,8 +154,12 @@ func unescaped(piece string) (parts []string) {
 
 // InNumber returns the condition for a column of integers that is listed through codec.IntegerID.
 func (n Needle) InNumber(c *catalog.Column) sqltext.Cond {
-	if strings.Trim(n.Text, "-0123456789") != "" {
-		return sqltext.Or()
+	var places []sqltext.Cond
+	if strings.Trim(n.Text, "-0123456789") == "" {
+		places = append(places, allOf(c, finds(c, strings.TrimLeft(n.Text, "-0"))))
 	}
-	return allOf(c, finds(c, strings.TrimLeft(n.Text, "-0")))
+	if c.Dialect.Traits().Untyped { // and so may hold anything else
+		places = append(places, sqltext.Text(c.SQL+" <> CAST("+c.SQL+" AS INTEGER)"))
+	}
+	return sqltext.Or(places...)
 }

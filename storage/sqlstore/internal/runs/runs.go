@@ -59,7 +59,7 @@ type Flavor struct {
 	// of a label with its run_row, given the others.
 	labelled, labelRow string
 	// byRow, if set, is a quicker join for labels whose runs need no test. Its column is
-	// ofRow, in which # stands for that of the run.
+	// the format ofRow, given that of the run.
 	byRow, ofRow string
 	// late, if set, fetches columns of a table for the rows that a merge has kept,
 	// which hold its rowID.

@@ -204,5 +204,9 @@ func (t *Tables) sift(s *stored.Selection) sqltext.Cond {
 
 // statusList returns some statuses for IN.
 func statusList(set filter.StatusSet) string {
-	return "('" + strings.ReplaceAll(set.String(), ", ", "', '") + "')"
+	var literals []string
+	for s := range set.All() {
+		literals = append(literals, sqltext.Quote(string(s)))
+	}
+	return "(" + strings.Join(literals, ", ") + ")"
 }

@@ -16,7 +16,7 @@ var SQLite = &Flavor{
 		(SELECT rowid FROM listruns_runs WHERE rowid = run_row AND id = run_id AND +tenant = run_tenant),
 		(SELECT rowid FROM listruns_runs WHERE tenant = run_tenant AND id = run_id)) AND +created_at = run_created_at`,
 	byRow:    " LEFT JOIN listruns_runs ON listruns_runs.rowid = run_row AND id = run_id AND +tenant = run_tenant AND +created_at = run_created_at",
-	ofRow:    "CASE WHEN id IS NULL THEN (SELECT # FROM listruns_runs WHERE tenant = run_tenant AND id = run_id AND +created_at = run_created_at) ELSE # END",
+	ofRow:    "CASE WHEN id IS NULL THEN (SELECT %s FROM listruns_runs WHERE tenant = run_tenant AND id = run_id AND +created_at = run_created_at) ELSE %[1]s END",
 	labelRow: "(?1, ?2, ?3, ?4, (SELECT rowid FROM listruns_runs WHERE tenant = ?1 AND id = ?4))",
 
 	elements: [2]string{"(SELECT value FROM json_each(", ")) AS list"},

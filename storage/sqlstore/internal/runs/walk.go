@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"fmt"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -186,7 +187,7 @@ func (w *walk) runs(limit int, dest []any, columns ...string) (*keyset.Builder, 
 		// Each step of a merge keeps copies of a row, so the runs are fetched after it.
 		q.Columns, q.Merged = []string{f.rowID}, "(SELECT "+columns[0]+" FROM "+w.Runs+f.late+")"
 	case f.byRow != "" && w.path.Keys == filter.ByLabel && w.rest.Fields() == 0:
-		q.From, q.Columns = w.Labels+f.byRow, []string{strings.ReplaceAll(f.ofRow, "#", columns[0])}
+		q.From, q.Columns = w.Labels+f.byRow, []string{fmt.Sprintf(f.ofRow, columns[0])}
 	}
 	return b, b.Rows(q, dest)
 }

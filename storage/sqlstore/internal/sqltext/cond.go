@@ -1,7 +1,6 @@
 package sqltext
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -38,13 +37,10 @@ func Join[V any](before, separator, after string, values ...V) Cond {
 	return c
 }
 
-const never = "1 = 0"
-
 // Or returns the condition that any of conds holds, which none does if there are none.
 func Or(conds ...Cond) Cond {
-	conds = slices.DeleteFunc(slices.Clone(conds), func(c Cond) bool { return len(c.Texts) == 1 && c.Texts[0] == never })
 	if len(conds) == 0 {
-		return Text(never)
+		return Text("1 = 0")
 	}
 	return Join("(", " OR ", ")", conds...)
 }
