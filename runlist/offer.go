@@ -50,15 +50,19 @@ func newOffer(f storage.Features, c *Config) Offer {
 	return o
 }
 
-// HasLabel reports whether runs can be filtered and counted by a label.
-func (o Offer) HasLabel(name string) bool {
+// HasLabel reports whether runs can be filtered and counted by a label, and some may have it.
+func (o Offer) HasLabel(name string) bool { return o.accepts(name) && !o.noRunHas(name) }
+
+func (o Offer) accepts(name string) bool {
 	_, derived := record.Derived[name]
-	return o.Terms&filter.ByLabel != 0 && record.LabelMember(name)&uint32(o.Drop|o.lacks) == 0 &&
+	return o.Terms&filter.ByLabel != 0 && record.LabelMember(name)&uint32(o.Drop) == 0 &&
 		(derived || o.Labels == nil || slices.Contains(o.Labels, name))
 }
 
+func (o Offer) noRunHas(label string) bool { return record.LabelMember(label)&uint32(o.lacks) != 0 }
+
 func (o Offer) checkLabel(field, name string) error {
-	if o.HasLabel(name) {
+	if o.accepts(name) {
 		return nil
 	}
 	names := slices.AppendSeq(slices.Clone(o.Labels), maps.Keys(record.Derived))

@@ -16,6 +16,7 @@ type plan struct {
 	residual filter.Terms  // those that the engine applies
 	span     filter.Range  // of the time by which the walk is sorted
 	start    storage.Position
+	empty    bool          // no run can match
 	complete bool          // the store applies the whole filter
 	kinds    filter.Fields // of the facts to take from each row
 	needs    uint32        // the members that those come from
@@ -28,6 +29,10 @@ func (e *Engine) plan(t tenant.ID, s *token.State) plan {
 		sorted, precision, p.needs = filter.ByFinished, 0, 1<<record.CompletedAt
 	}
 	for _, term := range s.Terms {
+		if l, ok := term.(filter.Label); ok && e.offer.noRunHas(l.Name) {
+			p.empty = p.empty || !l.None
+			continue
+		}
 		kind, applies := term.Fields(), e.storeApplies(term)
 		switch p.complete = p.complete && applies; {
 		case applies && kind == filter.ByWorkflow:

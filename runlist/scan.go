@@ -121,6 +121,10 @@ func (s *scan) known() time.Time {
 // wants about that many rows, without the members in drop.
 func (s *scan) read(ctx context.Context, to sink, rows int, drop uint32) error {
 	s.sink, s.drop, s.end = to, drop&^s.needs&uint32(optional), reading
+	if s.empty {
+		s.end = exhausted
+		return nil
+	}
 	s.plain = s.until == nil && s.residual == nil && s.span == filter.Range{}
 	r := &receiver{s}
 	defer func() { r.scan = nil }()

@@ -149,8 +149,9 @@ func (e *Engine) newTally(req *SummaryRequest, state *token.State) (*storage.Tal
 				return nil, &RequestError{paramBy, err.Error()}
 			} else if err := e.offer.checkLabel(paramBy, name); err != nil {
 				return nil, err
+			} else if !e.offer.noRunHas(name) {
+				tally.Labels = append(tally.Labels, name)
 			}
-			tally.Labels = append(tally.Labels, name)
 		case group == byWorkflow:
 			tally.ByWorkflow = true
 		case group != byStatus:

@@ -41,8 +41,8 @@ type Features struct {
 	// by another is refused, unless that is derived, when the engine applies it.
 	Labels []string
 
-	// Lacks are members that no run of the store has. A filter by a label that is
-	// derived from one is refused, and so never reads every run in vain.
+	// Lacks are members that no run of the store has. The engine answers a filter by
+	// a label that comes from one without reading every run in vain.
 	Lacks Members
 
 	// ByFinish says that the store obeys Query.ByFinish.

@@ -100,6 +100,7 @@ var brokenTerms = []brokenStore{
 			r.Labels = filter.Labels{"branch": r.Labels["branch"], "queue": {"default"}}
 		}
 	}},
+	{"term/lacks", "it keeps the tags that it says it lacks", func(t *table) { t.features.Lacks = storage.MemberTags }},
 	{"term/label", "None is ignored beside Values", func(t *table) {
 		onTerm(t, func(r *row, l filter.Label) bool { l.None = l.None && l.Values == nil; return l.Match(r.facts) })
 	}},

@@ -3,11 +3,13 @@ package storagetest
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
@@ -39,6 +41,21 @@ var termRules = []rule.Rule[*fixture]{{
 			for _, name := range slices.Sorted(maps.Keys(run.Labels)) {
 				if !slices.Contains(f.features.Labels, name) {
 					rule.Fail(rule.Line("got", "%s with the label %q", f.showID(run), name), rule.Line("want", "one of %q", f.features.Labels))
+				}
+			}
+		}
+	},
+}, {
+	Name:  "term/lacks",
+	Says:  "no run has a member that Features.Lacks names",
+	Cause: "the store has come to keep that member, and a filter by its label would find nothing",
+	Check: func(f *fixture) {
+		f.needFeature(f.features.Lacks != 0, "Features.Lacks")
+		f.insertDescribed(24)
+		for _, run := range f.expect(f.query(30)) {
+			for id, name := range record.Names {
+				if f.features.Lacks&(1<<id) != 0 && !reflect.ValueOf(paging.Field(run, id)).Elem().IsZero() {
+					rule.Fail(rule.Line("got", "%s with %s", f.showID(run), name))
 				}
 			}
 		}

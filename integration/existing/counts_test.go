@@ -91,11 +91,20 @@ func TestFailuresAreCountedByCodeOrMessage(t *testing.T) {
 	})
 }
 
-func TestLabelThatNothingFillsInIsRefused(t *testing.T) {
+func TestLabelThatNothingFillsIn(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		table := h.createJobs(t)
 		table.Members = sqlstore.Members{"note": storage.MemberError}
-		offer := newList(t, h.open(t, table)).Offer()
+		h.addJob(t, 1, "acme", "build", "new")
+		r := &recorder{Querier: h.db}
+		table.Within = r.within
+		l := newList(t, h.open(t, table))
+		require.Empty(t, l.find(t, has("tag", "nightly")))
+		require.Empty(t, l.counts(t, "status", filter.Label{Name: "parent", Any: true}))
+		require.Empty(t, r.statements)
+		require.Equal(t, []int{1}, l.find(t, filter.Label{Name: "parent", None: true}))
+		require.Empty(t, l.counts(t, "label:tag"))
+		offer := l.Offer()
 		require.Equal(t, []bool{false, false, true}, []bool{offer.HasLabel("parent"), offer.HasLabel("tag"), offer.HasLabel("error")})
 		table.Columns = sqlstore.Columns{"repo": func(*storage.Run, *sqlstore.Value) {}}
 		require.True(t, newList(t, h.open(t, table)).Offer().HasLabel("parent"))

@@ -133,7 +133,7 @@ func TestCommonStatuses(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		table := h.createJobs(t)
 		h.exec(t, "CREATE TABLE loose (id bigint, org varchar(20) NOT NULL, created bigint, kind varchar(20), state varchar(20), note text)")
-		table.Name, table.Members = "loose", sqlstore.Members{"note": storage.MemberError}
+		table.Name, table.Indexes, table.Members = "loose", sqlstore.OneIndex, sqlstore.Members{"note": storage.MemberError}
 		random := rand.New(rand.NewPCG(1, 2))
 		var want []int
 		for id := 90; id > 0; id-- {
@@ -144,12 +144,12 @@ func TestCommonStatuses(t *testing.T) {
 				want = append(want, id)
 			}
 			// MariaDB reorders rows of unlike sizes in a temporary table.
-			h.exec(t, "INSERT INTO loose VALUES (?, 'acme', ?, 'k', ?, ?)", id, id, state, strings.Repeat("x", []int{5, 900, 5000}[random.IntN(3)]))
+			h.exec(t, "INSERT INTO loose VALUES (?, 'acme', ?, 'k', ?, ?)", id, id, state, strings.Repeat("x", []int{5, 50, 900, 3000, 5000}[random.IntN(5)]))
 		}
 		h.exec(t, "INSERT INTO loose (id, org, created, state) VALUES (NULL, 'acme', ?, 'done'), (0, 'acme', NULL, 'done')", want[5])
 		l := newList(t, h.open(t, table))
 		for _, order := range []runlist.Order{runlist.Newest, runlist.Oldest} {
-			for _, limit := range []int{3, 100} {
+			for _, limit := range []int{3, 10, 100} {
 				runs, skipped, _ := l.pages(t, runlist.Request{Terms: filter.Terms{filter.Statuses(filter.Completed, filter.Failed)}, Order: order, Limit: limit})
 				assert.Equal(t, want, numbers(t, runs))
 				if limit > len(want) {

@@ -157,7 +157,7 @@ const (
 // members that the function fills in, beside the owner's subject.
 type Members map[string]storage.Members
 
-// OnlySubject, in [Members], says that a function fills in nothing but the
+// OnlySubject says, in [Members], that a function fills in nothing but the
 // owner's subject.
 const OnlySubject storage.Members = 0
 

@@ -28,7 +28,7 @@ var sqliteTraits = Traits{
 	NameQuote: `"`, FoldsNames: true, Untyped: true,
 	Merge: MergePlain, Skips: true, Guesses: true,
 	// One driver, modernc, obeys a deadline only until the first row.
-	Sifted:  [2]string{"WITH listruns_page AS MATERIALIZED (", ") SELECT * FROM listruns_page"},
+	Sifted: [2]string{"WITH listruns_page AS MATERIALIZED (", ") SELECT * FROM listruns_page"},
 	// Its Snapshot is not ReadOnly. For that ncruces sets a pragma, after which the
 	// connection compiles every prepared statement again.
 	Prepare: true, OneWriter: true,
