@@ -159,7 +159,7 @@ func TestCorrectStoresWithAbilitiesPass(t *testing.T) {
 		skipped string // all that are, of the rules that it matches
 		count   int
 	}{
-		{"everything, and hidden runs", func(t *table) { t.able(); t.hide() }, ".", 3},
+		{"everything, and hidden runs", func(t *table) { t.able(); t.hide() }, ".", 4},
 		{"hints", func(t *table) { t.pageByOffset(t.checkedOffset, thisBatch) }, "hint/", 0},
 		{"a search in steps", func(t *table) { t.searchInSteps(reachLast) }, "reach/", 0},
 		{"its own clock", func(t *table) {
@@ -175,6 +175,7 @@ func TestCorrectStoresWithAbilitiesPass(t *testing.T) {
 		{"labels in columns, and a tally that lists", func(t *table) {
 			t.able()
 			t.Members, t.features.Labels = storage.MemberCompletedAt, []string{"branch", "shard", "state"}
+			t.features.Lacks = storage.MemberParentRunID
 			t.Labels = map[string]storagetest.Label{"branch": {Values: storagetest.Text(16)}, "shard": {Values: storagetest.Integer(0)}}
 			t.write = func(r *row) error {
 				if len(r.Labels["branch"]) > 1 || !regexp.MustCompile(`(?s)^.{0,16} \d*$`).MatchString(
