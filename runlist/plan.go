@@ -32,6 +32,8 @@ func (e *Engine) plan(t tenant.ID, s *token.State) plan {
 		if l, ok := term.(filter.Label); ok && e.offer.noRunHas(l.Name) {
 			p.empty = p.empty || !l.None
 			continue
+		} else if term.Fields() == filter.ByFinished && e.features.Lacks&storage.MemberCompletedAt != 0 {
+			p.empty = true
 		}
 		kind, applies := term.Fields(), e.storeApplies(term)
 		switch p.complete = p.complete && applies; {

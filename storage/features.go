@@ -42,7 +42,7 @@ type Features struct {
 	Labels []string
 
 	// Lacks are members that no run of the store has. The engine answers a filter by
-	// a label that comes from one without reading every run in vain.
+	// the finish time, or by a label that comes from one, without reading every run in vain.
 	Lacks Members
 
 	// ByFinish says that the store obeys Query.ByFinish.

@@ -101,6 +101,7 @@ func TestLabelThatNothingFillsIn(t *testing.T) {
 		l := newList(t, h.open(t, table))
 		require.Empty(t, l.find(t, has("tag", "nightly")))
 		require.Empty(t, l.counts(t, "status", filter.Label{Name: "parent", Any: true}))
+		require.Empty(t, l.find(t, filter.Finished{Since: time.Unix(1, 0)}))
 		require.Empty(t, r.statements)
 		require.Equal(t, []int{1}, l.find(t, filter.Label{Name: "parent", None: true}))
 		require.Empty(t, l.counts(t, "label:tag"))

@@ -201,3 +201,16 @@ func TestGet(t *testing.T) {
 		}
 	})
 }
+
+func TestRowWithoutAUserHasTheWholeLegacySubject(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createJobs(t)
+		h.addJob(t, 1, "acme", "build", "new")
+		h.exec(t, "UPDATE jobs SET note = ''")
+		table.Labels, table.Columns = sqlstore.Labels{"subject": {Column: "note"}}, sqlstore.Columns{"note": func(r *storage.Run, _ *sqlstore.Value) {
+			r.Owner.Subject = storage.Subject{Issuer: "app", ID: "nobody", Lane: storage.LaneSession, Kind: storage.KindUser}
+		}}
+		subject := newList(t, h.open(t, table)).walk(t.Context(), t, runlist.Request{Tenant: "acme"})[0].Owner.Subject
+		assert.Equal(t, []string{storage.LegacySubject().Issuer, "legacy"}, []string{subject.Issuer, subject.ID})
+	})
+}

@@ -110,7 +110,7 @@ func TestSearchLeavesRowsInTheDatabase(t *testing.T) {
 				r.Tags = []string{"disk"}
 			}
 		}
-		assert.Equal(t, []string{`row "9": column: repo: its function fills in more than Table.Members says; take it out of there, or name the rest`},
+		assert.Equal(t, []string{`row "9": column: repo: its function fills in more than Table.Members says; correct that entry, or take it out`},
 			problems(t, h.open(t, table)))
 		delete(table.Members, "repo")
 		assert.Equal(t, []int{9, 7}, newList(t, h.open(t, table)).find(t, filter.Text("disk")))

@@ -322,6 +322,9 @@ func (w *row) readLabels() {
 		if w.values[i] = values; err != nil {
 			w.report(CauseColumn, fmt.Errorf("label %s: %w", l.name, err))
 		}
+		if l.name == filter.LabelSubject && (w.tags[i].src == nil || w.tags[i].is("") || err != nil) {
+			w.run.Owner.Subject = storage.Subject{} // all of it is the legacy one
+		}
 		if l.member != storage.MemberLabels {
 			w.derive(l.name, values)
 			continue

@@ -96,9 +96,12 @@ func (m *mapping) features() storage.Features {
 	return f
 }
 
-// lacking returns those of the members behind derived labels that nothing fills in.
+// lacking returns those of the members behind filters that nothing fills in.
 func (m *mapping) lacking() storage.Members {
 	lacks := storage.MemberTags | storage.MemberParentRunID | storage.MemberError
+	if m.finished == nil {
+		lacks |= storage.MemberCompletedAt
+	}
 	for _, x := range m.extras {
 		if lacks &^= x.members; !x.declared {
 			return 0

@@ -146,7 +146,7 @@ func (v *verifier) checkDeclared() {
 			more = more || x.members&(1<<id) == 0 && !reflect.ValueOf(paging.Field(&alone, id)).Elem().IsZero()
 		}
 		if more {
-			r.report(CauseColumn, fmt.Errorf("%s: its function fills in more than Table.Members says; take it out of there, or name the rest", x.key))
+			r.report(CauseColumn, fmt.Errorf("%s: its function fills in more than Table.Members says; correct that entry, or take it out", x.key))
 		}
 	}
 }
