@@ -70,9 +70,7 @@ func (s *selection) count(ctx context.Context, t *storage.Tally, deadline time.T
 	}
 	err := errSlow
 	if deadline.IsZero() || time.Until(deadline) > leastHurried {
-		err = s.planned(ctx, s.traits.Skips || s.traits.Streams, func(p *plan) error {
-			return hurried(ctx, deadline, 0.85, func(ctx context.Context) error { return c.countAll(ctx, p) })
-		})
+		err = c.countAll(ctx, deadline)
 	}
 	if errors.Is(err, errSlow) {
 		c.groups = nil
@@ -93,21 +91,48 @@ func (s *selection) count(ctx context.Context, t *storage.Tally, deadline time.T
 	return err
 }
 
-func (c *counter) countAll(ctx context.Context, p *plan) error {
+// countAll takes a snapshot only if the runs are so many that several statements pay.
+func (c *counter) countAll(ctx context.Context, deadline time.Time) error {
+	many := false
+	err := c.planned(ctx, false, func(p *plan) error {
+		return hurried(ctx, deadline, 0.85, func(ctx context.Context) (err error) {
+			many, err = c.countFew(ctx, p)
+			return err
+		})
+	})
+	if err != nil || !many {
+		return err
+	}
+	return c.planned(ctx, c.traits.Skips || c.traits.Streams, func(p *plan) error {
+		return hurried(ctx, deadline, 0.85, func(ctx context.Context) error { return c.countMany(ctx, p) })
+	})
+}
+
+// countFew counts in one statement, unless it reports that there are many runs on a path.
+func (c *counter) countFew(ctx context.Context, p *plan) (many bool, err error) {
 	const few = 20_000
 	timed := []sqltext.Cond{between(c.created, c.span)}
 	if l, err := c.narrowest(ctx, p.leads, few); err != nil {
-		return err
+		return false, err
 	} else if l != nil {
-		return c.scan(ctx, p.flat(l.from, *l), timed, inTotals|inBuckets, "")
+		return false, c.scan(ctx, p.flat(l.from, *l), timed, inTotals|inBuckets, "")
 	} else if p.path == nil {
-		return c.scan(ctx, p.flat(c.from("")), timed, inTotals|inBuckets, "")
+		return false, c.scan(ctx, p.flat(c.from("")), timed, inTotals|inBuckets, "")
 	}
-	// What follows takes several statements, which only many rows make up for.
-	if _, many, err := p.window(ctx, nil, few/10); err != nil {
-		return err
-	} else if !many {
-		return c.scan(ctx, c.over(p, p.path.index), timed, inTotals|inBuckets, "")
+	if _, many, err := p.window(ctx, nil, few/10); many || err != nil {
+		return many, err
+	}
+	x := p.path.index
+	if c.span == (filter.Range{}) { // or else the tenant may have far more runs than the window
+		x = c.fullest(p)
+	}
+	return false, c.scan(ctx, c.over(p, x), timed, inTotals|inBuckets, "")
+}
+
+func (c *counter) countMany(ctx context.Context, p *plan) error {
+	timed := []sqltext.Cond{between(c.created, c.span)}
+	if p.path == nil { // the stored statuses have changed meanwhile
+		return c.scan(ctx, p.flat(c.from("")), timed, inTotals|inBuckets, "")
 	}
 	// Unless some time is unreadable, an index need not hold the time.
 	if c.span == (filter.Range{}) && c.created.Shaped() == "" {

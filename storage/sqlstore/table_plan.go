@@ -29,11 +29,10 @@ const maxBranches = 64
 
 // planned calls read with the plan, in the host's transaction or in a snapshot, if either is needed.
 func (s *selection) planned(ctx context.Context, snapshot bool, read func(*plan) error) error {
-	looksUp := s.statuses.Has(s.OtherStatus) && s.seek(s.status.column) != nil
-	return s.within(ctx, snapshot || looksUp, func() error {
+	return s.within(ctx, snapshot || s.looksUp(), func() error {
 		p, pins := &plan{selection: s, rest: slices.Clip(s.tests), leads: slices.Clip(s.leads)}, s.pins
 		if s.statuses != 0 {
-			switch status, ok, err := s.statusPin(ctx, s.statuses); {
+			switch status, ok, err := s.statusPin(ctx); {
 			case err != nil || ok && status.empty():
 				return err
 			case ok:
@@ -46,6 +45,14 @@ func (s *selection) planned(ctx context.Context, snapshot bool, read func(*plan)
 		return read(p)
 	})
 }
+
+// looksUp reports whether planning asks the database for the unmapped statuses.
+func (s *selection) looksUp() bool {
+	return s.statuses.Has(s.OtherStatus) && s.seek(s.status.column) != nil && !s.mapped
+}
+
+// inOrder reports whether one statement reads just the rows that match, in order.
+func (p *plan) inOrder() bool { return p.path != nil && p.path.tied && !p.sparse }
 
 // choose takes the best path that the pins allow, and sorts them into its keys and the rest.
 func (p *plan) choose(pins []pin) {

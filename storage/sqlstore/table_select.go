@@ -31,6 +31,7 @@ type selection struct {
 	leads    []lead         // for the tests
 	byID     bool
 	none     bool // no row can match
+	mapped   bool // it is taken for granted that no stored status is unmapped
 
 	// The rows that the SQL finds are held to these terms too. If approximate is
 	// set, it may find many that fail.

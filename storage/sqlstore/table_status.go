@@ -10,6 +10,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
+	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
@@ -136,6 +137,8 @@ func (sm *statusMap) unknown(expr string) string {
 	return expr + " NOT IN (" + strings.Join(literals, ", ") + ")"
 }
 
+func (sm *statusMap) unmapped(c *column) sqltext.Cond { return sqltext.Text(sm.unknown(c.Compared())) }
+
 // decode returns the status for a code that Selected gave, and whether the mapping has it.
 func (sm *statusMap) decode(code []byte) (s filter.Status, mapped bool) {
 	if len(code) == 0 || code[0] == otherCode {
@@ -149,8 +152,8 @@ const maxOthers = 16
 
 // statusPin returns the stored values that can have one of the statuses. It reports
 // false if that takes unmapped ones, and no index says which few there are.
-func (r *reading) statusPin(ctx context.Context, statuses filter.StatusSet) (p pin, ok bool, err error) {
-	sm := &r.status
+func (s *selection) statusPin(ctx context.Context) (p pin, ok bool, err error) {
+	sm, statuses := &s.status, s.statuses
 	p.column = sm.column
 	for _, known := range sm.known {
 		if known.statuses&statuses != 0 {
@@ -163,10 +166,12 @@ func (r *reading) statusPin(ctx context.Context, statuses filter.StatusSet) (p p
 	}
 	if !statuses.Has(sm.other) {
 		return p, true, nil
-	} else if r.seek(sm.column) == nil {
-		return p, false, nil
 	}
-	others, err := r.findOthers(ctx)
+	p.null = sm.Nullable
+	if !s.looksUp() {
+		return p, s.mapped, nil
+	}
+	others, err := s.findOthers(ctx)
 	for _, text := range others {
 		v, ok := sm.Parse(text)
 		if !ok {
@@ -174,15 +179,21 @@ func (r *reading) statusPin(ctx context.Context, statuses filter.StatusSet) (p p
 		}
 		p.choices = append(p.choices, choice{value: sm.Cast(v)})
 	}
-	p.null = sm.Nullable
 	return p, len(others) <= maxOthers, err
+}
+
+// anyOther writes a subquery that has a row if findOthers would find one. It needs Traits.Skips.
+func (r *reading) anyOther(b *keyset.Builder) {
+	q := r.skipping(r.status.column)
+	q.Limit = 1
+	b.Distinct(&q, "1", r.status.unmapped(r.status.As("v")))
 }
 
 // findOthers returns the unmapped statuses that a tenant's rows may hold.
 func (r *reading) findOthers(ctx context.Context) (found []string, err error) {
 	sm := &r.status
 	if sm.Kind != dialect.Enum || r.traits.EnumRanges {
-		return r.distinct(ctx, sm.column, maxOthers+1, func(c *column) sqltext.Cond { return sqltext.Text(sm.unknown(c.Compared())) })
+		return r.distinct(ctx, sm.column, maxOthers+1, sm.unmapped)
 	}
 	found, err = r.dialect.Labels(ctx, r.in, r.table.Table, &sm.Column)
 	if !slices.Contains(found, "") {

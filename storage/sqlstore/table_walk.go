@@ -48,6 +48,11 @@ func (w *walk) run(ctx context.Context) error {
 			return err
 		}
 	}
+	if w.looksUp() && w.traits.Skips && w.Within == nil {
+		if err := w.presume(ctx); !errors.Is(err, errInDoubt) {
+			return err
+		}
+	}
 	err := w.planned(ctx, false, func(p *plan) error { return w.follow(ctx, p) })
 	if errors.Is(err, errSlow) {
 		err = w.planned(ctx, false, func(p *plan) error {
@@ -64,7 +69,7 @@ func (w *walk) skim(ctx context.Context) error {
 	all := *w.selection
 	all.statuses = 0
 	return all.planned(ctx, false, func(p *plan) error {
-		if w.byID || p.path == nil || !p.path.tied || p.sparse {
+		if !p.inOrder() {
 			return nil
 		}
 		q := p.through(false)
@@ -74,6 +79,31 @@ func (w *walk) skim(ctx context.Context) error {
 		q.Keep = w.status.among(w.statuses)
 		return w.read(ctx, q, w.span)
 	})
+}
+
+var errInDoubt = errors.New("some stored status may be unmapped")
+
+// presume reads the list as if every stored status were mapped, which needs no look-up
+// and no transaction. Each statement tests that, and has no rows unless it is so. If
+// one has none, it returns errInDoubt.
+func (w *walk) presume(ctx context.Context) error {
+	known, resumed, planned := *w.selection, w.after != nil, false
+	known.mapped = true
+	err := known.planned(ctx, false, func(p *plan) error {
+		if planned = p.inOrder(); !planned {
+			return nil
+		}
+		q := p.through(false)
+		q.Unless = w.anyOther
+		if err := w.read(ctx, q, w.span); err != nil || w.paused {
+			return err
+		}
+		return w.tellStrays(ctx, p, resumed)
+	})
+	if err == nil && !planned {
+		return errInDoubt
+	}
+	return err
 }
 
 func (w *walk) follow(ctx context.Context, p *plan) (err error) {
@@ -223,6 +253,9 @@ func (w *walk) read(ctx context.Context, q keyset.Query, span filter.Range) erro
 			}
 			return true, nil
 		})
+		if err == nil && n == 0 && q.Unless != nil {
+			return errInDoubt
+		}
 		if again := w.scale.settle(); err != nil || w.paused || past || !again && n < bounded.Limit {
 			return err
 		} else if again {

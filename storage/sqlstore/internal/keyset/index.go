@@ -80,5 +80,5 @@ func (b *Builder) Distinct(q *Query, column string, cond sqltext.Cond) {
 	b.Select(&next)
 	b.Write(") FROM listruns_seen WHERE v IS NOT NULL) SELECT ", column, " FROM listruns_seen WHERE v IS NOT NULL AND ")
 	b.Cond(cond)
-	b.limit(q.Limit)
+	b.limit(q)
 }

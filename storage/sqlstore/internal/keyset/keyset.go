@@ -45,6 +45,9 @@ type Query struct {
 	// a query without several Branches.
 	Keep string
 
+	// Unless, if set, writes a subquery. The statement has no rows if that has one.
+	Unless func(*Builder)
+
 	// Sifts says that some condition is tested row by row, so that the next row
 	// may be far off.
 	Sifts bool
@@ -124,7 +127,7 @@ func (b *Builder) skim(q *Query) {
 	if stores {
 		b.order(q, nil, "k1", q.mergedTie())
 	}
-	b.limit(q.Limit)
+	b.limit(q)
 }
 
 // withOrder appends the time and the tie to columns, as k1 and k2.
@@ -180,7 +183,7 @@ func (b *Builder) orderMerged(q *Query) {
 	if b.order(q, nil, "k1", q.mergedTie()); b.mergesLazily(q) {
 		b.Write(b.Dialect.Traits().Ballast)
 	}
-	b.limit(q.Limit)
+	b.limit(q)
 }
 
 func (q *Query) mergedTie() string {
@@ -216,7 +219,7 @@ func (b *Builder) Count(q *Query) {
 		from(q.Branches[i : i+1])
 		separator = " UNION ALL "
 	}
-	b.limit(q.Limit)
+	b.limit(q)
 	b.Write(") AS counted")
 }
 
@@ -230,7 +233,7 @@ func (b *Builder) branch(q *Query, columns []string, branch []sqltext.Cond) {
 		b.seek(q, columns, branch)
 		b.order(q, q.keys(), q.Time, q.orderedTie())
 	}
-	b.limit(q.Limit)
+	b.limit(q)
 }
 
 func (b *Builder) seek(q *Query, columns []string, branch []sqltext.Cond) {
@@ -296,7 +299,14 @@ func (b *Builder) order(q *Query, keys []dialect.Key, time, tie string) {
 	}
 }
 
-func (b *Builder) limit(n int) {
-	b.Write(" LIMIT ")
-	b.Bind(b.Dialect.Limit(int64(n), b.Opaque))
+func (b *Builder) limit(q *Query) {
+	n := b.Dialect.Limit(int64(q.Limit), b.Opaque)
+	if q.Unless == nil {
+		b.Write(" LIMIT ")
+		b.Bind(n)
+		return
+	}
+	b.Write(" LIMIT CASE WHEN EXISTS (")
+	q.Unless(b)
+	b.Cond(sqltext.Wrap(") THEN 0 ELSE ", n, " END"))
 }
