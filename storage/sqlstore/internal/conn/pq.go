@@ -46,6 +46,16 @@ func withConn(ctx context.Context, pool *sql.DB, maybePQ bool, fn func(*sql.Conn
 	return fn(c)
 }
 
+// transactionContext returns the context with which to begin a transaction on a
+// connection that withConn has lent. When that ends, database/sql closes the connection
+// from another goroutine, and a call of discard at the same moment would panic.
+func transactionContext(ctx context.Context, c *sql.Conn) context.Context {
+	if pqConn(c) != nil {
+		return context.WithoutCancel(ctx) // withConn ends it in time
+	}
+	return ctx
+}
+
 // connectOrLeave does not wait beyond ctx for a handshake. Nothing can interrupt
 // that, so it goes on until the server answers or the network gives up.
 func connectOrLeave(ctx context.Context, pool *sql.DB) (*sql.Conn, error) {

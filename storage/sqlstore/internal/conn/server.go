@@ -78,7 +78,8 @@ func (d *DB) transact(ctx context.Context, pool *sql.DB, options sql.TxOptions, 
 	for range pool.Stats().Idle + 1 {
 		begun := false
 		err = withConn(ctx, pool, d.unbound || pool != d.pool, func(c *sql.Conn) (err error) {
-			tx := serverTx{begin: func() (*sql.Tx, error) { return c.BeginTx(ctx, &options) }}
+			txCtx := transactionContext(ctx, c)
+			tx := serverTx{begin: func() (*sql.Tx, error) { return c.BeginTx(txCtx, &options) }}
 			if tx.Tx, err = tx.begin(); err != nil {
 				return err
 			}

@@ -59,7 +59,7 @@ func (d *DB) Serializable(ctx context.Context, fn func(Session) error) error {
 func (d *DB) writeAt(ctx context.Context, level sql.IsolationLevel, fn func(Session) error) error {
 	return d.writers.do(ctx, func() error {
 		return d.transact(ctx, d.pool, sql.TxOptions{Isolation: level}, func(tx *serverTx) error {
-			if err := fn(tx.Tx); err != nil {
+			if err := cmp.Or(fn(tx.Tx), ctx.Err()); err != nil {
 				return err
 			}
 			return tx.Commit()
