@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -149,6 +150,8 @@ func (t *tallying) appendLabels(pairs []filter.Pair, column []byte) []filter.Pai
 	return pairs
 }
 
+const labelStretch = 65536
+
 // groupLabels counts by label in the index of labels, a stretch at a time.
 func (t *tallying) groupLabels(ctx context.Context) error {
 	if err := t.steady(ctx, t.in); err != nil {
@@ -158,17 +161,26 @@ func (t *tallying) groupLabels(ctx context.Context) error {
 	for _, name := range t.labels {
 		end := name + ";" // the character after the colon
 		for key, created := name+":", int64(math.MinInt64); key != end; {
-			from := sqlOf(" FROM ", t.Labels, " WHERE run_tenant = ", text(t.tenant), " AND (label, run_created_at) > (", text(key), ", ", created, ")")
+			from := sqlOf(" FROM ", t.Labels, " WHERE run_tenant = ", text(t.tenant))
+			beyond := sqlOf(from, " AND (label, run_created_at) > (", text(key), ", ", created, ")")
+			first, since := key, created
 			key = end
-			_, err := t.one(ctx, t.in, t.statement("SELECT label, run_created_at", from, " AND label < ", text(end),
-				" ORDER BY label, run_created_at LIMIT 1 OFFSET 65536"), &key, &created)
+			_, err := t.one(ctx, t.in, t.statement("SELECT label, run_created_at", beyond, " AND label < ", text(end),
+				" ORDER BY label, run_created_at LIMIT 1 OFFSET "+strconv.Itoa(labelStretch)), &key, &created)
 			if err != nil {
 				return err
 			}
+			if key != first {
+				since = math.MinInt64
+			}
+			// The last value has a range of its own. PostgreSQL would read past a bound on
+			// both columns to the end of that value, once for each stretch.
+			const counts = "SELECT label, count(*)"
+			group := sqlOf(" AND run_created_at + 0 BETWEEN ", times.First, " AND ", times.Last, " GROUP BY label")
+			b := t.statement(counts, beyond, " AND label < ", text(key), group, " UNION ALL ",
+				counts, from, " AND label = ", text(key), " AND run_created_at > ", since, " AND run_created_at <= ", created, group)
 			var label string
 			var n int
-			b := t.statement("SELECT label, count(*)", from, " AND (label, run_created_at) <= (", text(key), ", ", created, ")",
-				" AND run_created_at + 0 BETWEEN ", times.First, " AND ", times.Last, " GROUP BY label")
 			err = t.each(ctx, t.in, b, []any{&label, &n}, func() {
 				p := labelOf(label)
 				t.tally.AddLabel(p.Name, p.Value, n)
