@@ -75,9 +75,7 @@ func (e *encoder) owner(o *Owner, t tenant.ID) {
 		e.subject(&o.Subject, t, 0)
 	}
 	e.close()
-	if o.Workspace != "" {
-		e.id("workspace", o.Workspace, ident.Plain, ident.PlainRule)
-	}
+	e.id("workspace", o.Workspace, ident.Plain, ident.PlainRule)
 	e.close()
 }
 

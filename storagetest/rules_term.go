@@ -3,7 +3,6 @@ package storagetest
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -53,10 +52,8 @@ var termRules = []rule.Rule[*fixture]{{
 		f.needFeature(f.features.Lacks != 0, "Features.Lacks")
 		f.insertDescribed(24)
 		for _, run := range f.expect(f.query(30)) {
-			for id, name := range record.Names {
-				if f.features.Lacks&(1<<id) != 0 && !reflect.ValueOf(paging.Field(run, id)).Elem().IsZero() {
-					rule.Fail(rule.Line("got", "%s with %s", f.showID(run), name))
-				}
+			if has := paging.Filled(run) & f.features.Lacks; has != 0 {
+				rule.Fail(rule.Line("got", "%s with %s", f.showID(run), has))
 			}
 		}
 	},

@@ -1,6 +1,8 @@
 package paging
 
 import (
+	"reflect"
+
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 )
@@ -35,6 +37,16 @@ func Salvage(dst []byte, r *storage.Run, drop storage.Members) (encoded []byte, 
 // Field returns a pointer to the field of an optional member of r, given its id
 // in package record.
 func Field(r *storage.Run, id int) any { return record.Runs.Field(r, id) }
+
+// Filled returns the optional members whose fields in r are not zero, even if they are empty.
+func Filled(r *storage.Run) (filled storage.Members) {
+	for id := range record.NumMembers {
+		if !reflect.ValueOf(Field(r, id)).Elem().IsZero() {
+			filled |= 1 << id
+		}
+	}
+	return filled
+}
 
 // Decode sets dst to a record without the members in drop. Like is a neighbour,
 // which may be empty, and whose strings are shared where they are equal.

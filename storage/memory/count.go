@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
 )
@@ -33,7 +34,7 @@ func (w *walk) tally(ctx context.Context, t *storage.Tally, deadline time.Time) 
 		if !more {
 			return nil
 		}
-		if !deadline.IsZero() && time.Now().After(deadline) {
+		if paging.Overdue(deadline) {
 			t.Stop()
 			return nil
 		}

@@ -250,7 +250,7 @@ func (s *selection) soundKeys() (conds []sqltext.Cond) {
 	}
 	for _, c := range slices.Compact([]*column{s.id, s.tie.source}) {
 		if c.Nullable {
-			conds = append(conds, sqltext.Text(c.SQL+" IS NOT NULL"))
+			conds = append(conds, c.Present())
 		}
 	}
 	return conds

@@ -263,7 +263,7 @@ func (r *reading) begins(ctx context.Context, prefix string) (func(*column) sqlt
 		case !possible:
 			return sqltext.Or()
 		case prefix == "":
-			return sqltext.Text(c.SQL + " IS NOT NULL")
+			return c.Present()
 		}
 		return r.dialect.Begins(&c.Column, prefix)
 	}, err
@@ -339,7 +339,7 @@ func (s *selection) addLabel(ctx context.Context, t filter.Label) error {
 		s.addPin(p)
 		return nil
 	}
-	has, valid := p.cond(), sqltext.Text(l.value.SQL+" IS NOT NULL")
+	has, valid := p.cond(), l.value.Present()
 	if l.value.Kind != dialect.Integer && l.value.Kind != dialect.UUID {
 		valid = sqltext.And(valid, sqltext.Text(fmt.Sprintf("%s BETWEEN 1 AND %d", s.dialect.Length(&l.value.Column), maxLabelValue)))
 	}

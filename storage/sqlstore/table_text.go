@@ -47,7 +47,7 @@ func (s *selection) addText(ctx context.Context, t filter.Text) error {
 		case s.Columns[x.key] == nil && x.column.Kind == dialect.Text && !strings.Contains(failedCode, n.Text):
 			places = append(places, n.In(x.column))
 		default:
-			places = append(places, needle.Present(x.column))
+			places = append(places, x.column.Present())
 		}
 	}
 	s.tests = append(s.tests, sqltext.Or(places...))
@@ -60,7 +60,7 @@ func (s *selection) inID(n needle.Needle, c *column) sqltext.Cond {
 	} else if c.Kind == dialect.Integer {
 		return n.InNumber(c)
 	}
-	return needle.Present(c)
+	return c.Present()
 }
 
 // inWorkflow tests each workflow once, if an index says which few there are.
@@ -73,7 +73,7 @@ func (s *selection) inWorkflow(ctx context.Context, n needle.Needle) (places []s
 	if _, inexact := c.Exact(""); !inexact && s.traits.Skips && s.seek(c) != nil {
 		var stored []string
 		if err := s.within(ctx, false, func() (err error) {
-			stored, err = s.distinct(ctx, c, few, needle.Present)
+			stored, err = s.distinct(ctx, c, few, (*column).Present)
 			return err
 		}); err != nil {
 			return nil, err
@@ -86,7 +86,7 @@ func (s *selection) inWorkflow(ctx context.Context, n needle.Needle) (places []s
 		}
 	}
 	if s.codecs.Workflow != codec.Workflow() && ident.All(n.Text, ident.Name) {
-		return append(places, needle.Present(c)), nil
+		return append(places, c.Present()), nil
 	}
 	return append(places, n.InName(c), n.In(c)), nil
 }
@@ -96,7 +96,7 @@ func (s *selection) inLabel(n needle.Needle, l *label) sqltext.Cond {
 	case l.name == filter.LabelSubject:
 		return sqltext.Or()
 	case l.value == nil:
-		return needle.Present(l.source)
+		return l.source.Present()
 	case l.several():
 		return l.some(n.In(l.value))
 	case l.name == filter.LabelWorkspace:

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 
 	"github.com/listruns/listruns/internal/paging"
-	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
@@ -141,11 +139,7 @@ func (v *verifier) checkDeclared() {
 		mapped := coreOf(&r.run)
 		mapped.putIn(&alone)
 		_ = r.call(i, &alone) // reported already
-		more := alone.Owner.Workspace != ""
-		for id := range record.NumMembers {
-			more = more || x.members&(1<<id) == 0 && !reflect.ValueOf(paging.Field(&alone, id)).Elem().IsZero()
-		}
-		if more {
+		if alone.Owner.Workspace != "" || paging.Filled(&alone)&^x.members != 0 {
 			r.report(CauseColumn, fmt.Errorf("%s: its function fills in more than Table.Members says; correct that entry, or take it out", x.key))
 		}
 	}

@@ -46,6 +46,9 @@ func (c *Column) As(sql string) *Column {
 // Same reports whether two columns are one.
 func (c *Column) Same(other *Column) bool { return c.SQL == other.SQL }
 
+// Present returns the condition that c has a value.
+func (c *Column) Present() sqltext.Cond { return sqltext.Text(c.SQL + " IS NOT NULL") }
+
 // Exact returns what must be added to an equality with text so that it holds
 // byte for byte under any collation, if anything.
 func (c *Column) Exact(text string) (sqltext.Cond, bool) {

@@ -50,16 +50,13 @@ func otherCases(r rune) (others []rune) {
 	return others
 }
 
-// Present returns the condition that c has a value.
-func Present(c *catalog.Column) sqltext.Cond { return sqltext.Text(c.SQL + " IS NOT NULL") }
-
 // maxReplaced is how many characters of a needle are compared in all their cases.
 const maxReplaced = 12
 
 // In returns the condition for a column whose text is listed as it is.
 func (n Needle) In(c *catalog.Column) sqltext.Cond {
 	if !c.IsKey() && !c.Dialect.Traits().Untyped {
-		return Present(c)
+		return c.Present()
 	}
 	// The cheaper test is for the longest part that has no other case but in ASCII.
 	sure := longest(strings.FieldsFunc(n.Text, func(r rune) bool { return n.unnamed(r) || otherCases(r) != nil }))
@@ -106,7 +103,7 @@ func value(c *catalog.Column, text string) any {
 // allOf returns the condition that c has a value which passes some tests.
 func allOf(c *catalog.Column, tests []sqltext.Cond) sqltext.Cond {
 	if c.Nullable && c.Name != "" || tests == nil { // which is quicker than a function finds out
-		tests = slices.Insert(tests, 0, Present(c))
+		tests = slices.Insert(tests, 0, c.Present())
 	}
 	cond := sqltext.Join("", " AND ", "", tests...)
 	if c.Kind == dialect.Bytes { // which may be no text at all

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
@@ -88,7 +89,7 @@ func (t *tallying) count(ctx context.Context, counts *tree) error {
 
 // late stops the tally if its time is up.
 func (t *tallying) late() bool {
-	late := !t.deadline.IsZero() && time.Now().After(t.deadline)
+	late := paging.Overdue(t.deadline)
 	if late {
 		t.tally.Stop()
 	}

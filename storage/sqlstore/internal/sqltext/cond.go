@@ -1,8 +1,6 @@
 package sqltext
 
-import (
-	"strings"
-)
+import "strings"
 
 // A Cond is a piece of SQL with values bound between its texts. It has one
 // more text than values. A value never becomes part of the SQL.
