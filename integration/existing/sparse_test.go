@@ -101,7 +101,7 @@ func TestHostsIndexesServeFilters(t *testing.T) {
 			{"jobs (branch)", has("branch", "old")}, {"jobs (org, kind, created)", filter.Workflows{IDs: []string{"once", "never"}}},
 			{"jobs (state)", filter.Statuses(filter.Failed)}, {"jobs (org, ended)", filter.Finished{Since: time.Unix(2*rows-3, 0)}},
 			{"job_tags (name, value)", has("env", "old")},
-			{"jobs (repo)" + h.pick(" WHERE repo IS NOT NULL", " WHERE repo IS NOT NULL", ""), filter.Label{Name: "parent", Any: true}},
+			{"jobs (repo)", filter.Label{Name: "parent", Any: true}},
 		}
 		if h.Dialect != sqlstore.MySQL {
 			uses = append(uses, use{"jobs (upper(branch))", has("upper", "OLD")})
@@ -174,11 +174,13 @@ func TestUnfinishedRunsAreFoundAtOnce(t *testing.T) {
 			return // it has no partial indexes
 		}
 		h.exec(t, "CREATE INDEX waiting ON jobs (id) WHERE state IN ('new', 'retry')")
+		plain.Unfinished = "state IN ('new', 'retry')"
 		check(plain, filter.Pending, 4, 3, 2, 1)
 		h.exec(t, "CREATE INDEX unfinished ON jobs (org) WHERE repo IS NULL")
 		joined.Unfinished = "repo IS NULL"
 		check(joined, filter.Running, 8, 7, 6, 5)
 		plain.StatusRules = []sqlstore.StatusRule{{Stored: "done", If: "repo IS NULL AND id IN (SELECT job FROM queue)", Status: filter.Paused}}
+		plain.Unfinished = "repo IS NULL"
 		check(plain, filter.Paused, 8, 7, 6, 5)
 	})
 }

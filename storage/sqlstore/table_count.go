@@ -211,11 +211,12 @@ func (c *counter) countInOrder(ctx context.Context, p *plan, timed []sqltext.Con
 		c.along = nil
 		return false, nil
 	}
+	earlier := len(c.groups)
 	err = c.scan(ctx, p.flat(c.from(c.along.Name)), timed, inTotals, "")
 	if c.along = nil; err != nil {
 		return true, err
 	} else if slices.ContainsFunc(c.groups, func(g group) bool { return g.runs == mixed }) {
-		c.groups = nil
+		c.groups = c.groups[:earlier]
 		return false, nil
 	}
 	if edges := c.tally.Edges; len(edges) > 1 {

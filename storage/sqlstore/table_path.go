@@ -30,6 +30,14 @@ func (x *index) predicate() []sqltext.Cond {
 	return []sqltext.Cond{sqltext.Text(x.where)}
 }
 
+// hint returns the name to hold a statement to. SQLite refuses a partial index that it cannot prove to fit.
+func (x *index) hint() string {
+	if x.where != "" {
+		return ""
+	}
+	return x.Name
+}
+
 // holds reports whether x has every row that a filter by statuses selects.
 func (x *index) holds(statuses filter.StatusSet) bool {
 	return x.statuses == filter.AllStatuses || statuses != 0 && statuses&^x.statuses == 0
@@ -104,7 +112,7 @@ func (m *mapping) addPath(x *index, keys []*column) {
 		l.Time = order.Order
 		for _, l.Tie = range []*column{m.tie.column, nil} {
 			if p := m.table.Fit(x.Index, l); p != nil {
-				m.paths = append(m.paths, &path{*p, x, m.from(x.Name), order, l.Tie != nil})
+				m.paths = append(m.paths, &path{*p, x, m.from(x.hint()), order, l.Tie != nil})
 				break
 			}
 		}
@@ -116,7 +124,7 @@ func (m *mapping) addSeeks(x *index, columns []*column) {
 	keys := leading(x, columns)
 	for i, c := range keys {
 		p := m.table.Fit(x.Index, catalog.List{Keys: keys[:i+1], Where: x.Predicate})
-		m.seeks = append(m.seeks, &path{Path: *p, index: x, from: m.from(x.Name)})
+		m.seeks = append(m.seeks, &path{Path: *p, index: x, from: m.from(x.hint())})
 		if !slices.ContainsFunc(m.tenants, c.Same) {
 			break
 		}
@@ -159,7 +167,7 @@ func containsAll(have, want []*column) bool {
 	return !slices.ContainsFunc(want, func(c *column) bool { return !slices.ContainsFunc(have, c.Same) })
 }
 
-// newIndex works out which statuses imply the predicate of a partial index.
+// newIndex trusts a partial index only as far as Table.Where or Unfinished repeats its predicate.
 func (m *mapping) newIndex(have dialect.Index) *index {
 	x := &index{Index: have, statuses: filter.AllStatuses, coversWhere: m.where == ""}
 	if have.Predicate == "" {
@@ -172,12 +180,10 @@ func (m *mapping) newIndex(have dialect.Index) *index {
 		case term.In(where):
 		case m.View != "": // which may not have the term's columns
 			x.statuses = 0
-		case slices.ContainsFunc(have.Columns, func(c dialect.IndexColumn) bool {
-			return c.Name != "" && c.Name != m.created.Source.Name && term.In(m.table.Terms(m.traits.Quote(c.Name)+" IS NOT NULL"))
-		}):
-			x.notNull = true
+		case term.In(m.table.Terms(m.unfinished)):
+			x.statuses &= unfinishedStatuses
 		default:
-			x.statuses &= m.implying(term)
+			x.statuses = 0
 		}
 	}
 	if x.where = strings.Join(texts, " AND "); terms == nil {
@@ -185,32 +191,6 @@ func (m *mapping) newIndex(have dialect.Index) *index {
 	}
 	x.coversWhere = !slices.ContainsFunc(where, func(t sqltext.Term) bool { return !t.In(terms) })
 	return x
-}
-
-// implying returns the statuses all of whose rows are known to meet a term.
-func (m *mapping) implying(term sqltext.Term) filter.StatusSet {
-	set, isSet := term.Set()
-	isSet = isSet && strings.EqualFold(set.Column, m.status.Name)
-	meets := func(stored string) bool { return isSet && slices.Contains(set.Values, stored) != set.Negated }
-	statuses := filter.AllStatuses
-	for stored, s := range m.Statuses {
-		if !meets(stored) {
-			statuses &^= filter.Statuses(s)
-		}
-	}
-	for _, rule := range m.StatusRules {
-		if !meets(rule.Stored) && !term.In(m.table.Terms(rule.If)) {
-			statuses &^= filter.Statuses(rule.Status)
-		}
-	}
-	unmapped := func(stored string) bool { _, ok := m.Statuses[stored]; return !ok }
-	if !isSet || !set.Negated || m.status.Nullable || slices.ContainsFunc(set.Values, unmapped) {
-		statuses &^= filter.Statuses(m.OtherStatus)
-	}
-	if term.In(m.table.Terms(m.unfinished)) {
-		statuses |= unfinishedStatuses
-	}
-	return statuses
 }
 
 var unfinishedStatuses = filter.AllStatuses &^ filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled)
