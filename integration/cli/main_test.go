@@ -74,19 +74,24 @@ type database struct {
 func newDatabase(t testing.TB, b dbtest.Backend, statements ...string) database {
 	t.Helper()
 	d := database{dsn: b.NewDSN(t)}
-	d.DB, d.url = dbtest.Open(t, b.Driver, d.dsn), d.dsn
-	switch b.Dialect {
-	case sqlstore.SQLite:
-		d.url = "sqlite:" + d.dsn
-	case sqlstore.MySQL:
-		c, err := mysql.ParseDSN(d.dsn)
-		require.NoError(t, err)
-		d.url = (&url.URL{Scheme: "mysql", User: url.User(c.User), Host: c.Addr, Path: c.DBName}).String()
-	}
+	d.DB, d.url = dbtest.Open(t, b.Driver, d.dsn), urlOf(t, b, d.dsn)
 	for _, statement := range statements {
 		dbtest.Exec(t, d.DB, b.Translate(statement))
 	}
 	return d
+}
+
+// urlOf returns the tool's address of the database that a driver knows as dsn.
+func urlOf(t testing.TB, b dbtest.Backend, dsn string) string {
+	switch b.Dialect {
+	case sqlstore.SQLite:
+		return "sqlite:" + dsn
+	case sqlstore.MySQL:
+		c, err := mysql.ParseDSN(dsn)
+		require.NoError(t, err)
+		return (&url.URL{Scheme: "mysql", User: url.User(c.User), Host: c.Addr, Path: c.DBName}).String()
+	}
+	return dsn
 }
 
 // A peek is a running listruns peek.

@@ -9,10 +9,10 @@ import (
 
 // These tables have the names, types and stored values that each system's public
 // migrations or models give its runs. The rows are made up.
-var systems = []system{river, airflow, prefect, gitea, pgBoss, argo, celery, semaphore}
+var systems = []system{riverQueue, airflow, prefect, gitea, pgBoss, argo, celery, semaphore}
 
 // River, github.com/riverqueue/river: an enum, and an array of errors in JSON.
-var river = system{
+var riverQueue = system{
 	name: "river", backend: postgres, table: "river_job",
 	schema: []string{
 		`create type river_job_state as enum ('available', 'cancelled', 'completed', 'discarded', 'pending', 'retryable', 'running', 'scheduled')`,
