@@ -50,6 +50,19 @@ func (g *Gate) Take(ctx context.Context, tenant string, n int) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, g.patience, ErrBusy)
 	defer cancel()
+	return g.await(ctx, w)
+}
+
+// Wait is [Gate.Take] for as long as ctx lasts.
+func (g *Gate) Wait(ctx context.Context, tenant string, n int) error {
+	w := g.join(tenant, n)
+	if w == nil {
+		return nil
+	}
+	return g.await(ctx, w)
+}
+
+func (g *Gate) await(ctx context.Context, w *waiter) error {
 	select {
 	case <-w.granted:
 	case <-ctx.Done():

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"time"
 )
@@ -14,8 +13,7 @@ import (
 const (
 	maxQuery = 8 << 10
 
-	// A client that takes less than a chunk of a body in this time is dropped.
-	chunk    = 64 << 10
+	// patience is the time that a client has for each chunk of a large body.
 	patience = 5 * time.Second
 )
 
@@ -62,24 +60,15 @@ func Write(w http.ResponseWriter, r *http.Request, status int, contentType strin
 	}
 }
 
-// writeLarge drops a client that stops reading, which would keep body in memory.
-// The server clears the deadline after each request.
+// writeLarge drops a client that stops reading, and keeps within the server's
+// WriteTimeout. The server clears the deadline after each request.
 func writeLarge(w http.ResponseWriter, r *http.Request, body []byte) {
-	control, start := http.NewResponseController(w), time.Now()
+	pacer := NewPacer(w, patience)
 	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
-	for part := range slices.Chunk(body, chunk) {
-		wait := patience
-		if server != nil && server.WriteTimeout > 0 {
-			wait = min(wait, server.WriteTimeout-time.Since(start))
-		}
-		if control.SetWriteDeadline(time.Now().Add(wait)) != nil {
-			part = body // this writer has no deadlines
-		}
-		if _, err := w.Write(part); err != nil || len(part) == len(body) {
-			return
-		}
-		body = body[len(part):]
+	if server != nil && server.WriteTimeout > 0 {
+		pacer.latest = time.Now().Add(server.WriteTimeout)
 	}
+	_, _ = pacer.Write(body) // a client that has gone cannot be told
 }
 
 // RetryAfter sets that header to d, rounded up to at least one second.

@@ -16,7 +16,10 @@ const incomplete = "\nINCOMPLETE: this download failed and runs are missing. Dow
 func (v *visit) download(format string) error {
 	req := v.view.list
 	req.Terms, req.Limit = v.view.terms(), 0
-	out := &stream{w: v.w, fileName: "runs-" + v.view.clock.now.Format("2006-01-02-1504") + "." + format}
+	v.lease.Download = true
+	out := newStream(v.w)
+	defer out.end()
+	out.fileName = "runs-" + v.view.clock.now.Format("2006-01-02-1504") + "." + format
 	var file runfile.Writer
 	switch format {
 	case "csv":
@@ -45,6 +48,7 @@ func (v *visit) download(format string) error {
 		if file.Flush() == nil {
 			v.log(err)
 			_, _ = io.WriteString(out, incomplete)
+			out.end()
 			_ = http.NewResponseController(v.w).Flush()
 		}
 		panic(http.ErrAbortHandler)

@@ -85,6 +85,7 @@ func size(bytes int) string {
 }
 
 // firstLine returns the first line that has any text, cut to what a row can show.
+// It is a copy, and so does not keep a large s in memory.
 func firstLine(s string) string {
 	const longest = 300
 	s = strings.TrimSpace(s)
@@ -94,7 +95,7 @@ func firstLine(s string) string {
 	if len(s) > longest {
 		return s[:runeStart(s, longest)] + "…"
 	}
-	return s
+	return strings.Clone(s)
 }
 
 // runeStart returns the start of the character that holds s[i].

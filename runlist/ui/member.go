@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/listruns/listruns/internal/jsonscan"
 	"github.com/listruns/listruns/storage"
@@ -47,12 +48,17 @@ func membersOf(run *storage.Run) (members []member, err error) {
 	return members, nil
 }
 
-// preview fills in the beginning of m.
-func (m *member) preview(address func(...string) string) {
-	var sections int
-	if m.Pieces, sections = m.pieces.section(1, limits{lines: 60, bytes: 6 << 10, sections: 2}); sections > 1 {
+// preview returns the beginning of m, as a copy that does not keep the rest in memory.
+func (m member) preview(address func(...string) string) member {
+	shown, sections := m.pieces.section(1, limits{lines: 60, bytes: 6 << 10, sections: 2})
+	for i := range shown {
+		shown[i].Text = strings.Clone(shown[i].Text)
+	}
+	m.Pieces, m.pieces = shown, nil
+	if sections > 1 {
 		m.More = address("member", m.Name, "section", "1")
 	}
+	return m
 }
 
 // A memberScreen shows one section of a long member.
@@ -96,7 +102,9 @@ func (v *visit) sendText(all pieces) error {
 		return err
 	}
 	defer done()
-	out := &stream{w: v.w, contentType: "text/plain; charset=utf-8"}
+	out := newStream(v.w)
+	defer out.end()
+	out.contentType = "text/plain; charset=utf-8"
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	for t := range all {
 		if _, err := buffered.WriteString(t.Text); err != nil {

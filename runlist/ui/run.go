@@ -57,6 +57,9 @@ func (v *visit) showRun(a *ask) error {
 	if err != nil {
 		return err
 	}
+	if a.download != "" {
+		return v.downloadRun(&run, a.download)
+	}
 	members, err := membersOf(&run)
 	if err != nil {
 		return err
@@ -70,23 +73,24 @@ func (v *visit) showRun(a *ask) error {
 	if v.offer.Terms&filter.ByWorkflow != 0 {
 		heading.Workflow.URL = home.toggle(byWorkflow, run.WorkflowID, "").URL
 	}
-	switch {
-	case a.download != "":
-		return v.downloadRun(&run, a.download)
-	case a.member != "":
+	if a.member != "" {
 		return v.showMember(a, heading, members, address)
 	}
-	screen := runScreen{
-		runHeading: heading, Damaged: run.Damaged, Omitted: run.Omitted.String(),
-		Related: v.relatives(&run), Zone: home.zoneNote(params...),
-	}
+	screen := runScreen{runHeading: heading, Damaged: run.Damaged, Omitted: run.Omitted.String(), Zone: home.zoneNote(params...)}
 	v.describeRun(&screen, &run)
 	for _, m := range members {
-		if m.preview(address); m.ofError {
-			screen.Error = append(screen.Error, m)
+		if m.ofError {
+			screen.Error = append(screen.Error, m.preview(address))
 		} else {
-			screen.Members = append(screen.Members, m)
+			screen.Members = append(screen.Members, m.preview(address))
 		}
+	}
+
+	// The relatives may have to wait for memory, so the run's bulk goes first.
+	run = storage.Run{ID: run.ID, CreatedAt: run.CreatedAt, WorkflowID: run.WorkflowID, Status: run.Status, ParentRunID: run.ParentRunID}
+	screen.Related = v.relatives(&run)
+	if !run.ParentRunID.IsZero() {
+		screen.Facts = append(screen.Facts, v.parentFact(run.ParentRunID, screen.Related))
 	}
 	screen.frame = v.frame(heading.Status.Text+": "+heading.Workflow.Text, !settled(&run, screen.Related))
 	return v.render(http.StatusOK, "run", screen)
@@ -134,13 +138,6 @@ func (v *visit) describeRun(s *runScreen, run *storage.Run) {
 	}
 	s.Facts = append(s.Facts, labelled("Workspace", filter.LabelWorkspace, run.Owner.Workspace),
 		fact{Name: "Compensation", Value: run.CompensationStatus})
-	if parent := run.ParentRunID; !parent.IsZero() {
-		f := fact{"Parent", parent.Opaque, home.address("run", parent.Opaque)}
-		if len(s.Related) > 0 && len(s.Related[0].Table.Rows) > 0 && s.Related[0].Table.Rows[0].ID == parent.Opaque {
-			f.URL = s.Related[0].Table.Rows[0].URL
-		}
-		s.Facts = append(s.Facts, f)
-	}
 	s.Facts = slices.DeleteFunc(s.Facts, func(f fact) bool { return f.Value == "" })
 	for _, p := range runfile.Labels(run) {
 		s.Labels = append(s.Labels, v.labelLink(home, p))
@@ -150,6 +147,15 @@ func (v *visit) describeRun(s *runScreen, run *storage.Run) {
 		code.Value = firstLine(code.Value)
 		s.ErrorCode = &code
 	}
+}
+
+// parentFact leads where the parent's row does, if it has one.
+func (v *visit) parentFact(parent tenant.RunID, relatives []related) fact {
+	f := fact{"Parent", parent.Opaque, v.view.cleared().address("run", parent.Opaque)}
+	if len(relatives) > 0 && len(relatives[0].Table.Rows) > 0 && relatives[0].Table.Rows[0].ID == parent.Opaque {
+		f.URL = relatives[0].Table.Rows[0].URL
+	}
+	return f
 }
 
 // relatives returns a run's parent, its children and the runs before it.

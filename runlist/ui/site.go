@@ -97,7 +97,9 @@ func (v *visit) render(status int, name string, data any) error {
 	return nil
 }
 
+// send sends body, which is all that the visit still has in memory.
 func (v *visit) send(status int, contentType string, body []byte) {
+	v.lease.Keep(cap(body))
 	v.w.Header().Set("Referrer-Policy", "same-origin")
 	reply.Write(v.w, v.r, status, contentType, reply.Header{Key: "Content-Security-Policy", Value: v.policy}, body)
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/listruns/listruns/internal/reply"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/tenant"
 )
@@ -50,7 +51,20 @@ type stream struct {
 	contentType, preamble string
 	fileName              string // if it is to be saved
 	begun                 bool
+	pacer                 *reply.Pacer
 }
+
+// newStream gives the client a minute for each piece, and the store all the time that it
+// takes to find one. A server's WriteTimeout is meant for one answer, not for
+// millions of runs. The caller calls end.
+func newStream(w http.ResponseWriter) *stream {
+	s := &stream{w: w, pacer: reply.NewPacer(w, time.Minute)}
+	s.pacer.Pause()
+	return s
+}
+
+// end limits the time for whatever is sent last.
+func (s *stream) end() { s.pacer.Resume() }
 
 func (s *stream) begin() {
 	if s.begun {
@@ -67,10 +81,8 @@ func (s *stream) begin() {
 	_, _ = io.WriteString(s.w, s.preamble)
 }
 
-// Write gives the client a minute for each piece. A server's WriteTimeout is
-// meant for one answer, not for millions of runs.
 func (s *stream) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(time.Minute))
+	defer s.pacer.Pause()
 	s.begin()
-	return s.w.Write(p)
+	return s.pacer.Write(p)
 }

@@ -13,6 +13,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/listruns/listruns/internal/gate"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 )
@@ -75,6 +76,10 @@ type visit struct {
 	ctx    context.Context
 	caller runlist.Caller // zero until the viewer is known
 	view   view
+
+	// lease counts the runs of the engine's latest answer against its bound on memory.
+	// A visit therefore keeps nothing large from one answer when it asks for the next.
+	lease gate.Lease
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -92,6 +97,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	v := &visit{handler: h, w: w, r: r, ctx: r.Context()}
+	defer v.lease.Keep(0)
 	if err := v.answer(); err != nil {
 		v.explain(err)
 	}
@@ -103,7 +109,7 @@ func (v *visit) answer() error {
 	if err != nil {
 		return err
 	}
-	v.caller, v.ctx = caller, caller.Context
+	v.caller, v.ctx = caller, gate.WithLease(caller.Context, v.engine, &v.lease)
 	var ask ask
 	if v.view, ask, err = parseAddress(v.r, caller.Tenant); err != nil {
 		return err
