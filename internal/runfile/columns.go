@@ -28,7 +28,7 @@ var columns = []struct {
 	{"status", func(r *storage.Run) string { return string(r.Status) }},
 	{"createdAt", func(r *storage.Run) string { return instant(r.CreatedAt) }},
 	{"startedAt", func(r *storage.Run) string { return instant(r.StartedAt) }},
-	{"completedAt", func(r *storage.Run) string { return instant(r.CompletedAt) }},
+	{"completedAt", func(r *storage.Run) string { return instant(FinishedAt(r)) }},
 	{"durationSeconds", seconds},
 	{"subject", func(r *storage.Run) string { return r.Owner.Subject.ID }},
 	{"parentRunId", parent},
@@ -46,12 +46,18 @@ func instant(t time.Time) string {
 	return t.UTC().Format(time.RFC3339Nano)
 }
 
-// Duration returns how long a finished run took: from its start, or else its
-// creation, to its finish. It reports false if the run's times do not say.
+// FinishedAt returns the finish time to show. A run that is unfinished has none, though
+// a host's store may have kept that of an earlier try.
+func FinishedAt(r *storage.Run) time.Time {
+	if !r.Status.Finished() {
+		return time.Time{}
+	}
+	return r.CompletedAt
+}
+
+// Duration is [filter.DurationOf] for a run.
 func Duration(r *storage.Run) (time.Duration, bool) {
-	start := cmp.Or(r.StartedAt, r.CreatedAt)
-	d := r.CompletedAt.Sub(start)
-	return d, !start.IsZero() && !r.CompletedAt.IsZero() && d >= 0
+	return filter.DurationOf(r.Status, r.CreatedAt, r.StartedAt, r.CompletedAt)
 }
 
 func seconds(r *storage.Run) string {

@@ -42,6 +42,22 @@ func TestCSV(t *testing.T) {
 	}, rows)
 }
 
+func TestCSVShowsOnlyTheTimesThatARunHas(t *testing.T) {
+	again, withdrawn := sample(), sample()
+	again.Status = filter.Running
+	withdrawn.Status, withdrawn.StartedAt = filter.Cancelled, time.Time{}
+	var file bytes.Buffer
+	w := NewCSV(&file)
+	require.NoError(t, w.Write(again))
+	require.NoError(t, w.Write(withdrawn))
+	require.NoError(t, w.Flush())
+	rows, err := csv.NewReader(&file).ReadAll()
+	require.NoError(t, err)
+	assert.Equal(t, []string{"startedAt", "completedAt", "durationSeconds"}, rows[0][5:8])
+	assert.Equal(t, []string{"2026-03-01T12:00:01Z", "", ""}, rows[1][5:8])
+	assert.Equal(t, []string{"", "2026-03-01T12:00:02.5Z", ""}, rows[2][5:8])
+}
+
 func TestJSONLinesReadBack(t *testing.T) {
 	var file bytes.Buffer
 	w := NewJSONLines(&file)

@@ -124,7 +124,7 @@ func (v *visit) describeRun(s *runScreen, run *storage.Run) {
 	for _, t := range []struct {
 		name string
 		at   time.Time
-	}{{"Created", run.CreatedAt}, {"Started", run.StartedAt}, {"Finished", run.CompletedAt}} {
+	}{{"Created", run.CreatedAt}, {"Started", run.StartedAt}, {"Finished", runfile.FinishedAt(run)}} {
 		if !t.at.IsZero() {
 			s.Times = append(s.Times, namedTime{t.name, home.clock.stamp(t.at)})
 		}

@@ -12,7 +12,7 @@ import (
 
 // notInRows are the members that a row has no use for. They may be huge.
 const notInRows = storage.AllMembers &^ (storage.MemberStartedAt | storage.MemberCompletedAt |
-	storage.MemberError | storage.MemberTags | storage.MemberParentRunID)
+	storage.MemberError | storage.MemberTags | storage.MemberParentRunID | storage.MemberLabels)
 
 type table struct {
 	TimeHeading string
@@ -28,7 +28,7 @@ type row struct {
 	Damaged  bool
 	Labels   []labelLink
 	More     int // labels that are not shown
-	Time     stamp
+	Time     *stamp // nil if the run lacks the time of the heading
 	Duration string
 }
 
@@ -41,7 +41,7 @@ type labelLink struct {
 // table returns rows whose labels narrow from.
 func (v *visit) table(runs []storage.Run, from view) table {
 	const maxLabels = 6
-	t := table{TimeHeading: "Started", Rows: make([]row, len(runs))}
+	t := table{TimeHeading: "Created", Rows: make([]row, len(runs))}
 	byFinish := from.list.Sort == runlist.ByFinish
 	if byFinish {
 		t.TimeHeading = "Finished"
@@ -49,13 +49,16 @@ func (v *visit) table(runs []storage.Run, from view) table {
 	links := map[filter.Pair]labelLink{} // most rows share theirs
 	for i := range runs {
 		run := &runs[i]
-		when := cmp.Or(run.StartedAt, run.CreatedAt)
-		if byFinish {
-			when = cmp.Or(run.CompletedAt, when)
-		}
 		r := row{
 			ID: run.ID.Opaque, URL: v.rowAddress(run), Status: statusOf(run.Status), Workflow: workflowName(run),
-			Child: !run.ParentRunID.IsZero(), Damaged: run.Damaged, Time: from.clock.stamp(when), Duration: from.clock.elapsed(run),
+			Child: !run.ParentRunID.IsZero(), Damaged: run.Damaged, Duration: from.clock.elapsed(run),
+		}
+		when := run.CreatedAt
+		if byFinish {
+			when = runfile.FinishedAt(run)
+		}
+		if !when.IsZero() {
+			r.Time = new(from.clock.stamp(when))
 		}
 		if run.Error != nil {
 			r.Error = cmp.Or(firstLine(run.Error.Message), firstLine(run.Error.Code))
@@ -109,7 +112,8 @@ func (c clock) elapsed(run *storage.Run) string {
 	if d, ok := runfile.Duration(run); ok {
 		return duration(d)
 	}
-	if run.Status.Finished() || run.Status == filter.Pending {
+	queued := run.Status == filter.Pending || run.Status == filter.Cancelling && run.StartedAt.IsZero()
+	if run.Status.Finished() || queued {
 		return ""
 	}
 	return duration(max(c.now.Sub(cmp.Or(run.StartedAt, run.CreatedAt)), 0))
