@@ -76,7 +76,7 @@ func (e *Engine) All(ctx context.Context, req Request) iter.Seq2[storage.Run, er
 			}
 			// A store loads all that it is asked for, so ask for no more than a page holds.
 			if n := len(result.Runs); n > 0 {
-				req.Limit = max(1, min(most, growth*req.Limit, maxPageBytes*7/8/(size/n)))
+				req.Limit = max(1, min(most, growth*req.Limit, e.pageBytes(ctx)*7/8/(size/n)))
 			}
 		}
 	}
@@ -87,7 +87,7 @@ func (e *Engine) All(ctx context.Context, req Request) iter.Seq2[storage.Run, er
 // the tenant's list until it finds it or ctx ends.
 func (e *Engine) Get(ctx context.Context, id tenant.RunID) (storage.Run, error) {
 	if term := filter.ID(id.Opaque); term.Validate() == nil {
-		for run, err := range e.All(ctx, Request{Tenant: id.Tenant, Terms: filter.Terms{term}}) {
+		for run, err := range e.All(ctx, Request{Tenant: id.Tenant, Terms: filter.Terms{term}, Limit: 1}) {
 			return run, err
 		}
 	}

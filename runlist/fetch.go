@@ -31,7 +31,7 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 	if !p.view.Item {
 		p.view.Drop |= record.All &^ record.Snapshot
 	}
-	p.share = share{gate: e.bytes, tenant: string(req.Tenant)}
+	p.share = e.newShare(ctx, req.Tenant)
 	var next token.State
 	var byID bool
 	for err == nil {

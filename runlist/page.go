@@ -93,7 +93,7 @@ func (p *page) take(rec *record.Record, at time.Time, tie []byte) bool {
 	}
 	p.matched = true
 	size := rec.Size(p.view.Drop) + record.Slack
-	if p.more = p.lean() || p.shelf != nil && p.size+size > maxPageBytes; p.more {
+	if p.more = p.lean() || p.shelf != nil && p.overflows(size); p.more {
 		return false
 	}
 	switch {
@@ -160,5 +160,5 @@ func (p *page) finish() {
 		p.buf, p.ends, p.large, p.size = buf, ends, nil, 0
 	}
 	jsonscan.MendPairs(p.buf) // runs in format 1 may have halves
-	p.share.keep(cap(p.buf))
+	p.settle()
 }
