@@ -1,5 +1,5 @@
 // The files in testdata/N were stored by the release that brought format N. They
-// never change: a later format gets a folder and assertions of its own.
+// never change: a later format gets a folder of its own.
 package formats_test
 
 import (
@@ -23,23 +23,36 @@ import (
 )
 
 func read(t *testing.T, name string) string {
-	text, err := os.ReadFile("testdata/1/" + name)
+	text, err := os.ReadFile("testdata/" + name)
 	require.NoError(t, err)
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
-func TestEncodedRuns(t *testing.T) {
-	var items []byte
-	for _, line := range strings.Fields(read(t, "runs.hex")) {
-		encoded, err := hex.DecodeString(line)
-		require.NoError(t, err)
-		run, err := storage.Decode(encoded)
-		require.NoError(t, err)
-		items, err = run.AppendItem(items)
-		require.NoError(t, err)
-		items = append(items, '\n')
+// readLines decodes a file of JSON Lines.
+func readLines[T any](t *testing.T, name string) (values []T) {
+	for line := range strings.Lines(read(t, name)) {
+		var value T
+		require.NoError(t, json.Unmarshal([]byte(line), &value))
+		values = append(values, value)
 	}
-	assert.Equal(t, read(t, "runs.jsonl"), string(items))
+	require.NotEmpty(t, values)
+	return values
+}
+
+func TestEncodedRuns(t *testing.T) {
+	for _, format := range []string{"1", "2"} {
+		var items []byte
+		for _, line := range strings.Fields(read(t, format+"/runs.hex")) {
+			encoded, err := hex.DecodeString(line)
+			require.NoError(t, err)
+			run, err := storage.Decode(encoded)
+			require.NoError(t, err)
+			items, err = run.AppendItem(items)
+			require.NoError(t, err)
+			items = append(items, '\n')
+		}
+		assert.Equal(t, read(t, format+"/runs.jsonl"), string(items), "format %s", format)
+	}
 }
 
 // secrets are a key that was made for these files, and what goes with it.
@@ -52,7 +65,7 @@ type secrets struct {
 }
 
 func readSecrets(t *testing.T) (s secrets) {
-	require.NoError(t, json.Unmarshal([]byte(read(t, "cursors.json")), &s))
+	require.NoError(t, json.Unmarshal([]byte(read(t, "1/cursors.json")), &s))
 	require.NotEmpty(t, s.Cursors)
 	return s
 }
@@ -66,13 +79,9 @@ func runIDs(t *testing.T, body []byte) (ids []string) {
 	return ids
 }
 
-func TestCursors(t *testing.T) {
+func TestCursorsOfFormat1(t *testing.T) {
 	store, s := memory.New(), readSecrets(t)
-	for line := range strings.Lines(read(t, "runs.jsonl")) {
-		var run storage.Run
-		require.NoError(t, run.UnmarshalJSON([]byte(line)))
-		require.NoError(t, store.Put(t.Context(), run))
-	}
+	require.NoError(t, store.Put(t.Context(), readLines[storage.Run](t, "1/runs.jsonl")...))
 	keys, err := cursor.ParseKeys(cursor.GenerateKey() + "," + s.CursorKey)
 	require.NoError(t, err)
 	for _, c := range s.Cursors {
@@ -82,38 +91,40 @@ func TestCursors(t *testing.T) {
 	}
 }
 
-// The dumps are of the reference host's databases, so they hold every bundled table.
-func TestDatabases(t *testing.T) {
-	t.Run("sqlite", func(t *testing.T) {
-		store := hosttest.SQLite(t)
-		restore(t, "sqlite3", strings.TrimPrefix(string(store), "sqlite:"), "sqlite.sql")
-		checkWhole(t, store)
-	})
-	t.Run("postgres", func(t *testing.T) {
-		store := hosttest.Postgres(t)
-		restore(t, "pgx", string(store), "postgres.sql")
-		checkWhole(t, store)
-	})
-}
-
-func restore(t *testing.T, driver, dsn, dump string) {
-	db := dbtest.Open(t, driver, dsn)
-	dbtest.Exec(t, db, read(t, dump))
-	require.NoError(t, db.Close())
-}
-
-func checkWhole(t *testing.T, store hosttest.Store) {
-	store.Must(t, "migrate")
-	assert.Equal(t, read(t, "runs.jsonl"), store.Must(t, "export", "--tenant", "acme"))
-	assert.Equal(t, read(t, "audit.jsonl"), store.Must(t, "audit", "--tenant", "acme"))
-
-	host, s := store.Serve(t), readSecrets(t)
-	for _, c := range s.Cursors {
-		if c.Name == "" {
-			assert.Equal(t, c.Runs, runIDs(t, host.Get(t, c.Path+"?cursor="+c.Cursor, s.Token).Body))
-		}
+// restore returns the reference host's store as a format's dump has it.
+func restore(t *testing.T, format, database string) hosttest.Store {
+	newStore := hosttest.SQLite
+	if database == "postgres" {
+		newStore = hosttest.Postgres
 	}
-	history := host.Get(t, "/api/v3/projects/acme/packages/reports/workflows/daily/runs", s.Token)
-	assert.JSONEq(t, read(t, "history.json"), string(history.Body))
-	assert.Equal(t, http.StatusCreated, host.Do(t, "POST", "/runs", s.Token, `{"workflowId":"w"}`).Status)
+	store := newStore(t)
+	db := store.Connect(t)
+	dbtest.Exec(t, db, read(t, format+"/"+database+".sql"))
+	require.NoError(t, db.Close())
+	return store
 }
+
+var databases = []string{"sqlite", "postgres"}
+
+// The dumps are of the reference host's databases, so they hold every bundled table.
+func TestDatabasesOfFormat1(t *testing.T) {
+	for _, database := range databases {
+		t.Run(database, func(t *testing.T) {
+			store := restore(t, "1", database)
+			store.Must(t, "migrate")
+			assert.Equal(t, read(t, "1/runs.jsonl"), store.Must(t, "export", "--tenant", "acme"))
+			assert.Equal(t, read(t, "1/audit.jsonl"), store.Must(t, "audit", "--tenant", "acme"))
+
+			host, s := store.Serve(t), readSecrets(t)
+			for _, c := range s.Cursors {
+				if c.Name == "" {
+					assert.Equal(t, c.Runs, runIDs(t, host.Get(t, c.Path+"?cursor="+c.Cursor, s.Token).Body))
+				}
+			}
+			assert.JSONEq(t, read(t, "1/history.json"), string(host.Get(t, historyPath, s.Token).Body))
+			assert.Equal(t, http.StatusCreated, host.Do(t, "POST", "/runs", s.Token, `{"workflowId":"w"}`).Status)
+		})
+	}
+}
+
+const historyPath = "/api/v3/projects/acme/packages/reports/workflows/daily/runs"
