@@ -1,7 +1,6 @@
 package sqlstore
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/history"
 )
 
 // HistoryTables describes a host's own admissions, runs and audit log to
@@ -49,8 +49,7 @@ type HistoryTables struct {
 // A TableHistory is the history over a host's own tables. It writes only through
 // HistoryTables.Audit, and is safe for concurrent use.
 type TableHistory struct {
-	historyReader
-	tables HistoryTables
+	reader *history.Reader
 }
 
 // OpenHistoryTables returns the history over the tables that t describes. It
@@ -61,13 +60,15 @@ func OpenHistoryTables(ctx context.Context, db *sql.DB, t HistoryTables) (*Table
 	if err := t.validate(); err != nil {
 		return nil, fmt.Errorf("sqlstore: %w", err)
 	}
-	t.RunsID, t.RunsProjectID = cmp.Or(t.RunsID, "id"), cmp.Or(t.RunsProjectID, "project_id")
-	h := &TableHistory{tables: t}
-	h.authority, h.audit, h.inspect = t.Authority, h.insertAudit, h.findSource
-	if err := h.open(ctx, db, t.Dialect); err != nil {
-		return nil, err
+	d, err := conn.Open(ctx, db, t.Dialect.sql())
+	if err != nil {
+		return nil, historyNotReady(err)
 	}
-	return h, nil
+	reader, err := history.OpenMapped(ctx, d, historyFlavors[t.Dialect], t.mapping())
+	if err != nil {
+		return nil, historyNotReady(err)
+	}
+	return &TableHistory{reader: reader}, nil
 }
 
 func (t *HistoryTables) validate() error {
@@ -88,21 +89,49 @@ func (t *HistoryTables) validate() error {
 	return nil
 }
 
-func (h *TableHistory) insertAudit(ctx context.Context, in conn.Session, a *storage.Audit) (err error) {
-	if err = h.tables.Audit(ctx, in, *a); err == nil && h.flavor.durable != "" {
-		_, err = in.ExecContext(ctx, h.flavor.durable)
+func (t *HistoryTables) mapping() history.Mapping {
+	return history.Mapping{
+		Schema:              t.Schema,
+		Admissions:          t.Admissions,
+		Runs:                t.Runs,
+		ProjectID:           t.ProjectID,
+		PackageName:         t.PackageName,
+		WorkflowID:          t.WorkflowID,
+		RunID:               t.RunID,
+		AdmittedAtMs:        t.AdmittedAtMs,
+		RunsID:              t.RunsID,
+		RunsProjectID:       t.RunsProjectID,
+		Status:              t.Status,
+		Version:             t.Version,
+		EventSequence:       t.EventSequence,
+		StepCount:           t.StepCount,
+		QueuedAtMs:          t.QueuedAtMs,
+		StartedAtMs:         t.StartedAtMs,
+		FinishedAtMs:        t.FinishedAtMs,
+		CancelRequestedAtMs: t.CancelRequestedAtMs,
+		CancelReason:        t.CancelReason,
+		Authority:           t.Authority.read,
+		Audit: func(ctx context.Context, in conn.Session, record *storage.Audit) error {
+			return t.Audit(ctx, in, *record)
+		},
 	}
-	if err != nil {
-		return fmt.Errorf("write the audit record: %w", err)
-	}
-	return nil
 }
 
-func (h *TableHistory) findSource(ctx context.Context) (source historySource, err error) {
-	err = h.db.Read(ctx, func(in conn.Session) error {
-		m := historyMapping{tables: &h.tables, flavor: h.flavor}
-		source = m.statement
-		return m.read(ctx, in)
-	})
-	return source, err
+// Ready is like [History.Ready]. It also checks that the description still fits
+// the tables.
+func (h *TableHistory) Ready(ctx context.Context) error {
+	return historyNotReady(h.reader.Ready(ctx))
 }
+
+// ListHistory implements [storage.History].
+func (h *TableHistory) ListHistory(ctx context.Context, q storage.HistoryQuery, page storage.HistoryPage) error {
+	return wrap("list history", h.reader.List(ctx, q, page))
+}
+
+// RecordDenial implements [storage.History].
+func (h *TableHistory) RecordDenial(ctx context.Context, a storage.Audit) error {
+	return wrap("record a denial", h.reader.RecordDenial(ctx, a))
+}
+
+// Close is like [History.Close].
+func (h *TableHistory) Close() error { return h.reader.Close() }
