@@ -117,18 +117,17 @@ func (e *Engine) list(ctx context.Context, req *Request, maxLimit int, runs *run
 // A runShelf is the shelf of the Go API.
 type runShelf []storage.Run
 
-var noRun storage.Run
-
 func (s *runShelf) free() { *s = nil }
 
 func (s *runShelf) put(i, limit int, rec *record.Record, tie []byte, drop uint32) error {
-	room, like := 1, &noRun // a look-up needs no more, and a Run is large
+	room := 1 // a look-up needs no more, and a Run is large
 	if i > 0 {
-		room, like = limit-i, &(*s)[i-1]
+		room = limit - i
 	}
 	*s = slices.Grow((*s)[:i], room)[:i+1]
 	run := &(*s)[i]
-	err := paging.Decode(run, rec, drop, like)
+	var err error
+	*run, err = paging.Decode(rec, drop)
 	if run.Dropped = storage.Members(drop); string(tie) != string(rec.Opaque) {
 		run.TieKey = string(tie)
 	}

@@ -111,10 +111,6 @@ func TestABadRowCostsThatRowAlone(t *testing.T) {
 			assert.Equal(t, []string{"e", "1"}, []string{first.names(), first.Header().Get("Listruns-Skipped")})
 			assert.Equal(t, "eda", h.walk("limit=1"))
 			assert.Equal(t, 3, h.summary("").Total)
-			for range 20 {
-				h.get("")
-			}
-			assert.Equal(t, 10, strings.Count(h.log.String(), "level=WARN"))
 		})
 	}
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/ident"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -208,7 +209,7 @@ func formatText(term filter.Term) []string {
 }
 
 // optional are the members that a request can drop.
-const optional = storage.AllMembers | storage.MemberLabels
+const optional = storage.Members(record.Droppable)
 
 func parseFields(q *query, values []string) error {
 	q.Drop = optional

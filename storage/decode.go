@@ -2,7 +2,6 @@ package storage
 
 import (
 	"bytes"
-	"math/bits"
 	"time"
 
 	"github.com/listruns/listruns/internal/jsonscan"
@@ -12,49 +11,41 @@ import (
 
 // Decode returns the run that [Encode] encoded, or an error if the bytes are
 // damaged. The run does not share their memory.
-func Decode(encoded []byte) (r Run, err error) {
+func Decode(encoded []byte) (Run, error) {
 	var rec record.Record
-	if err = rec.Parse(encoded); err == nil {
-		err = r.decode(&rec, 0, new(Run))
+	if err := rec.Parse(encoded); err != nil {
+		return Run{}, err
 	}
+	r := Run{
+		ID:         tenant.RunID{Tenant: tenant.ID(rec.Tenant), Opaque: string(rec.Opaque)},
+		CreatedAt:  rec.CreatedAt,
+		WorkflowID: string(rec.Workflow),
+		Status:     rec.KnownStatus(),
+		Omitted:    Members(rec.Omitted()) & AllMembers,
+		Damaged:    rec.Omitted()&record.Damaged != 0,
+	}
+	err := r.decodeMembers(&rec)
 	return r, err
 }
 
-// decode is paging.Decode.
-func (r *Run) decode(rec *record.Record, drop uint32, like *Run) error {
-	t, s := tenant.ID(share(string(like.ID.Tenant), rec.Tenant)), &like.Owner.Subject
-	*r = Run{
-		ID: tenant.RunID{Tenant: t, Opaque: string(rec.Opaque)}, CreatedAt: rec.CreatedAt,
-		WorkflowID: share(like.WorkflowID, rec.Workflow), Status: rec.KnownStatus(),
-		// Every record overwrites these, which costs nothing where they are the same.
-		Owner:   Owner{Tenant: t, Subject: Subject{Issuer: s.Issuer, ID: s.ID, Tenant: t, Lane: s.Lane, Kind: s.Kind}},
-		Omitted: Members(rec.Omitted() & record.All &^ drop), Damaged: rec.Omitted()&record.Damaged != 0,
-	}
+// decodeMembers reads all of a record that is not among its keys.
+func (r *Run) decodeMembers(rec *record.Record) error {
 	owner, version := rec.Required()
-	if quoted, plain := rec.PlainOwner(); plain {
-		s := &r.Owner.Subject
-		for i, field := range [...]*string{&s.Issuer, &s.ID, &s.Lane, &s.Kind} {
-			*field = share(*field, quoted[i][1:len(quoted[i])-1])
-		}
-	} else if err := (value{json: owner}).members(r.Owner.decodeMember); err != nil {
+	if err := r.decodeOwner(rec, owner); err != nil {
 		return r.invalid("owner", err)
 	}
 	if err := (value{json: version}).integer(&r.EventLogSchemaVersion); err != nil {
 		return r.invalid("eventLogSchemaVersion", err)
 	}
-	for rest := rec.Present() &^ drop; rest != 0; rest &= rest - 1 {
-		id := bits.TrailingZeros32(rest)
+	for id := range record.Each(rec.Present()) {
 		json := rec.Member(id)
 		var err error
-		switch field := r.field(id).(type) {
-		case *time.Time:
-			err = field.UnmarshalJSON(json)
-		case *string, *[]string, *tenant.RunID:
-			err = r.decodeOptional(id, field, value{json: json})
-		default: // it may keep free-form JSON
-			json = bytes.Clone(json)
+		if t, ok := memberFields.Pointer(r, id).(*time.Time); ok {
+			err = t.UnmarshalJSON(json)
+		} else {
+			json = bytes.Clone(json) // the run keeps free-form JSON as it is
 			jsonscan.MendPairs(json)
-			err = r.decodeOptional(id, field, value{json: json})
+			err = r.decodeOptional(id, value{json: json})
 		}
 		if err != nil {
 			return r.invalid(record.Names[id], err)
@@ -63,5 +54,13 @@ func (r *Run) decode(rec *record.Record, drop uint32, like *Run) error {
 	return nil
 }
 
-// share returns text as a string, which is s if they are equal.
-func share(s string, text []byte) string { return record.Share(s, text) }
+func (r *Run) decodeOwner(rec *record.Record, owner []byte) error {
+	quoted, plain := rec.PlainOwner()
+	if !plain {
+		return value{json: owner}.members(r.Owner.decodeMember)
+	}
+	text := func(i int) string { return string(quoted[i][1 : len(quoted[i])-1]) }
+	r.Owner.Tenant = r.ID.Tenant
+	r.Owner.Subject = Subject{Tenant: r.ID.Tenant, Issuer: text(0), ID: text(1), Lane: text(2), Kind: text(3)}
+	return nil
+}

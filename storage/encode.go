@@ -3,9 +3,7 @@ package storage
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/listruns/listruns/filter"
@@ -24,7 +22,8 @@ var errTooLarge = errors.New("the run is over the limit of 8 MiB")
 // column truncates r.CreatedAt first.
 //
 // Broken text in a message, a tag, a label or free-form JSON is repaired with
-// U+FFFD. Ids are never altered. An error is an [*InvalidMemberError].
+// U+FFFD, and an error without a message gets its code as one. Ids are never altered.
+// An error is an [*InvalidMemberError].
 func Encode(r *Run) ([]byte, error) {
 	if r.Owner.Subject == (Subject{}) {
 		return nil, r.invalid("owner", fmt.Errorf("subject is missing; name who started the run, or use the legacy subject: storage.LegacySubject(), in JSON {%s}",
@@ -39,57 +38,49 @@ func Encode(r *Run) ([]byte, error) {
 	if r.Dropped != 0 {
 		return nil, r.invalid(r.Dropped.String(), errors.New("dropped from this copy, which would erase them; update the stored run instead"))
 	}
-	scratch := scratchPool.Get().(*[]byte)
-	defer scratchPool.Put(scratch)
-	encoded, unusable, err := salvage((*scratch)[:0], r, 0)
-	if cap(encoded) <= 1<<20 {
-		*scratch = encoded
-	}
+	encoded, unusable, err := Salvage(make([]byte, 0, 1024), r, 0)
 	if err != nil {
 		return nil, err
 	}
 	if len(unusable) > 0 {
 		return nil, unusable[0]
 	}
-	return record.Seal(slices.Clone(encoded)), nil
+	return slices.Clone(encoded), nil // a store may keep it, so it has no room to spare
 }
 
-var scratchPool = sync.Pool{New: func() any { return new([]byte) }}
-
-func init() { record.Runs = link{} }
-
-type link struct{}
-
-func (link) Field(run any, id int) any { return run.(*Run).field(id) }
-
-func (link) Salvage(dst []byte, run any, drop uint32) ([]byte, []error, error) {
-	return salvage(dst, run.(*Run), Members(drop))
-}
-
-func (link) Decode(dst any, rec *record.Record, drop uint32, like any) error {
-	return dst.(*Run).decode(rec, drop, like.(*Run))
-}
-
-// salvage is paging.Salvage.
-func salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error, err error) {
+// Salvage is [Encode] for a run that already exists and must be listed as it is,
+// as [Page.Add] lists it. It appends to dst, passes over the members in drop, and
+// gives a run without a subject the legacy one.
+//
+// An optional member that Encode would refuse is left out, marked and explained
+// in unusable. If the run is too large, so are its largest members. An unusable
+// owner gives way to the legacy subject, and marks the run as damaged. Any other
+// bad required member is an error, and so is an owner of another tenant, which
+// wraps [tenant.ErrMismatch].
+func Salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error, err error) {
 	var e encoder
 	e.Begin(dst, r.CreatedAt)
-	if member, err := e.required(r); member == "owner" && !errors.Is(err, tenant.ErrMismatch) {
+	member, err := e.required(r)
+	if member == "owner" && !errors.Is(err, tenant.ErrMismatch) {
 		ownerless := *r
 		ownerless.Owner, ownerless.Damaged = Owner{}, true
-		encoded, unusable, failure := salvage(dst, &ownerless, drop)
+		encoded, unusable, failure := Salvage(dst, &ownerless, drop)
 		return encoded, slices.Insert(unusable, 0, r.invalid(member, err)), failure
-	} else if err != nil {
+	}
+	if err != nil {
 		return dst, nil, r.invalid(member, err)
 	}
 	e.EndRequired()
+
 	drop |= r.Dropped
-	if e.Omitted = uint32(r.Omitted&^drop) & record.All; r.Damaged {
+	e.Omitted = uint32(r.Omitted & AllMembers &^ drop)
+	if r.Damaged {
 		e.Omitted |= record.Damaged
 	}
-	for rest := uint32(r.used() &^ (drop | r.Omitted)); rest != 0; rest &= rest - 1 {
-		id, from := bits.TrailingZeros32(rest), len(e.Buf)
-		if e.optional(r, id); e.err != nil {
+	for id := range record.Each(memberFields.Filled(r, uint32(AllMembers&^drop&^r.Omitted))) {
+		from := len(e.Buf)
+		e.optional(r, id)
+		if e.err != nil {
 			unusable = append(unusable, r.invalid(record.Names[id], e.err))
 			e.Buf, e.err = e.Buf[:from], nil
 			e.Omitted |= 1 << id
@@ -100,7 +91,9 @@ func salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error
 	for e.Size() > MaxRunSize {
 		unusable = append(unusable, r.invalid(record.Names[e.OmitLargest()], errTooLarge))
 	}
-	return e.Finish(), unusable, nil
+	encoded = e.Finish()
+	record.Seal(encoded[len(dst):])
+	return encoded, unusable, nil
 }
 
 // MarshalJSON returns the snapshot that GET /runs would show, for a host's
@@ -117,7 +110,7 @@ func (r *Run) AppendItem(dst []byte) ([]byte, error) {
 }
 
 func (r *Run) appendJSON(dst []byte, v record.View) ([]byte, error) {
-	encoded, _, err := salvage(make([]byte, 0, 1024), r, 0)
+	encoded, _, err := Salvage(make([]byte, 0, 1024), r, 0)
 	if err != nil {
 		return dst, err
 	}
@@ -140,7 +133,7 @@ func (r *Run) facts(kinds filter.Fields, members uint32) *filter.Facts {
 	}
 	if kinds&(filter.ByLabel|filter.ByText) != 0 {
 		var rec record.Record
-		encoded, _, err := salvage(make([]byte, 0, 512), r, ^Members(members|1<<record.WorkflowName))
+		encoded, _, err := Salvage(make([]byte, 0, 512), r, ^Members(members|1<<record.WorkflowName))
 		if err == nil && rec.ParseBuilt(encoded) == nil {
 			rec.Facts(f, kinds&^filter.ByFinished, 0)
 		}

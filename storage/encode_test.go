@@ -7,7 +7,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"os"
-	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,6 +19,7 @@ import (
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/memory"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -88,12 +88,12 @@ func TestUnusableMemberIsRefusedOrLeftOut(t *testing.T) {
 			require.ErrorContains(t, err, c.want)
 			assert.NotContains(t, err.Error(), secret)
 
-			encoded, unusable, err := paging.Salvage(nil, &run, 0)
+			encoded, unusable, err := storage.Salvage(nil, &run, 0)
 			require.NoError(t, err)
 			require.Len(t, unusable, 1)
 			assert.LessOrEqual(t, len(encoded), storage.MaxRunSize)
 			name, _, _ := strings.Cut(c.want, ":")
-			listed, err := storage.Decode(record.Seal(encoded))
+			listed, err := storage.Decode(encoded)
 			require.NoError(t, err)
 			assert.Equal(t, name, listed.Omitted.String())
 			assert.Equal(t, run.Configurable, listed.Configurable)
@@ -126,11 +126,62 @@ func TestBrokenTextIsRepairedButNotInAnID(t *testing.T) {
 	}
 }
 
-func TestEachMemberHasTheFieldOfItsName(t *testing.T) {
-	var run storage.Run
-	for id := range record.NumMembers {
-		named := reflect.ValueOf(&run).Elem().FieldByNameFunc(func(s string) bool { return strings.EqualFold(s, record.Names[id]) })
-		assert.Same(t, named.Addr().Interface(), paging.Field(&run, id), record.Names[id])
+// A new member goes into testdata/full.json, from where the tests follow it.
+func TestGETRunsShowsEveryMemberOfTheSnapshot(t *testing.T) {
+	run, _ := full(t)
+	snapshot, err := run.MarshalJSON()
+	require.NoError(t, err)
+	var shown map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal(snapshot, &shown))
+	for id, name := range record.Names {
+		assert.Equal(t, id != record.Labels && id != record.WorkflowName, shown[name] != nil, name)
+	}
+}
+
+func TestTheMarkFitsItsRoom(t *testing.T) {
+	run, _ := full(t)
+	run.Omitted, run.Damaged, run.CreatedAt = storage.AllMembers, true, time.Unix(1, 1)
+	encoded, _, err := storage.Salvage(nil, &run, 0)
+	require.NoError(t, err)
+	var rec record.Record
+	require.NoError(t, rec.Parse(encoded))
+	assert.LessOrEqual(t, len(rec.AppendJSON(nil, record.View{Item: true})), rec.Size(0)+record.Slack)
+}
+
+func TestAllMembersAreAll(t *testing.T) {
+	run, _ := full(t)
+	run.Labels, run.WorkflowName = filter.Labels{"a": {"b"}}, "Build"
+	assert.Equal(t, storage.AllMembers, paging.Filled(&run))
+	encoded, _, err := storage.Salvage(nil, &run, storage.AllMembers)
+	require.NoError(t, err)
+	run, err = storage.Decode(encoded)
+	require.NoError(t, err)
+	assert.Zero(t, paging.Filled(&run))
+}
+
+func TestAnErrorWithoutAMessageShowsItsCode(t *testing.T) {
+	_, item := full(t)
+	var members map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal(item, &members))
+	for _, failure := range []string{`{"code":"TimeoutError","message":""}`, `{"code":"TimeoutError"}`} {
+		members["error"] = []byte(failure)
+		line, err := json.Marshal(members)
+		require.NoError(t, err)
+		var run storage.Run
+		require.NoError(t, run.UnmarshalJSON(line))
+		store := memory.New()
+		require.NoError(t, store.Put(t.Context(), run))
+		got, err := store.Get(t.Context(), run.ID)
+		require.NoError(t, err)
+		assert.Equal(t, &storage.RunError{Code: "TimeoutError", Message: "TimeoutError"}, got.Error)
+
+		require.NoError(t, store.Update(t.Context(), run.ID, func(r *storage.Run) error {
+			r.Status, r.Error = filter.Failed, &storage.RunError{Code: "KeyError"}
+			return nil
+		}))
+		got, err = store.Get(t.Context(), run.ID)
+		require.NoError(t, err)
+		assert.Equal(t, &storage.RunError{Code: "KeyError", Message: "KeyError"}, got.Error)
 	}
 }
 
@@ -160,10 +211,10 @@ func TestLabelsAndNameAreOnlyInAnItem(t *testing.T) {
 func TestABadOwnerMakesADamagedCopy(t *testing.T) {
 	run, _ := full(t)
 	run.Owner.Subject.ID = "Ann Lee"
-	encoded, unusable, err := paging.Salvage(nil, &run, 0)
+	encoded, unusable, err := storage.Salvage(nil, &run, 0)
 	require.NoError(t, err)
 	assert.ErrorContains(t, errors.Join(unusable...), "holds a space")
-	listed, err := storage.Decode(record.Seal(encoded))
+	listed, err := storage.Decode(encoded)
 	require.NoError(t, err)
 	assert.Equal(t, []any{true, "legacy", run.Extensions}, []any{listed.Damaged, listed.Owner.Subject.ID, listed.Extensions})
 	_, err = storage.Encode(&listed)
@@ -206,7 +257,7 @@ func TestBadRequiredMemberFails(t *testing.T) {
 	} {
 		run, _ := full(t)
 		spoil(&run)
-		_, _, err := paging.Salvage(nil, &run, 0)
+		_, _, err := storage.Salvage(nil, &run, 0)
 		invalid, ok := errors.AsType[*storage.InvalidMemberError](err)
 		require.True(t, ok, want)
 		assert.Equal(t, want, invalid.Member)
@@ -304,7 +355,7 @@ func FuzzDecode(f *testing.F) {
 	run, _ := full(f)
 	for _, drop := range []storage.Members{0, storage.AllMembers} {
 		run.Inputs = []byte("unusable")
-		encoded, _, err := paging.Salvage(nil, &run, drop)
+		encoded, _, err := storage.Salvage(nil, &run, drop)
 		require.NoError(f, err)
 		f.Add(encoded)
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // An encoder writes the members of JSON objects and keeps the first error.
-// It writes nothing for an empty string, object or number.
+// It writes nothing for an empty string, object, number or time.
 type encoder struct {
 	record.Builder
 	depth int // objects open inside the snapshot
@@ -27,8 +27,8 @@ func (e *encoder) fail(name string, err error) {
 	if e.err != nil {
 		return
 	}
-	// InvalidMemberError names the members of the snapshot itself.
-	if e.err = err; e.depth > 0 {
+	e.err = err
+	if e.depth > 0 { // InvalidMemberError names the members of the snapshot itself
 		e.err = fmt.Errorf("%s: %w", name, err)
 	}
 }
@@ -75,18 +75,21 @@ func (e *encoder) close() {
 	e.depth--
 }
 
+// repaired returns s with U+FFFD for each run of bytes that are not UTF-8.
+func repaired(s string) string {
+	if utf8.ValidString(s) { // much quicker than ToValidUTF8 on long text
+		return s
+	}
+	return strings.ToValidUTF8(s, "\uFFFD")
+}
+
 // quote writes text. Refusing a message that was cut inside a character would
 // leave its run unfinished for good, so broken text is repaired.
 func (e *encoder) quote(s string, maxChars int) error {
-	switch {
-	case len(s) <= maxChars && ident.All(s, ident.Name): // as most are: ASCII that needs no escape
-		e.Buf = append(append(append(e.Buf, '"'), s...), '"')
-		return nil
-	case len(s) > MaxRunSize:
+	if len(s) > MaxRunSize {
 		return errTooLarge
-	case !utf8.ValidString(s):
-		s = strings.ToValidUTF8(s, "\uFFFD")
 	}
+	s = repaired(s)
 	if isLonger(s, maxChars) {
 		return errLonger(maxChars)
 	}
@@ -128,6 +131,9 @@ func (e *encoder) id(name, s string, class ident.Class, rule string) {
 var errYear = errors.New("lies outside the years 0000 to 9999")
 
 func (e *encoder) time(name string, t time.Time) {
+	if t.IsZero() {
+		return
+	}
 	if !rfc3339.Writable(t) {
 		e.fail(name, errYear)
 		return
@@ -186,7 +192,8 @@ func (e *encoder) raw(name string, raw []byte) []byte {
 	e.key(name)
 	from := len(e.Buf)
 	var err error
-	if e.Buf, err = jsonscan.Compact(e.Buf, raw, MaxRunDepth-1-e.depth); err != nil {
+	e.Buf, err = jsonscan.Compact(e.Buf, raw, MaxRunDepth-1-e.depth)
+	if err != nil {
 		e.fail(name, err)
 		return nil
 	}

@@ -30,8 +30,9 @@ type Run struct {
 
 	// TieKey orders the runs of one instant, bytewise, and is unique among
 	// them. If it is empty, ID.Opaque does. A store sets it while listing if it
-	// sorts by something else, such as a sequence number padded with zeros. It
-	// is not encoded or sent.
+	// sorts by something else, such as a sequence number padded with zeros. The
+	// Go API returns it and the bundled stores keep it, so a run that is copied
+	// there keeps its place. It is in neither JSON nor the bytes of [Encode].
 	TieKey string
 
 	Owner                 Owner
@@ -61,7 +62,7 @@ type Run struct {
 	Labels filter.Labels
 
 	// WorkflowName is the name by which the host's users know the workflow, if
-	// that is not its id; at most 1024 characters. The bundled stores keep none.
+	// that is not its id; at most 1024 characters.
 	WorkflowName string
 
 	// Damaged says that the stored run could not be read whole, so that this copy
@@ -143,7 +144,8 @@ type Agent struct {
 	SourceManifestID string // at most 256 characters
 }
 
-// A RunError says why a run failed. Code and Message are required.
+// A RunError says why a run failed. Code is required. OpenWOP allows no empty
+// Message, so the code is stored and shown in place of one.
 type RunError struct {
 	Code    string
 	Message string

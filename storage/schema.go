@@ -50,7 +50,8 @@ func (e *encoder) required(r *Run) (member string, err error) {
 		return "status", fmt.Errorf("%s is not one of %s", ident.Quote(r.Status), filter.AllStatuses)
 	}
 	e.AppendKeys(string(r.ID.Tenant), r.ID.Opaque, r.WorkflowID, string(r.Status))
-	if e.owner(&r.Owner, r.ID.Tenant); e.err != nil {
+	e.owner(&r.Owner, r.ID.Tenant)
+	if e.err != nil {
 		return "owner", e.err
 	}
 	version := cmp.Or(r.EventLogSchemaVersion, 3)
@@ -165,7 +166,8 @@ func isWord(s string) bool {
 
 // optional writes one of the fields that r uses.
 func (e *encoder) optional(r *Run, id int) {
-	switch name := record.Names[id]; field := r.field(id).(type) {
+	name := record.Names[id]
+	switch field := memberFields.Pointer(r, id).(type) {
 	case *string:
 		e.optionalText(r, id, *field)
 	case *time.Time:
@@ -185,9 +187,12 @@ func (e *encoder) optional(r *Run, id int) {
 	case *filter.Labels:
 		e.labels(name, *field)
 	case *json.RawMessage:
-		if object := e.object(name, *field); id == record.Extensions {
+		object := e.object(name, *field)
+		if id == record.Extensions {
 			e.extensions(name, object)
 		}
+	default:
+		e.failf(name, "is a %T, which encoder.optional does not write", field)
 	}
 }
 
@@ -201,6 +206,8 @@ func (e *encoder) optionalText(r *Run, id int, s string) {
 		if s != r.WorkflowID {
 			e.text(name, s, 1024)
 		}
+	default:
+		e.text(name, s, anyLength)
 	}
 }
 
@@ -218,7 +225,8 @@ func (e *encoder) labels(member string, labels filter.Labels) {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		if values = append(values[:0], labels[name]...); len(values) == 0 {
+		values = append(values[:0], labels[name]...)
+		if len(values) == 0 {
 			continue
 		}
 		err := filter.ValidateLabelName(name)
@@ -226,14 +234,15 @@ func (e *encoder) labels(member string, labels filter.Labels) {
 			err = fmt.Errorf("%q is derived from another member, and cannot be set", name)
 		}
 		for i, value := range values {
-			values[i] = strings.ToValidUTF8(value, "\uFFFD")
+			values[i] = repaired(value)
 			if invalid := filter.ValidateLabelValue(values[i]); invalid != nil && err == nil {
 				err = fmt.Errorf("%s: %w", name, invalid)
 			}
 		}
 		slices.Sort(values)
 		values = slices.Compact(values)
-		if count += len(values); count > MaxLabelValues {
+		count += len(values)
+		if count > MaxLabelValues {
 			err = errTooManyLabels
 		}
 		if err != nil {
@@ -242,7 +251,8 @@ func (e *encoder) labels(member string, labels filter.Labels) {
 		}
 		e.tags(name, values)
 	}
-	if e.Buf = append(e.Buf, '}'); count == 0 {
+	e.Buf = append(e.Buf, '}')
+	if count == 0 {
 		e.Buf = e.Buf[:from]
 	}
 }
@@ -266,9 +276,8 @@ func (e *encoder) agent(name string, a *Agent) {
 func (e *encoder) runError(name string, re *RunError) {
 	e.open(name)
 	e.require("code", re.Code)
-	e.require("message", re.Message)
 	e.text("code", re.Code, anyLength)
-	e.text("message", re.Message, anyLength)
+	e.text("message", cmp.Or(re.Message, re.Code), anyLength) // the schema allows no empty one
 	e.object("details", re.Details)
 	e.close()
 }

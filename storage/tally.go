@@ -40,17 +40,20 @@ func (t *Tally) AddStatus(s filter.Status, n int) { add(&t.Counts.Statuses, s, n
 
 // AddWorkflow counts n more runs of a workflow. Its name may be empty.
 func (t *Tally) AddWorkflow(id, name string, n int) {
-	if add(&t.Counts.Workflows, id, n); name != "" && name != id {
-		if t.Counts.Names == nil {
-			t.Counts.Names = map[string]string{}
-		}
-		t.Counts.Names[id] = name
+	add(&t.Counts.Workflows, id, n)
+	if name == "" || name == id {
+		return
 	}
+	if t.Counts.Names == nil {
+		t.Counts.Names = map[string]string{}
+	}
+	t.Counts.Names[id] = repaired(name)
 }
 
-// AddLabel counts n more runs that have a value of a label.
+// AddLabel counts n more runs that have a value of a label. A value that is not
+// UTF-8 is counted as a list shows it, with U+FFFD.
 func (t *Tally) AddLabel(name, value string, n int) {
-	add(&t.Counts.Labels, filter.Pair{Name: name, Value: value}, n)
+	add(&t.Counts.Labels, filter.Pair{Name: name, Value: repaired(value)}, n)
 }
 
 // AddBucket counts n more runs of a status in the bucket that holds a time, if
@@ -80,7 +83,8 @@ func (t *Tally) AddRun(run *filter.Facts) {
 	}
 }
 
-// Stop says that Query.Deadline came before all the runs were counted.
+// Stop says that the counts are only lower bounds, as when Query.Deadline came
+// before all the runs were counted.
 func (t *Tally) Stop() { t.Counts.Stopped = true }
 
 // add takes a negative n too, and keeps no zero.
@@ -88,7 +92,8 @@ func add[K comparable](counts *map[K]int, key K, n int) {
 	if *counts == nil {
 		*counts = map[K]int{}
 	}
-	if n += (*counts)[key]; n == 0 {
+	n += (*counts)[key]
+	if n == 0 {
 		delete(*counts, key)
 	} else {
 		(*counts)[key] = n

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -69,11 +70,11 @@ func (r *Run) decodeMember(key []byte, v value) error {
 	if i < 0 {
 		return errUnknown
 	}
-	return r.decodeOptional(i, r.field(i), v)
+	return r.decodeOptional(i, v)
 }
 
-func (r *Run) decodeOptional(id int, field any, v value) error {
-	switch field := field.(type) {
+func (r *Run) decodeOptional(id int, v value) error {
+	switch field := memberFields.Pointer(r, id).(type) {
 	case *string:
 		return v.word(field)
 	case *time.Time:
@@ -96,8 +97,10 @@ func (r *Run) decodeOptional(id int, field any, v value) error {
 		if err := v.object(field); err != nil || id != record.Extensions {
 			return err
 		}
+		return r.decodeExtensions(v)
+	default:
+		return fmt.Errorf("is a %T, which Run.decodeOptional does not read", field)
 	}
-	return r.decodeExtensions(v)
 }
 
 func (r *Run) decodeLabels(v value) error {
@@ -125,7 +128,8 @@ func (r *Run) decodeExtensions(v value) error {
 		}
 	}
 	if r.Omitted != 0 || r.Damaged {
-		if r.Extensions = nil; others != nil {
+		r.Extensions = nil
+		if others != nil {
 			others[0] = '{'
 			r.Extensions = append(others, '}')
 		}
@@ -210,7 +214,7 @@ func (e *RunError) decodeMember(key []byte, v value) error {
 	case "code":
 		return v.word(&e.Code)
 	case "message":
-		return v.word(&e.Message)
+		return v.text(&e.Message)
 	case "details":
 		return v.object(&e.Details)
 	}

@@ -92,7 +92,7 @@ func (v value) text(dst *string) error {
 	if err := v.expect("a string"); err != nil {
 		return err
 	}
-	*dst = share(*dst, jsonscan.Unquote(v.json))
+	*dst = string(jsonscan.Unquote(v.json))
 	return nil
 }
 
@@ -128,7 +128,8 @@ func (v value) integer(dst *int64) (err error) {
 	if err := v.expect("a number"); err != nil {
 		return err
 	}
-	if *dst, err = strconv.ParseInt(string(v.json), 10, 64); err == nil {
+	*dst, err = strconv.ParseInt(string(v.json), 10, 64)
+	if err == nil {
 		return nil
 	}
 	// JSON Schema counts 3.0 and 1e3 as integers, and data frames write them so.

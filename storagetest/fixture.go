@@ -41,7 +41,9 @@ func newFixture(ctx context.Context, h Harness) *fixture {
 	f.Statuses = cmp.Or(h.Statuses, filter.AllStatuses)
 	f.statuses = slices.AppendSeq(slices.Collect((f.Statuses &^ finished).All()), (f.Statuses & finished).All())
 	f.workflows = h.Workflows.fresh("flow", 3)
-	if f.labels = f.ownLabels(); len(f.labels) > 0 {
+	f.Members &= droppable // the workflow's name needs no declaration
+	f.labels = f.ownLabels()
+	if len(f.labels) > 0 {
 		f.Members |= storage.MemberLabels
 	}
 	if f.Context == nil {

@@ -89,12 +89,9 @@ func cloneTerms(terms filter.Terms) filter.Terms {
 }
 
 func (p *page) Add(run *storage.Run) bool {
-	encoded, unusable, err := paging.Salvage(make([]byte, 0, 512), run, 0)
+	encoded, unusable, err := storage.Salvage(make([]byte, 0, 512), run, 0)
 	for _, err := range unusable {
 		p.Warn(err)
-	}
-	if err == nil {
-		record.Seal(encoded)
 	}
 	return p.add(encoded, run.TieKey, err)
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
@@ -18,7 +19,8 @@ import (
 const freeForm = storage.MemberNodeStates | storage.MemberVariables | storage.MemberChannels |
 	storage.MemberMetadata | storage.MemberInputs
 
-const everyMember = storage.AllMembers | storage.MemberLabels
+// droppable are the members that a query can drop, and that a harness declares.
+const droppable = storage.Members(record.Droppable)
 
 func eachMember(members storage.Members) iter.Seq[storage.Members] {
 	return func(yield func(storage.Members) bool) {

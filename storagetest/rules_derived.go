@@ -16,7 +16,7 @@ var derivedRules = []rule.Rule[*fixture]{{
 	Cause: "a cached copy of the run outlives the update, or the new members are merged with the old",
 	Check: func(f *fixture) {
 		f.needUpdate()
-		f.needMembers(everyMember)
+		f.needMembers(droppable)
 		runs := f.series(3, 1)
 		f.insert(runs[:1])
 		for i := 1; i <= 2; i++ {

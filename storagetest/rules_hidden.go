@@ -39,7 +39,7 @@ var hiddenRules = []rule.Rule[*fixture]{{
 	Cause: "the member that decides is left out before it is looked at",
 	Check: func(f *fixture) {
 		f.insertMixed(12, func(i int) bool { return i%2 == 1 })
-		f.expect(storage.Query{Tenant: f.tenant, Limit: 20, Drop: everyMember})
+		f.expect(storage.Query{Tenant: f.tenant, Limit: 20, Drop: droppable})
 		f.expect(storage.Query{Tenant: f.tenant, Limit: 20, MaxBytes: 1})
 	},
 }, {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
 	"github.com/listruns/listruns/storagetest/report"
@@ -19,7 +20,7 @@ var payloadRules = []rule.Rule[*fixture]{{
 	Says:  "each optional member that the store keeps comes back with the same value",
 	Cause: "a member is not read, or its text or numbers pass through a lossy type such as float64 or utf8mb3",
 	Check: func(f *fixture) {
-		f.needMembers(storage.AllMembers)
+		f.needMembers(storage.Members(record.Snapshot))
 		runs := f.series(2, 1)
 		// The parent is a stored run, in case a foreign key demands it.
 		f.insert(runs[:1])
@@ -31,7 +32,7 @@ var payloadRules = []rule.Rule[*fixture]{{
 	Says:  "a member that a run lacks stays absent",
 	Cause: "a Run is reused without being cleared, or NULL is read as an empty value",
 	Check: func(f *fixture) {
-		f.needMembers(storage.AllMembers)
+		f.needMembers(storage.Members(record.Snapshot))
 		runs := f.series(4, 1)
 		f.insert(runs[:1])
 		f.fill(&runs[2], runs[0].ID, `{"a":1}`)
@@ -81,12 +82,12 @@ var payloadRules = []rule.Rule[*fixture]{{
 	Says:  "Query.Drop costs a run only the members that it names, and only in that call",
 	Cause: "the wrong member is left out, or the stored or cached run is left without it",
 	Check: func(f *fixture) {
-		f.needMembers(everyMember)
+		f.needMembers(droppable)
 		q := f.query(5)
 		runs := f.insertFilled(awkwardJSON, lean(q))
 		// Of any two members, each is dropped once while the other is kept.
-		for _, half := range []storage.Members{0x55555, 0x33333, 0xf0f0f, 0xf00ff, 0x0ffff, everyMember} {
-			for _, q.Drop = range []storage.Members{everyMember & half, everyMember &^ half} {
+		for _, half := range []storage.Members{0x55555, 0x33333, 0xf0f0f, 0xf00ff, 0x0ffff, droppable} {
+			for _, q.Drop = range []storage.Members{droppable & half, droppable &^ half} {
 				f.comparePayloads(q, runs, false)
 			}
 		}
@@ -177,7 +178,7 @@ func (f *fixture) compareMembers(q storage.Query, p *page, got, want *storage.Ru
 // item returns run as browse would show it with only some members.
 func item(run *storage.Run, members storage.Members) []byte {
 	shown := *run
-	shown.Dropped = everyMember &^ members
+	shown.Dropped = droppable &^ members
 	text, err := shown.AppendItem(nil)
 	if err != nil {
 		mustDeclare(fmt.Errorf("the harness left a run invalid: %w", err))

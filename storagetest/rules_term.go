@@ -213,7 +213,7 @@ func (f *fixture) needTerms() {
 	f.needFeature(f.features.Terms&^(filter.ByWorkflow|filter.ByStatus) != 0, "these kinds in Features.Terms")
 }
 
-const noLabels = "the harness has no Labels, and its Members lack storage.MemberLabels, which is not among AllMembers"
+const noLabels = "the harness has no Labels, and its Members lack storage.MemberLabels"
 
 func (f *fixture) needLabels() {
 	rule.Need(len(f.labels) > 0 || f.Members&storage.MemberTags != 0, noLabels)

@@ -60,7 +60,7 @@ func (f *fixture) showQuery(q storage.Query) report.Detail {
 	if q.ByFinish {
 		s += " by finish"
 	}
-	switch kept := everyMember &^ q.Drop; {
+	switch kept := droppable &^ q.Drop; {
 	case kept == 0:
 		s += " drop=every optional member"
 	case bits.OnesCount32(uint32(kept)) < 6:

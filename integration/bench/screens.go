@@ -40,7 +40,7 @@ const (
 	day        = 24 * time.Hour
 
 	notInRows = storage.AllMembers &^ (storage.MemberStartedAt | storage.MemberCompletedAt |
-		storage.MemberError | storage.MemberTags | storage.MemberParentRunID)
+		storage.MemberError | storage.MemberTags | storage.MemberParentRunID | storage.MemberLabels)
 )
 
 var chartRange = filter.Range{Since: dataset.Epoch.Add((dataset.Days - 30) * day), Until: dataset.Epoch.Add(dataset.Days * day)}

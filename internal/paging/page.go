@@ -1,8 +1,6 @@
 package paging
 
 import (
-	"reflect"
-
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 )
@@ -21,35 +19,24 @@ type Page interface {
 	AddRecord(rec *record.Record, tieKey string) (more bool)
 }
 
-// Salvage is [storage.Encode] for a run that already exists and must be listed
-// as it is. It appends to dst, passes over the members in drop, and gives a run
-// without a subject the legacy one. The record has no checksum before [record.Seal].
-//
-// An optional member that Encode would refuse is left out, marked and explained
-// in unusable. If the run is too large, so are its largest members. An unusable
-// owner gives way to the legacy subject, and marks the run as damaged. Any other
-// bad required member is an error, and so is an owner of another tenant, which
-// wraps tenant.ErrMismatch.
+// Salvage is [storage.Salvage].
 func Salvage(dst []byte, r *storage.Run, drop storage.Members) (encoded []byte, unusable []error, err error) {
-	return record.Runs.Salvage(dst, r, uint32(drop))
+	return storage.Salvage(dst, r, drop)
 }
+
+var fields = record.FieldsOf[storage.Run]()
 
 // Field returns a pointer to the field of an optional member of r, given its id
 // in package record.
-func Field(r *storage.Run, id int) any { return record.Runs.Field(r, id) }
+func Field(r *storage.Run, id int) any { return fields.Pointer(r, id) }
 
 // Filled returns the optional members whose fields in r are not zero, even if they are empty.
-func Filled(r *storage.Run) (filled storage.Members) {
-	for id := range record.NumMembers {
-		if !reflect.ValueOf(Field(r, id)).Elem().IsZero() {
-			filled |= 1 << id
-		}
-	}
-	return filled
-}
+func Filled(r *storage.Run) storage.Members { return storage.Members(fields.Filled(r, record.All)) }
 
-// Decode sets dst to a record without the members in drop. Like is a neighbour,
-// which may be empty, and whose strings are shared where they are equal.
-func Decode(dst *storage.Run, rec *record.Record, drop uint32, like *storage.Run) error {
-	return record.Runs.Decode(dst, rec, drop, like)
+// Decode returns the run of a record, without the members in drop.
+func Decode(rec *record.Record, drop uint32) (storage.Run, error) {
+	if (rec.Present()|rec.Omitted())&drop == 0 {
+		return storage.Decode(rec.Bytes())
+	}
+	return storage.Decode(rec.Trim(nil, drop, 0))
 }

@@ -77,8 +77,8 @@ func (b *Builder) OmitLargest() int {
 func (b *Builder) Finish() []byte {
 	end := b.required
 	buf := le.AppendUint32(append(b.Buf, '}'), uint32(end))
-	for rest := b.present; rest != 0; rest &= rest - 1 {
-		end += b.sizes[bits.TrailingZeros32(rest)]
+	for id := range Each(b.present) {
+		end += b.sizes[id]
 		buf = le.AppendUint32(buf, uint32(end))
 	}
 	rec := buf[b.start:]
@@ -102,8 +102,8 @@ func (r *Record) Trim(dst []byte, drop, omit uint32) []byte {
 	dst = slices.Grow(dst, len(r.whole)-len(r.json)+r.Size(drop|omit))
 	b.Buf = append(dst, r.whole[:headerSize+r.end(0)]...)
 	b.EndRequired()
-	for rest := r.present &^ (drop | omit); rest != 0; rest &= rest - 1 {
-		id, from := bits.TrailingZeros32(rest), len(b.Buf)
+	for id := range Each(r.present &^ (drop | omit)) {
+		from := len(b.Buf)
 		b.Buf = append(b.Buf, r.spelled(id)...)
 		b.EndMember(id, from)
 	}

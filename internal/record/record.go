@@ -2,7 +2,7 @@
 // and copied out as JSON. What the JSON may hold is package storage's concern.
 //
 // Integers are in little-endian order. Format 2 is format 1 with the members
-// that only an item has, or the flag [Damaged]; a run without those is written as
+// after [Extensions], or the flag [Damaged]; a run without those is written as
 // format 1.
 //
 //	offset  size

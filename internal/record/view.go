@@ -1,10 +1,6 @@
 package record
 
-import (
-	"math/bits"
-
-	"github.com/listruns/listruns/internal/rfc3339"
-)
+import "github.com/listruns/listruns/internal/rfc3339"
 
 // Mark is the extension that names the members left out of a snapshot.
 const Mark = "listruns.omitted"
@@ -18,15 +14,15 @@ type View struct {
 // Size returns the length of the record's JSON without the members in drop.
 func (r *Record) Size(drop uint32) int {
 	size := len(r.json)
-	for rest := r.present & drop; rest != 0; rest &= rest - 1 {
-		size -= len(r.spelled(bits.TrailingZeros32(rest)))
+	for id := range Each(r.present & drop) {
+		size -= len(r.spelled(id))
 	}
 	return size
 }
 
 // Slack is the most that [Record.AppendJSON] adds to [Record.Size]: the mark and
 // the creation time.
-const Slack = 400
+const Slack = 20 * NumMembers
 
 // AppendJSON appends the record as v shows it. It only copies: nothing is parsed.
 func (r *Record) AppendJSON(dst []byte, v View) []byte {
@@ -34,43 +30,44 @@ func (r *Record) AppendJSON(dst []byte, v View) []byte {
 		v.Drop |= All &^ Snapshot
 	}
 	keep, omitted := r.present&^v.Drop, r.omitted&^v.Drop
-	// Members that are kept side by side are copied together.
-	from, i := 0, 0
-	for rest := r.present; rest&^(keep&Snapshot) != 0; rest &= rest - 1 {
-		if keep&Snapshot&rest&-rest == 0 {
-			dst = append(dst, r.json[from:r.end(i)]...)
-			from = r.end(i + 1)
-		}
-		i++
-	}
-	dst = append(dst, r.json[from:len(r.json)-1]...)
+	dst = append(dst, r.json[:r.end(0)]...)
+	dst = r.appendMembers(dst, keep&Snapshot&^(1<<Extensions))
+	dst = r.appendMembers(dst, keep&(1<<Extensions)) // last, so that the mark can join them
 	if omitted != 0 {
 		dst = appendMark(dst, omitted, keep&(1<<Extensions) != 0)
 	}
 	if v.Item {
 		dst = append(dst, `,"createdAt":"`...)
 		dst = append(rfc3339.Append(dst, r.CreatedAt), '"')
-		for rest := keep &^ Snapshot; rest != 0; rest &= rest - 1 {
-			dst = append(dst, r.spelled(bits.TrailingZeros32(rest))...)
-		}
+		dst = r.appendMembers(dst, keep&^Snapshot)
 	}
 	return append(dst, '}')
+}
+
+func (r *Record) appendMembers(dst []byte, members uint32) []byte {
+	for id := range Each(members) {
+		dst = append(dst, r.spelled(id)...)
+	}
+	return dst
 }
 
 // appendMark adds the mark to the extensions that dst ends with, if it does,
 // or else to new ones.
 func appendMark(dst []byte, omitted uint32, hasExtensions bool) []byte {
-	if !hasExtensions {
+	if hasExtensions {
+		dst = dst[:len(dst)-len("}")]
+	} else {
 		dst = append(dst, `,"extensions":{`...)
-	} else if dst = dst[:len(dst)-1]; dst[len(dst)-1] != '{' {
+	}
+	if dst[len(dst)-1] != '{' {
 		dst = append(dst, ',')
 	}
 	dst = append(dst, `"`+Mark+`":{"members":[`...)
-	for rest := omitted & All; rest != 0; rest &= rest - 1 {
+	for id := range Each(omitted) {
 		if dst[len(dst)-1] != '[' {
 			dst = append(dst, ',')
 		}
-		dst = append(append(append(dst, '"'), Names[bits.TrailingZeros32(rest)]...), '"')
+		dst = append(append(append(dst, '"'), Names[id]...), '"')
 	}
 	if omitted&Damaged != 0 {
 		return append(dst, `],"damaged":true}}`...)

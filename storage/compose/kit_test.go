@@ -25,7 +25,7 @@ func hash(id tenant.RunID) int { return int(crc32.ChecksumIEEE([]byte(id.Opaque)
 
 // whole declares all that a memory store keeps.
 func whole(h storagetest.Harness) storagetest.Harness {
-	h.Members, h.KeepsOwner = storage.AllMembers|storage.MemberLabels, true
+	h.Members, h.KeepsOwner = storage.AllMembers, true
 	return h
 }
 
@@ -79,7 +79,7 @@ func TestKit(t *testing.T) {
 			s := memory.New()
 			pass := func(ctx context.Context, _ compose.Call, next func(context.Context) error) error { return next(ctx) }
 			return whole(storagetest.Harness{Store: compose.Wrap(s, pass), Insert: s.Put, Update: s.Put, Delete: s.Delete})
-		}, []string{"count/matches", "ascending/order", "term/text", "finish/order", "tally/groups"}},
+		}, []string{"ascending/order", "term/text", "finish/order", "tally/groups"}},
 		{"Narrow", func() storagetest.Harness {
 			return narrowed(func(s storage.Storage) storage.Storage {
 				return compose.Narrow(s, func(ctx context.Context, r *storage.Run) bool {

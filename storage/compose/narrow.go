@@ -76,7 +76,8 @@ func (s *sieve) shows(rec *record.Record, tieKey string) bool {
 	}
 	s.runs[0], s.runs[1] = storage.Run{}, s.runs[0]
 	run := &s.runs[0]
-	if err := paging.Decode(run, rec, uint32(everyMember&^s.members), &s.runs[1]); err != nil {
+	var err error
+	if *run, err = paging.Decode(rec, uint32(everyMember&^s.members)); err != nil {
 		s.warn(fmt.Errorf("run %q is hidden from every caller: %w", rec.ID(), err))
 		return false
 	}

@@ -14,7 +14,7 @@ import (
 
 const (
 	maxLimit    = 1001 // of a query
-	everyMember = storage.AllMembers | storage.MemberLabels
+	everyMember = storage.Members(record.Droppable)
 )
 
 // A visitor is told what a reader meets, while the reader stands there.

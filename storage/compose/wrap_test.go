@@ -13,18 +13,24 @@ import (
 	"github.com/listruns/listruns/storage/compose"
 )
 
+// counting is a host's store that is a [storage.Counter].
+type counting struct{ declared }
+
+func (counting) CountRuns(context.Context, storage.CountQuery) (int, error) { return 42, nil }
+
 func TestWrapSeesEveryCall(t *testing.T) {
 	store := holding(t, newRun(1, 0, filter.Running))
 	var counts []bool
-	wrapped := watched(store, func(call compose.Call) { counts = append(counts, call.Counts) })
+	wrapped := watched(counting{declared{store, store.Features()}}, func(call compose.Call) { counts = append(counts, call.Counts) })
 	assert.Equal(t, store.Features(), storage.FeaturesOf(wrapped))
 
 	e := newEngine(t, wrapped)
-	_, err := e.List(t.Context(), runlist.Request{Tenant: "acme", Count: true})
+	page, err := e.List(t.Context(), runlist.Request{Tenant: "acme", Skip: 1, Count: true})
 	require.NoError(t, err)
+	assert.Equal(t, 42, page.Total)
 	_, err = e.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme"})
 	require.NoError(t, err)
-	assert.Equal(t, []bool{false, true, true}, counts)
+	assert.Equal(t, []bool{false, false, true, true}, counts)
 }
 
 func TestWrapPassesItsContextOnAndClaimsNothing(t *testing.T) {
