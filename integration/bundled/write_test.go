@@ -318,14 +318,3 @@ func TestOnlyUpdateReopensARun(t *testing.T) {
 		assert.Len(t, listed(t, store, filter.Filter{Statuses: filter.Statuses(filter.Pending)}), 1)
 	})
 }
-
-func TestTieKeysAndWorkflowNamesAreIgnored(t *testing.T) {
-	eachStore(t, func(t *testing.T, store writable) {
-		run := acme(1)[0]
-		run.TieKey, run.WorkflowName = "7", "Weekly sales"
-		require.NoError(t, store.Put(t.Context(), run))
-		got, err := store.Get(t.Context(), run.ID)
-		require.NoError(t, err)
-		assert.Empty(t, got.TieKey+got.WorkflowName)
-	})
-}

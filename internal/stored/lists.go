@@ -54,5 +54,13 @@ type Path struct {
 	Range filter.Range // of the time that orders the index
 }
 
-// ByFinish reports whether the path is ordered by finish time.
-func (p *Path) ByFinish() bool { return p.Keys&filter.ByFinished != 0 }
+// Sort returns the order of the path.
+func (p *Path) Sort() Sort { return IndexSort(p.Keys) }
+
+// IndexSort returns the order of one of [Indexes].
+func IndexSort(keys filter.Fields) Sort {
+	if keys&filter.ByFinished != 0 {
+		return ByFinish
+	}
+	return ByCreation
+}

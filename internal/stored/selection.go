@@ -10,8 +10,13 @@ import (
 
 // A Selection is the whole filter of a query, sorted by kind.
 type Selection struct {
-	Statuses          filter.StatusSet
-	Workflows         []string // sorted; nil for any
+	Statuses  filter.StatusSet
+	Workflows []string // sorted ids; nil for any
+
+	// Named is the term about workflows, if it has names. No index serves it, but
+	// [Selection.Narrow] can turn it into Workflows.
+	Named *filter.Workflows
+
 	Labels            []filter.Label
 	Text              []byte
 	ID                string
@@ -28,13 +33,11 @@ func Select(q *storage.Query) Selection {
 	for _, term := range q.Terms {
 		switch t := term.(type) {
 		case filter.Workflows:
-			// A workflow's name is its id here, so a name that is no id selects nothing.
-			// The empty one keeps the list from being nil.
-			ids := slices.DeleteFunc(slices.Concat([]string{""}, t.IDs, t.Names), func(id string) bool {
-				return filter.ValidateWorkflowID(id) != nil || q.Filter.WorkflowID != "" && id != q.Filter.WorkflowID
-			})
-			slices.Sort(ids)
-			s.Workflows = slices.Compact(ids)
+			if len(t.Names) > 0 {
+				s.Named = &t
+			} else {
+				s.keepWorkflows(t.IDs)
+			}
 		case filter.Label:
 			s.Labels = append(s.Labels, t)
 		case filter.Text:
@@ -50,7 +53,30 @@ func Select(q *storage.Query) Selection {
 	return s
 }
 
-// Fields returns what s selects by. Any workflows are [filter.ByWorkflow].
+// Narrow lets the indexes by workflow serve s.Named. ids must hold every workflow
+// of which a run has one of its names.
+func (s *Selection) Narrow(ids []string) {
+	// A workflow without a name goes by its id.
+	s.keepWorkflows(slices.Concat(ids, s.Named.IDs, s.Named.Names))
+}
+
+// keepWorkflows has s select only runs of some workflows. It passes over a text that is no id.
+func (s *Selection) keepWorkflows(ids []string) {
+	kept := []string{}
+	for _, id := range ids {
+		if filter.ValidateWorkflowID(id) == nil && (s.Workflows == nil || slices.Contains(s.Workflows, id)) {
+			kept = append(kept, id)
+		}
+	}
+	slices.Sort(kept)
+	s.Workflows = slices.Compact(kept)
+}
+
+// Empty reports whether s is known to select nothing.
+func (s *Selection) Empty() bool { return s.Workflows != nil && len(s.Workflows) == 0 }
+
+// Fields returns what s selects by. Workflows are [filter.ByWorkflow], and Named is
+// [filter.ByWorkflows].
 func (s *Selection) Fields() (fields filter.Fields) {
 	for _, kind := range [...]struct {
 		field filter.Fields
@@ -58,7 +84,7 @@ func (s *Selection) Fields() (fields filter.Fields) {
 	}{
 		{filter.ByStatus, s.Statuses != 0}, {filter.ByWorkflow, s.Workflows != nil}, {filter.ByLabel, s.Labels != nil},
 		{filter.ByText, s.Text != nil}, {filter.ByID, s.ID != ""}, {filter.ByCreated, s.Created != filter.Range{}},
-		{filter.ByFinished, s.HasFinished},
+		{filter.ByFinished, s.HasFinished}, {filter.ByWorkflows, s.Named != nil},
 	} {
 		if kind.has {
 			fields |= kind.field
@@ -70,7 +96,7 @@ func (s *Selection) Fields() (fields filter.Fields) {
 // Countable reports whether s selects by nothing but status, workflow and
 // creation time, so that its runs can be counted without reading them.
 func (s *Selection) Countable() bool {
-	return s.Fields()&^(filter.ByStatus|filter.ByWorkflow|filter.ByCreated) == 0
+	return s.Fields()&^(filter.ByStatus|filter.ByWorkflow|filter.ByWorkflows|filter.ByCreated) == 0
 }
 
 // Match reports whether s selects a run.
@@ -80,14 +106,17 @@ func (s *Selection) Match(r *Row) bool {
 			return false
 		}
 	}
-	return s.Statuses.Match(&r.Facts) && s.HasWorkflow(r.WorkflowID) && (s.ID == "" || s.ID == r.ID.Opaque) &&
+	return s.Statuses.Match(&r.Facts) && s.HasWorkflow(r.WorkflowID, r.WorkflowName) && (s.ID == "" || s.ID == r.ID.Opaque) &&
 		bytes.Contains(r.Text, s.Text) && s.Created.Contains(r.CreatedAt) &&
 		(!s.HasFinished || !r.CompletedAt.IsZero() && s.Finished.Contains(r.CompletedAt))
 }
 
-// HasWorkflow reports whether s admits the runs of a workflow.
-func (s *Selection) HasWorkflow(id string) bool {
-	return s.Workflows == nil || slices.Contains(s.Workflows, id)
+// HasWorkflow reports whether s admits the runs of a workflow. Its name may be empty.
+func (s *Selection) HasWorkflow(id, name string) bool {
+	if s.Workflows != nil && !slices.Contains(s.Workflows, id) {
+		return false
+	}
+	return s.Named == nil || s.Named.Match(&filter.Facts{WorkflowID: id, WorkflowName: name})
 }
 
 // Rest returns what is left to test of each run on a path.
@@ -104,7 +133,7 @@ func (s Selection) Rest(p *Path) Selection {
 			s.Labels = nil
 		}
 	}
-	if p.ByFinish() {
+	if p.Sort() == ByFinish {
 		s.Finished, s.HasFinished = filter.Range{}, false
 	} else {
 		s.Created = filter.Range{}
@@ -117,7 +146,7 @@ const maxLists = 32
 
 // Paths returns the ways to the runs of s that are worth comparing. One at least
 // is in the order that is asked for. It reuses the memory of an earlier result.
-func (s *Selection) Paths(byFinish bool, reuse []Path) []Path {
+func (s *Selection) Paths(sort Sort, reuse []Path) []Path {
 	paths := reuse[:0]
 	add := func(keys filter.Fields, r filter.Range) *Path {
 		paths = slices.Grow(paths, 1)[:len(paths)+1]
@@ -137,7 +166,7 @@ func (s *Selection) Paths(byFinish bool, reuse []Path) []Path {
 	case len(s.Workflows)*s.Statuses.Len() > maxLists:
 		s.fill(add(filter.ByWorkflow, s.Created))
 		s.fill(add(filter.ByStatus, s.Created))
-	case keys != 0, len(paths) == 0 && (!byFinish || s.Created != filter.Range{}):
+	case keys != 0, len(paths) == 0 && (sort == ByCreation || s.Created != filter.Range{}):
 		s.fill(add(keys, s.Created))
 	}
 	if s.HasFinished {

@@ -30,6 +30,7 @@ type Row struct {
 	Text    []byte // what a search looks in
 	ID      tenant.RunID
 	Created int64 // CreatedAt in Unix nanoseconds
+	SortKey SortKey
 
 	filter.Facts // without the message, which is in Text
 
@@ -38,15 +39,25 @@ type Row struct {
 }
 
 // RowOf returns the row of a parsed run, which shares its bytes.
-func RowOf(rec *record.Record) Row {
+func RowOf(rec *record.Record, tieKey string) Row {
 	r := Row{Encoded: rec.Bytes(), Created: Nanos(rec.CreatedAt)}
 	rec.Facts(&r.Facts, ^filter.Fields(0), 0)
 	r.ID = tenant.RunID{Tenant: tenant.ID(rec.Tenant), Opaque: r.Facts.ID}
-	r.Text, r.Message = r.AppendText(make([]byte, 0, 64+len(r.Message))), ""
+	r.SortKey = NewSortKey(tieKey, r.ID.Opaque)
+	r.Text = r.AppendText(make([]byte, 0, 64+len(r.Message)))
+	r.Message = ""
 	return r
 }
 
-// A RunBatch is one write of runs. Of a stored row, Check reads Created and Status.
+// Key returns the run's place in the indexes of a sort.
+func (r *Row) Key(sort Sort) Key {
+	if sort == ByFinish {
+		return Key{r.CompletedAt, r.SortKey}
+	}
+	return Key{r.CreatedAt, r.SortKey}
+}
+
+// A RunBatch is one write of runs. Of a stored row, Check reads Created, SortKey and Status.
 type RunBatch = Batch[Row, *Row]
 
 // Runs encodes runs. An error is a [*storage.BatchError].
@@ -57,17 +68,29 @@ func Runs(runs []storage.Run) (RunBatch, error) {
 		if err != nil {
 			return RunBatch{}, &storage.BatchError{Index: i, Err: err}
 		}
-		all[i] = RowOf(&rec)
+		all[i] = RowOf(&rec, runs[i].TieKey)
 		all[i].Index = i
 	}
-	return newBatch(all), nil
+	batch := newBatch(all)
+	if batch.Repeats() {
+		keepFirstTieKeys(batch)
+	}
+	return batch, nil
+}
+
+// keepFirstTieKeys gives each row the sort key that the first of its id has, as writing
+// them one by one would.
+func keepFirstTieKeys(batch RunBatch) {
+	row := 0
+	for i := range batch.all {
+		if i == 0 || batch.all[i].ID != batch.all[i-1].ID {
+			batch.Rows[row].SortKey = batch.all[i].SortKey
+			row++
+		}
+	}
 }
 
 func encode(r *storage.Run) (rec record.Record, err error) {
-	if r.WorkflowName != "" {
-		r = new(*r)
-		r.WorkflowName = ""
-	}
 	encoded, err := storage.Encode(r)
 	if err != nil {
 		return rec, err
@@ -76,24 +99,40 @@ func encode(r *storage.Run) (rec record.Record, err error) {
 		return rec, &storage.InvalidMemberError{Run: r.ID, Member: "createdAt",
 			Err: errors.New("lies outside 1677-09-22 to 2262-04-11, the times that this store keeps")}
 	}
+	if len(escape(r.TieKey)) > maxTieKey {
+		return rec, &storage.InvalidMemberError{Run: r.ID, Member: "TieKey",
+			Err: fmt.Errorf("is longer than %d bytes, where a space, a ! or a byte that is not printable ASCII counts as three", maxTieKey)}
+	}
 	err = rec.ParseBuilt(encoded)
 	return rec, err
 }
 
 // Change returns the write of what run becomes under change, which may reopen it.
+// A run that it leaves unfinished loses the finish time of an earlier attempt.
 func Change(run storage.Run, change func(*storage.Run) error) (RunBatch, error) {
-	id := run.ID
+	id, tieKey := run.ID, run.TieKey
 	if err := change(&run); err != nil {
 		return RunBatch{}, err
 	}
 	if run.ID != id {
 		return RunBatch{}, fmt.Errorf("run %q: an update cannot change the id", id)
 	}
-	b, err := Runs([]storage.Run{run})
-	if err == nil {
-		b.Rows[0].Reopens = true
+	if run.TieKey != tieKey && run.TieKey != "" {
+		return RunBatch{}, &storage.BatchError{Err: tieKeyChanged(id, tieKey, run.TieKey)}
 	}
-	return b, err
+	if !run.Status.Finished() {
+		run.CompletedAt = time.Time{}
+	}
+	batch, err := Runs([]storage.Run{run})
+	if err != nil {
+		return RunBatch{}, err
+	}
+	batch.Rows[0].Reopens = true
+	return batch, nil
+}
+
+func tieKeyChanged(id tenant.RunID, stored, given string) error {
+	return &storage.InvalidMemberError{Run: id, Member: "TieKey", Err: fmt.Errorf("is %q, and cannot change to %q", stored, given)}
 }
 
 // Place returns the index in the batch.
@@ -107,11 +146,14 @@ func (r *Row) Compare(other *Row) int {
 	return strings.Compare(r.ID.Opaque, other.ID.Opaque)
 }
 
-// Follows returns an error unless it may replace old.
+// Follows returns an error unless it may replace old. A run keeps the tie key of its
+// first write, which a later one need not repeat.
 func (r *Row) Follows(old *Row) error {
 	switch {
 	case r.Created != old.Created:
 		return fmt.Errorf("run %q: createdAt is %s, not %s: %w", r.ID, format(old.Created), format(r.Created), storage.ErrCreatedAtChanged)
+	case r.SortKey != old.SortKey && r.SortKey.EscapedTieKey() != "" && old.SortKey.EscapedTieKey() != "":
+		return tieKeyChanged(r.ID, old.SortKey.TieKey(), r.SortKey.TieKey())
 	case old.Status.Finished() && !r.Status.Finished() && !r.Reopens:
 		return fmt.Errorf("run %q is %s, and only Update makes it %s again: %w", r.ID, old.Status, r.Status, storage.ErrStale)
 	}

@@ -11,18 +11,9 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// CountRuns implements [storage.Counter].
-func (s *Store) CountRuns(ctx context.Context, q storage.CountQuery) (int, error) {
-	w := s.newWalk(&storage.Query{Tenant: q.Tenant, Filter: q.Filter, Terms: filter.Terms{filter.Created(q.Created)}})
-	defer w.release()
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return min(q.Limit, w.open(w.selection.Path(q.Filter.Fields()))), ctx.Err()
-}
-
 // tally counts the walk's runs.
 func (w *walk) tally(ctx context.Context, t *storage.Tally, deadline time.Time) error {
-	if w.selection.Countable() && len(t.Labels) == 0 {
+	if w.selection.Countable() && w.selection.Named == nil && len(t.Labels) == 0 {
 		w.measure(t)
 		return ctx.Err()
 	}
@@ -70,7 +61,10 @@ func (w *walk) measure(t *storage.Tally) {
 	}
 	count := func(l stored.List, list *index[*stored.Row]) {
 		if l.Status == "" || s.Statuses.Has(l.Status) {
-			t.AddWorkflow(l.Workflow, "", new(within(list, s.Created, true)).len())
+			runs := within(list, s.Created, true)
+			if runs.len() > 0 {
+				t.AddWorkflow(l.Workflow, w.store.names.of(w.tenant, l.Workflow), runs.len())
+			}
 		}
 	}
 	keys := w.selection.Fields()&filter.ByStatus | filter.ByWorkflow

@@ -4,10 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
@@ -25,80 +23,65 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 	if tally := storage.TallyOf(page); tally != nil {
 		return w.tally(ctx, tally, q.Deadline)
 	}
-	own, _ := page.(paging.Page)
-	for left := q.Limit; ctx.Err() == nil; {
-		more := w.step(left)
-		for rows := range slices.Chunk(w.rows, 32) {
-			prefetch(rows)
-			for _, row := range rows {
-				if !w.add(page, own, row) {
-					return nil
-				}
+	out := stored.NewOutput(&q, page)
+	w.after = out.Start()
+	for ctx.Err() == nil {
+		more := w.step(out.Wanted())
+		for _, row := range w.rows {
+			if err := w.record.ParseBuilt(row.Encoded); err != nil {
+				return err
+			}
+			if !out.Add(&w.record, row.SortKey) {
+				return nil
 			}
 		}
-		if left -= len(w.rows); left == 0 || !more {
+		if !more {
+			out.End()
 			return nil
 		}
-		reached := storage.Position{CreatedAt: time.Unix(w.after.time, int64(w.after.nanos)).UTC(), TieKey: w.after.id}
-		if !storage.Reach(page, reached, false) {
+		if !out.Reach(*w.after) {
 			return nil
 		}
 	}
 	return ctx.Err()
 }
 
-// add spares one of the library's own pages the checksum of bytes that never change.
-func (w *walk) add(page storage.Page, own paging.Page, row *stored.Row) (more bool) {
-	if own == nil || w.record.ParseBuilt(row.Encoded) != nil {
-		return page.AddEncoded(row.Encoded, "")
-	}
-	return own.AddRecord(&w.record, "")
-}
-
-// prefetch reads a byte of each cache line at the start of some runs. In a large
-// store they are cold, and this way the misses overlap instead of queueing.
-//
-//go:noinline
-func prefetch(rows []*stored.Row) (sum byte) {
-	for _, row := range rows {
-		for i := 0; i < min(len(row.Encoded), 1024); i += 64 {
-			sum += row.Encoded[i]
-		}
-	}
-	return sum
-}
-
 // A walk finds the runs of a query in steps, and holds the lock only during each.
 type walk struct {
-	store               *Store
-	tenant              tenant.ID
-	selection           stored.Selection
-	byFinish, ascending bool
+	store     *Store
+	tenant    tenant.ID
+	selection stored.Selection
+	sort      stored.Sort
+	ascending bool
 
-	started bool
-	after   key           // how far it has looked, once it has started
-	rows    []*stored.Row // what the last step found
-	paths   []stored.Path
-	spans   []span[*stored.Row]
-	record  record.Record
+	after *stored.Key   // how far it has looked; nil at the beginning
+	rows  []*stored.Row // what the last step found
+
+	// These are reused from step to step, and from walk to walk.
+	paths  []stored.Path
+	spans  []span[*stored.Row]
+	record record.Record
 }
 
 var walks = sync.Pool{New: func() any { return new(walk) }}
 
-func (s *Store) newWalk(q *storage.Query) *walk {
-	w := walks.Get().(*walk)
-	w.store, w.tenant, w.selection, w.byFinish, w.ascending = s, q.Tenant, stored.Select(q), q.ByFinish, q.Ascending
-	if w.started = q.After != nil; w.started {
-		w.after = keyAt(q.After.CreatedAt, q.After.TieKey)
-	}
-	return w
-}
-
 func (w *walk) release() {
-	clear(w.rows)
+	clear(w.rows[:cap(w.rows)])
 	clear(w.spans[:cap(w.spans)])
 	*w = walk{rows: w.rows[:0], paths: w.paths, spans: w.spans[:0]}
 	walks.Put(w)
+}
+
+func (s *Store) newWalk(q *storage.Query) *walk {
+	w := walks.Get().(*walk)
+	w.store, w.tenant, w.selection = s, q.Tenant, stored.Select(q)
+	w.sort, w.ascending = stored.SortOf(q), q.Ascending
+	if named := w.selection.Named; named != nil {
+		s.mu.RLock()
+		defer s.mu.RUnlock()
+		w.selection.Narrow(s.names.workflows(q.Tenant, named.Names))
+	}
+	return w
 }
 
 // A step looks at no more than so many runs, and so much of their text.
@@ -106,7 +89,6 @@ const stepRuns, stepText = 4096, 4 << 20
 
 // step finds up to limit further runs, and reports whether there may be more.
 func (w *walk) step(limit int) (more bool) {
-	clear(w.rows)
 	w.rows = w.rows[:0]
 	w.store.mu.RLock()
 	defer w.store.mu.RUnlock()
@@ -114,25 +96,29 @@ func (w *walk) step(limit int) (more bool) {
 		w.collect(w.store.runs[tenant.RunID{Tenant: w.tenant, Opaque: id}])
 		return false
 	}
-	w.paths = w.selection.Paths(w.byFinish, w.paths)
+	w.paths = w.selection.Paths(w.sort, w.paths)
 	path := w.narrowest(w.paths, limit)
-	if w.open(path); path.ByFinish() != w.byFinish {
-		return w.sort(limit)
+	w.open(path)
+	if path.Sort() != w.sort {
+		return w.sortAll(limit)
 	}
 	rest := w.selection.Rest(path)
-	sifts := rest.Fields() != 0
+	filters := rest.Fields() != 0
+	var last *stored.Row
 	for runs, text := 0, 0; len(w.rows) < limit && runs < stepRuns && text < stepText; runs++ {
 		it := w.next()
 		if it == nil {
 			return false
 		}
-		if w.started, w.after = true, it.key; !sifts || rest.Match(it.value) {
-			w.rows = append(w.rows, it.value)
+		last = it.value
+		if !filters || rest.Match(last) {
+			w.rows = append(w.rows, last)
 		}
 		if rest.Text != nil {
-			text += len(it.value.Text)
+			text += len(last.Text)
 		}
 	}
+	w.after = new(last.Key(w.sort))
 	return true
 }
 
@@ -145,9 +131,9 @@ func (w *walk) narrowest(paths []stored.Path, limit int) *stored.Path {
 	var orderedSize, otherSize int
 	for i := range paths {
 		switch p, size := &paths[i], w.open(&paths[i]); {
-		case p.ByFinish() == w.byFinish && (ordered == nil || size < orderedSize):
+		case p.Sort() == w.sort && (ordered == nil || size < orderedSize):
 			ordered, orderedSize = p, size
-		case p.ByFinish() != w.byFinish && (other == nil || size < otherSize):
+		case p.Sort() != w.sort && (other == nil || size < otherSize):
 			other, otherSize = p, size
 		}
 	}
@@ -165,8 +151,8 @@ func (w *walk) open(p *stored.Path) (size int) {
 	index := w.store.indexes[indexID{w.tenant, p.Keys}]
 	for _, l := range p.Lists {
 		s := within(index[l], p.Range, w.ascending)
-		if w.started && p.ByFinish() == w.byFinish {
-			s.beyond(w.after)
+		if w.after != nil && p.Sort() == w.sort {
+			s.beyond(keyOf(*w.after))
 		}
 		if s.len() > 0 {
 			w.spans, size = append(w.spans, s), size+s.len()
@@ -218,21 +204,21 @@ func (w *walk) compare(a, b key) int {
 
 // collect keeps a run that comes out of order, if it is one of the rest of the walk.
 func (w *walk) collect(r *stored.Row) {
-	if r != nil && w.selection.Match(r) && (!w.started || w.precedes(w.after, keyOf(r, w.byFinish))) {
+	if r != nil && w.selection.Match(r) && (w.after == nil || w.precedes(keyOf(*w.after), keyOf(r.Key(w.sort)))) {
 		w.rows = append(w.rows, r)
 	}
 }
 
-// sort is step for spans that are in the other order.
-func (w *walk) sort(limit int) (more bool) {
+// sortAll is step for spans that are in the other order.
+func (w *walk) sortAll(limit int) (more bool) {
 	for it := w.next(); it != nil; it = w.next() {
 		w.collect(it.value)
 	}
-	slices.SortFunc(w.rows, func(a, b *stored.Row) int { return w.compare(keyOf(a, w.byFinish), keyOf(b, w.byFinish)) })
+	slices.SortFunc(w.rows, func(a, b *stored.Row) int { return w.compare(keyOf(a.Key(w.sort)), keyOf(b.Key(w.sort))) })
 	if len(w.rows) <= limit {
 		return false
 	}
 	w.rows = slices.Delete(w.rows, limit, len(w.rows))
-	w.started, w.after = true, keyOf(w.rows[limit-1], w.byFinish)
+	w.after = new(w.rows[limit-1].Key(w.sort))
 	return true
 }

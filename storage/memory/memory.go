@@ -22,6 +22,7 @@ type Store struct {
 	mu      sync.RWMutex
 	runs    map[tenant.RunID]*stored.Row // a row never changes, so it can be read without the lock
 	indexes map[indexID]lists
+	names   names
 }
 
 // An indexID names a tenant's part of one of [stored.Indexes].
@@ -32,21 +33,16 @@ type indexID struct {
 
 type lists = indexes[stored.List, *stored.Row]
 
-// keyOf returns a run's position in an index.
-func keyOf(r *stored.Row, byFinish bool) key {
-	if byFinish {
-		return keyAt(r.CompletedAt, r.ID.Opaque)
-	}
-	return keyAt(r.CreatedAt, r.ID.Opaque)
-}
+// keyOf returns a key as an index holds it.
+func keyOf(k stored.Key) key { return keyAt(k.Time, string(k.Sort)) }
 
 // New returns an empty store.
 func New() *Store {
-	return &Store{runs: map[tenant.RunID]*stored.Row{}, indexes: map[indexID]lists{}}
+	return &Store{runs: map[tenant.RunID]*stored.Row{}, indexes: map[indexID]lists{}, names: names{}}
 }
 
 // Put adds runs, or replaces those with the same ids: all of them or none. A
-// run must satisfy [storage.Encode], keep its creation time, and not make a
+// run must satisfy [storage.Encode], keep its creation time and tie key, and not make a
 // finished run unfinished ([storage.ErrStale]). If one is refused, the error is a
 // [*storage.BatchError].
 func (s *Store) Put(_ context.Context, runs ...storage.Run) error {
@@ -60,8 +56,8 @@ func (s *Store) Put(_ context.Context, runs ...storage.Run) error {
 }
 
 // Update reads a run, calls change with it and writes it back, with no other
-// write in between. Unlike Put, it can reopen a finished run. If change returns an
-// error, or the run is not there ([storage.ErrNotFound]), nothing is written.
+// write in between. Unlike Put, it can reopen a finished run, which then loses its
+// finish time. If change returns an error, or the run is not there ([storage.ErrNotFound]), nothing is written.
 // change must not call the store.
 func (s *Store) Update(_ context.Context, id tenant.RunID, change func(*storage.Run) error) error {
 	s.mu.Lock()
@@ -82,15 +78,19 @@ func (s *Store) put(batch stored.RunBatch) error {
 		return err
 	}
 	for _, row := range batch.Rows {
+		if old := s.runs[row.ID]; old != nil {
+			row.SortKey = old.SortKey
+		}
 		s.remove(row.ID)
 		s.runs[row.ID] = &row
+		s.names.add(&row, 1)
 		for _, keys := range stored.Indexes {
 			id := indexID{row.ID.Tenant, keys}
 			for l := range row.Lists(keys) {
 				if s.indexes[id] == nil {
 					s.indexes[id] = lists{}
 				}
-				s.indexes[id].set(l, keyOf(&row, keys&filter.ByFinished != 0), &row)
+				s.indexes[id].set(l, keyOf(row.Key(stored.IndexSort(keys))), &row)
 			}
 		}
 	}
@@ -109,7 +109,9 @@ func decode(id tenant.RunID, row *stored.Row) (storage.Run, error) {
 	if row == nil {
 		return storage.Run{}, fmt.Errorf("%w: %q", storage.ErrNotFound, id)
 	}
-	return storage.Decode(row.Encoded)
+	run, err := storage.Decode(row.Encoded)
+	run.TieKey = row.SortKey.TieKey()
+	return run, err
 }
 
 // Delete removes a run, if it is there.
@@ -126,10 +128,11 @@ func (s *Store) remove(id tenant.RunID) {
 		return
 	}
 	delete(s.runs, id)
+	s.names.add(row, -1)
 	for _, keys := range stored.Indexes {
 		index := indexID{id.Tenant, keys}
 		for l := range row.Lists(keys) {
-			s.indexes[index].delete(l, keyOf(row, keys&filter.ByFinished != 0))
+			s.indexes[index].delete(l, keyOf(row.Key(stored.IndexSort(keys))))
 		}
 		if len(s.indexes[index]) == 0 {
 			delete(s.indexes, index)

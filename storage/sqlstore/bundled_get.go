@@ -27,6 +27,7 @@ func (s *Store) Update(ctx context.Context, id tenant.RunID, change func(*storag
 	err := s.tables.Write(ctx, false, func(w *runs.Writer) error {
 		return s.update(ctx, w, id, func(r *storage.Run) error {
 			refused = change(r)
+			r.TieKey, r.WorkflowName = "", ""
 			return refused
 		})
 	})

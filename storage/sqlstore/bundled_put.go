@@ -18,7 +18,7 @@ import (
 // A batch is much faster than its runs one by one, but SQLite admits no other
 // writer meanwhile; about a thousand runs is a good size.
 func (s *Store) Put(ctx context.Context, batch ...storage.Run) error {
-	b, err := stored.Runs(batch)
+	b, err := stored.Runs(unnamed(batch))
 	if err != nil || len(b.Rows) == 0 {
 		return err
 	}
@@ -28,7 +28,7 @@ func (s *Store) Put(ctx context.Context, batch ...storage.Run) error {
 // CheckPut returns the error with which [Store.Put] would now refuse runs, but
 // writes nothing. An importer calls it on all its input before the first write.
 func (s *Store) CheckPut(ctx context.Context, batch ...storage.Run) error {
-	b, err := stored.Runs(batch)
+	b, err := stored.Runs(unnamed(batch))
 	if err == nil {
 		_, err = s.tables.Check(ctx, nil, b)
 	}
@@ -40,4 +40,13 @@ func wrapWrite(err error) error {
 		return err
 	}
 	return wrap("write", err)
+}
+
+// unnamed returns runs without what the tables have no column for.
+func unnamed(batch []storage.Run) []storage.Run {
+	batch = append([]storage.Run(nil), batch...)
+	for i := range batch {
+		batch[i].TieKey, batch[i].WorkflowName = "", ""
+	}
+	return batch
 }

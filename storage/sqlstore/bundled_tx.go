@@ -25,7 +25,7 @@ func (s *Store) In(tx *sql.Tx) Tx { return Tx{s, tx} }
 // Put is [Store.Put]. If it refuses a run, the transaction is as it was and can
 // go on.
 func (t Tx) Put(ctx context.Context, batch ...storage.Run) error {
-	b, err := stored.Runs(batch)
+	b, err := stored.Runs(unnamed(batch))
 	if err != nil || len(b.Rows) == 0 {
 		return err
 	}

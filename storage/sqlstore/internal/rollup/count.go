@@ -192,7 +192,7 @@ func (c *counting) visitChildren(p period) error {
 func (c *counting) readTable(n *Node, into func(kind []byte) *counts) error {
 	return readTable(n.Workflows, c.statuses, func(kind []byte) *counts {
 		if c.selection.Workflows != nil {
-			if workflow, _, _ := bytes.Cut(kind, []byte{' '}); !c.selection.HasWorkflow(string(workflow)) {
+			if workflow, _, _ := bytes.Cut(kind, []byte{' '}); !c.selection.HasWorkflow(string(workflow), "") {
 				return nil
 			}
 		}
@@ -217,7 +217,7 @@ func (c *counting) readRuns(ctx context.Context, from Snapshot) error {
 		}
 	}
 	return from.Read(ctx, read, func(change *Change, pending bool) {
-		if !c.times.has(change.Created) || !c.statuses.Has(change.Status) || !c.selection.HasWorkflow(change.Workflow) || !change.usable() {
+		if !c.times.has(change.Created) || !c.statuses.Has(change.Status) || !c.selection.HasWorkflow(change.Workflow, "") || !change.usable() {
 			return
 		}
 		i, _ := slot(change.Status)

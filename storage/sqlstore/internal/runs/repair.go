@@ -127,7 +127,7 @@ func (t *Tables) hasLabels(ctx context.Context, labels *bulk.Insert) (bool, erro
 func derive(key *stored.Row) (row stored.Row, sound bool) {
 	var rec record.Record
 	if rec.Parse(key.Encoded) == nil {
-		if row = stored.RowOf(&rec); row.ID == key.ID {
+		if row = stored.RowOf(&rec, ""); row.ID == key.ID {
 			return row, true
 		}
 	}

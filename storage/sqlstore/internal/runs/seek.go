@@ -32,7 +32,7 @@ func order(p *stored.Path) (timeColumn, tie string) {
 	switch {
 	case p.Keys == filter.ByLabel:
 		return "run_created_at", "run_id"
-	case p.ByFinish():
+	case p.Keys&filter.ByFinished != 0:
 		return "finished_at", "id"
 	}
 	return "created_at", "id"
@@ -98,12 +98,12 @@ func (s *seek) query(columns []string, limit int) *keyset.Query {
 		until = &end
 	}
 	if after != nil {
-		q.After = &keyset.Position{Time: timeValue(after.CreatedAt, s.path.ByFinish()), Tie: after.TieKey}
+		q.After = &keyset.Position{Time: timeValue(after.CreatedAt, s.path.Keys&filter.ByFinished != 0), Tie: after.TieKey}
 	}
 	if until != nil {
 		q.Where = append(q.Where, sqltext.Cond{
 			Texts:  []string{"(" + q.Time + ", " + q.Tie + ") " + within + " (", ", ", ")"},
-			Values: []any{timeValue(until.CreatedAt, s.path.ByFinish()), until.TieKey},
+			Values: []any{timeValue(until.CreatedAt, s.path.Keys&filter.ByFinished != 0), until.TieKey},
 		})
 	}
 	return q
@@ -146,7 +146,7 @@ func (t *Tables) ahead(ctx context.Context, in conn.Session, seeks []seek, n int
 	var value, id string
 	var bad error
 	err := t.each(ctx, in, b, []any{&i, &value, &id}, func() {
-		p, err := positionOf(value, id, seeks[i].path.ByFinish())
+		p, err := positionOf(value, id, seeks[i].path.Keys&filter.ByFinished != 0)
 		if ends[i] = &p; err != nil {
 			bad = err
 		}

@@ -54,6 +54,10 @@ func (t *Tables) newWalk(in conn.Session, q *storage.Query, stride int) *walk {
 		seek: seek{Tables: t, tenant: q.Tenant, ascending: q.Ascending, after: q.After},
 		in:   in, selection: stored.Select(q), byFinish: q.ByFinish, stride: stride,
 	}
+	if w.selection.Named != nil {
+		w.selection.Narrow(nil)
+		w.selection.Named = nil
+	}
 	if w.selection.Workflows != nil && len(w.selection.Workflows) == 0 {
 		return nil
 	}
@@ -70,7 +74,7 @@ func (w *walk) step(ctx context.Context, limit int) error {
 		return nil
 	}
 	if w.paths == nil {
-		w.paths = w.selection.Paths(w.byFinish, nil)
+		w.paths = w.selection.Paths(stored.SortOf(&storage.Query{ByFinish: w.byFinish}), nil)
 	}
 	if rest := w.selection.Rest(&w.paths[0]); len(w.paths) == 1 && rest.Fields() == 0 {
 		w.path, w.rest = &w.paths[0], rest
@@ -86,7 +90,7 @@ func (w *walk) step(ctx context.Context, limit int) error {
 
 	seeks := make([]seek, len(w.paths))
 	for i := range seeks {
-		if seeks[i] = w.seek; w.paths[i].ByFinish() != w.byFinish {
+		if seeks[i] = w.seek; (w.paths[i].Keys&filter.ByFinished != 0) != w.byFinish {
 			seeks[i].after = nil
 		}
 		seeks[i].path = &w.paths[i]
@@ -98,7 +102,7 @@ func (w *walk) step(ctx context.Context, limit int) error {
 	var short *seek // a path in the other order, and short enough to be sorted
 	for i, end := range ends {
 		switch {
-		case w.paths[i].ByFinish() != w.byFinish:
+		case (w.paths[i].Keys&filter.ByFinished != 0) != w.byFinish:
 			if end == nil {
 				short = &seeks[i]
 			}
