@@ -55,6 +55,7 @@ type walk struct {
 	ascending bool
 
 	after *stored.Key   // how far it has looked; nil at the beginning
+	moved stored.Key    // what after points to once it has moved
 	rows  []*stored.Row // what the last step found
 
 	// These are reused from step to step, and from walk to walk.
@@ -118,8 +119,13 @@ func (w *walk) step(limit int) (more bool) {
 			text += len(last.Text)
 		}
 	}
-	w.after = new(last.Key(w.sort))
+	w.moveTo(last)
 	return true
+}
+
+func (w *walk) moveTo(r *stored.Row) {
+	w.moved = r.Key(w.sort)
+	w.after = &w.moved
 }
 
 // narrowest returns the path on which limit runs are found soonest.
@@ -219,6 +225,6 @@ func (w *walk) sortAll(limit int) (more bool) {
 		return false
 	}
 	w.rows = slices.Delete(w.rows, limit, len(w.rows))
-	w.after = new(w.rows[limit-1].Key(w.sort))
+	w.moveTo(w.rows[limit-1])
 	return true
 }
