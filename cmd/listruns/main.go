@@ -13,8 +13,8 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
-	"regexp"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	_ "time/tzdata" // for --zone where the system has no zones
 
@@ -55,7 +55,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (exit int
 	} else if ctx.Err() != nil {
 		return exitInterrupted
 	}
-	fmt.Fprintln(stderr, "listruns:", display.Lines(hidePasswords(err.Error())))
+	fmt.Fprintln(stderr, "listruns:", display.Lines(withoutPasswords(err.Error(), args)))
 	if _, ok := errors.AsType[usageError](err); ok || !parsed {
 		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
 		return exitUsage
@@ -76,6 +76,10 @@ func newRoot() *cobra.Command {
 		if err.Error() == "unknown flag: --token" {
 			return fmt.Errorf("%w; the token comes from %s, as other users of the machine can read flags", err, envToken)
 		}
+		// What follows an unknown letter may be a password, as in mysql's -pSECRET.
+		if text, _, cut := strings.Cut(err.Error(), " in -"); cut && strings.HasPrefix(text, "unknown shorthand flag") {
+			return errors.New(text)
+		}
 		return err
 	})
 	if build, ok := debug.ReadBuildInfo(); ok {
@@ -93,9 +97,10 @@ func newRoot() *cobra.Command {
 	return root
 }
 
+// noArguments does not quote what it refuses, which may be the rest of a password with a space.
 func noArguments(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf("%s takes only flags, and %q follows none; for example:\n%s", cmd.Name(), args[0], cmd.Example)
+		return fmt.Errorf("%s takes only flags, and an argument follows none; for example:\n%s", cmd.Name(), cmd.Example)
 	}
 	return nil
 }
@@ -108,11 +113,4 @@ func suggest(cmd *cobra.Command, flag string, values ...string) {
 // warn writes a line that is no part of the result.
 func warn(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), display.Lines(fmt.Sprintf(format, args...)))
-}
-
-var password = regexp.MustCompile(`(://[^:/\s]*:)\S*(@)|(?i:(password=))[^&\s"]+`)
-
-// hidePasswords is for a URL that was typed in the wrong place, which an error then quotes.
-func hidePasswords(message string) string {
-	return password.ReplaceAllString(message, "${1}${3}PASSWORD${2}")
 }

@@ -188,7 +188,8 @@ func TestMistakes(t *testing.T) {
 	}{
 		{exitUsage, "lsit", "Did you mean this?"},
 		{exitUsage, "list", "--url"},
-		{exitUsage, "list postgres://ann:hunter2@localhost/db", "takes only flags"},
+		{exitUsage, "list failed", "takes only flags"},
+		{exitUsage, "list postgres://ann:hunter2@localhost/db", "goes in --db"},
 		{exitUsage, "list --url localhost:8080", "http://"},
 		{exitUsage, "list --url HOST --format xml", "table, json or csv"},
 		{exitUsage, "list --url HOST --status faild", `--status "faild" is not one of pending`},

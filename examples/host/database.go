@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	_ "github.com/ncruces/go-sqlite3/driver" // registers "sqlite3"
 
@@ -36,7 +35,7 @@ const lookupConns, writeConns = 2, 8
 // leaves none behind.
 func openDatabase(store string, create bool) (d database, err error) {
 	switch scheme, path, _ := strings.Cut(store, ":"); {
-	case scheme == "sqlite" && (path == ":memory:" || strings.HasPrefix(path, "//") && !strings.HasPrefix(path, "///")):
+	case scheme == "sqlite" && (path == ":memory:" || passwordSetting.MatchString(path) || strings.HasPrefix(path, "//") && !strings.HasPrefix(path, "///")):
 		return d, usageError("--store takes the plain path of a file, as in sqlite:runs.db or sqlite:/var/lib/runs.db")
 	case scheme == "sqlite" && path != "":
 		d, err = openSQLite(path, create)
@@ -100,7 +99,7 @@ func openSQLite(path string, create bool) (d database, err error) {
 func escape(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
 
 func openPostgres(dsn string) (database, error) {
-	config, err := pgx.ParseConfig(dsn)
+	config, err := parsePostgresURL(dsn)
 	if err != nil {
 		return database{}, err
 	}

@@ -45,6 +45,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	if err := run(ctx, os.Args[1:]); err != nil {
+		err = withoutPasswords(err, os.Args[1:])
 		if len(os.Args) > 1 && os.Args[1] == localCommand {
 			printCommandError(err)
 		} else {

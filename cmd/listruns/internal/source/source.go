@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,9 +14,11 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/jackc/pgx/v5/stdlib"
-	_ "github.com/ncruces/go-sqlite3/driver" // registers "sqlite3"
 
+	"github.com/listruns/listruns/cmd/listruns/internal/sqlitefile"
 	"github.com/listruns/listruns/storage/sqlstore"
 	"github.com/listruns/listruns/tenant"
 )
@@ -29,13 +30,6 @@ type DB struct {
 	pool    *sql.DB
 	dialect *dialect
 }
-
-// The errors for a malformed address. No error quotes an address, which may hold a password.
-var (
-	ErrScheme = errors.New("the database must be sqlite:PATH, postgres://USER:PASSWORD@HOST/NAME or mysql://USER:PASSWORD@HOST/NAME")
-	ErrURL    = errors.New("the database's URL is not of the form SCHEME://USER:PASSWORD@HOST:PORT/NAME.\n" +
-		"In a user or password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25")
-)
 
 // Open connects to sqlite:PATH, a postgres:// URL or a mysql:// URL.
 func Open(ctx context.Context, address string) (db *DB, err error) {
@@ -69,38 +63,35 @@ func openSQLite(path string) (*sql.DB, error) {
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") { // no shell expands it after sqlite:
 		path = home + path[1:]
 	}
-	path, err := filepath.Abs(strings.TrimPrefix(path, "//"))
+	absolute, err := filepath.Abs(strings.TrimPrefix(path, "//"))
 	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(path); err != nil || info.IsDir() {
-		return nil, fmt.Errorf("there is no SQLite file at %s; sqlite: is followed by a file's path, and nothing else", path)
+	if info, err := os.Stat(absolute); err == nil && !info.IsDir() {
+		return sqlitefile.Open(absolute), nil
 	}
-	dsn := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
-	return sql.Open("sqlite3", dsn.String())
-}
-
-// parseURL refuses an @ beyond the host. It shows that a character of the
-// password ended the host early, and a driver's errors would print the rest.
-func parseURL(address string) (*url.URL, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Opaque != "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") || u.Fragment != "" {
-		return nil, ErrURL
+	if strings.ContainsAny(path, "@=") { // it has options, and so perhaps a password
+		absolute = "that path"
 	}
-	return u, nil
+	return nil, fmt.Errorf("there is no SQLite file at %s; sqlite: is followed by a file's path, and nothing else", absolute)
 }
 
 func openPostgres(address string) (*sql.DB, error) {
-	if _, err := parseURL(address); err != nil {
+	u, err := parseURL(address)
+	if err != nil {
 		return nil, err
 	}
-	config, err := pgx.ParseConfig(address)
+	config, err := pgx.ParseConfig(u.String())
 	if err != nil {
 		return nil, fmt.Errorf("the database's URL: %w", cause(err))
 	}
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec // which also works through PgBouncer
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
+	}
+	// By default pgx cancels an abandoned query in the background, and the tool may exit first.
+	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: stopTimeout}
 	}
 	return stdlib.OpenDB(*config), nil
 }
@@ -156,13 +147,20 @@ func (db *DB) readOnly(ctx context.Context, read func(sqlstore.Querier) error) e
 		return err
 	}
 	defer func() { _ = tx.Rollback() }() // there is nothing to undo
-	return read(tx)
+	err = read(tx)
+	if errors.Is(err, sqlitefile.ErrChanged) {
+		return errChanged
+	}
+	return err
 }
+
+var errChanged = errors.New("another program opened and rewrote the database while it was being read; try again")
 
 // query calls row after it has scanned each row into dest.
 func (db *DB) query(ctx context.Context, query string, args, dest []any, row func()) error {
-	return db.readOnly(ctx, func(q sqlstore.Querier) error {
-		rows, err := q.QueryContext(ctx, query, args...)
+	mark := newMark()
+	err := db.readOnly(ctx, func(q sqlstore.Querier) error {
+		rows, err := q.QueryContext(ctx, mark+query, args...)
 		if err != nil {
 			return err
 		}
@@ -175,4 +173,8 @@ func (db *DB) query(ctx context.Context, query string, args, dest []any, row fun
 		}
 		return rows.Err()
 	})
+	if err != nil && ctx.Err() != nil && db.dialect.Dialect == sqlstore.MySQL {
+		return errors.Join(err, db.killMySQL(ctx, mark))
+	}
+	return err
 }
