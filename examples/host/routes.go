@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -79,7 +80,12 @@ func writeBody(w http.ResponseWriter, status int, body []byte) {
 	setHeaders(w)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // a client that has gone cannot be told
+	for part := range slices.Chunk(body, 1<<20) {
+		allowWrite(w, 2*time.Minute)
+		if _, err := w.Write(part); err != nil {
+			return // a client that has gone cannot be told
+		}
+	}
 }
 
 func writeError(w http.ResponseWriter, status int, code, message string) {

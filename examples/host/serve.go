@@ -29,10 +29,9 @@ func serve(ctx context.Context, addr string, routes http.Handler, listening func
 	listening(url)
 	// The timeouts free what a client that stalls or vanishes would hold.
 	server := &http.Server{
-		Handler:      routes,
-		ReadTimeout:  10 * time.Second,
-		WriteTimeout: time.Minute,
-		IdleTimeout:  2 * time.Minute,
+		Handler:     limitWrites(routes),
+		ReadTimeout: 10 * time.Second,
+		IdleTimeout: 2 * time.Minute,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
@@ -47,4 +46,17 @@ func serve(ctx context.Context, addr string, routes http.Handler, listening func
 		return server.Close() // only stalled clients are left
 	}
 	return nil
+}
+
+// limitWrites stands in for a server's WriteTimeout, which would also end a large answer
+// that a client reads slowly but steadily. Such an answer moves this deadline on.
+func limitWrites(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		allowWrite(w, time.Minute)
+		next.ServeHTTP(w, r)
+	})
+}
+
+func allowWrite(w http.ResponseWriter, d time.Duration) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(d)) // it fails only if the client has gone
 }

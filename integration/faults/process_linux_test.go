@@ -71,7 +71,7 @@ func verifyNoLeak(t *testing.T, s site, host *hosttest.Server) {
 		}
 		assert.Zero(c, busy, "busy sessions")
 		assert.Equal(c, idle, sockets(host), "sockets")
-	}, patience, 10*tick)
+	}, 2*patience, 10*tick) // the host waits up to two minutes for a client that has stalled
 	if s.isSQLite() {
 		// Any transaction left open, even one that reads, keeps this from finishing.
 		require.Eventually(t, func() bool {
