@@ -98,10 +98,29 @@ func (f *file) fields(t *sqlstore.Table, zone string) {
 	}
 	f.field("StatusRules", block("[]sqlstore.StatusRule", rules))
 	f.field("OtherStatus", status(t.OtherStatus))
+	f.unfinished()
 	f.field("Members", entries("sqlstore.Members", t.Members, func(m storage.Members) string { return f.use(library+"storage", "Member"+members[m]) }))
 	f.field("Labels", entries("sqlstore.Labels", t.Labels, label))
 	f.field("Where", text(t.Where))
 	f.field("Indexes", "sqlstore."+indexing[t.Indexes])
+}
+
+// unfinished writes that field, as a comment unless it is certain.
+func (f *file) unfinished() {
+	index := f.UnfinishedIndex
+	if index.Predicate == "" {
+		return
+	}
+	f.printf("\n")
+	if f.Table.Unfinished != "" {
+		f.comment(fmt.Sprintf("This lets the index %s find the unfinished runs. It holds for every status that the table allows and "+
+			"that is listed as unfinished; check it again when you change either.", index.Name))
+		f.printf("Unfinished: %s,\n\n", text(index.Predicate))
+		return
+	}
+	f.comment(fmt.Sprintf("The next line would let the index %s find the unfinished runs. The rows that were read agree with it, but "+
+		"filters would miss an unfinished run that does not, such as one whose status is NULL or not in Statuses. Use it if there can be none.", index.Name))
+	f.printf("// Unfinished: %s,\n\n", text(index.Predicate))
 }
 
 // field writes a field's doubts, and then the field unless its value is empty.

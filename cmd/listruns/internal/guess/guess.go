@@ -41,6 +41,10 @@ type Given struct {
 type Proposal struct {
 	Table  sqlstore.Table
 	Doubts []Doubt
+
+	// UnfinishedIndex, unless it is zero, is a partial index that seems to hold the
+	// unfinished runs. Only if that is certain is its predicate in Table.Unfinished.
+	UnfinishedIndex source.PartialIndex
 }
 
 // A Doubt is about one guess, and names the flag that overrides it.
@@ -80,7 +84,7 @@ func Propose(ctx context.Context, t *source.Table, given Given) (*Proposal, erro
 	for _, name := range []string{given.ID, given.Workflow, given.Status} { // so that no earlier guess takes them
 		g.taken[t.Column(name)] = true
 	}
-	for _, step := range []func(){g.tenant, g.times, g.identity, g.failure, g.status, g.workflow, g.inputs, g.labels, g.where} {
+	for _, step := range []func(){g.tenant, g.times, g.identity, g.failure, g.status, g.workflow, g.inputs, g.labels, g.where, g.unfinished} {
 		if step(); g.err != nil {
 			return nil, g.err
 		}
@@ -153,6 +157,11 @@ func (g *guesser) expression(flag, text string) *source.Column {
 // sqlColumn returns the column that an expression stands for.
 func sqlColumn(text string) *source.Column {
 	return &source.Column{Name: text, SQL: "(" + text + ")", Kind: source.Other}
+}
+
+// oneIf returns a column that is 1 where a condition holds, and 0 elsewhere.
+func oneIf(condition string) *source.Column {
+	return sqlColumn("CASE WHEN " + condition + " THEN 1 ELSE 0 END")
 }
 
 func (g *guesser) sample(n int, columns ...*source.Column) (s source.Sample) {

@@ -72,7 +72,7 @@ func (g *guesser) evidence(c *source.Column) (byValue map[string]evidence, whole
 		if c == nil {
 			return sqlColumn("0")
 		}
-		return sqlColumn("CASE WHEN " + condition(c) + " THEN 1 ELSE 0 END")
+		return oneIf(condition(c))
 	}
 	sample := g.sample(manyRows, c, flag(g.started, g.happened), flag(g.finished, g.happened), flag(g.fault, filled))
 	byValue = map[string]evidence{}

@@ -29,6 +29,10 @@ type dialect struct {
 	// links takes the same. For each foreign key of one column from or to the
 	// table, within its schema, it gives both tables and columns.
 	links string
+
+	// partial takes the same. For each partial index it gives the name, and SQL whose
+	// first WHERE is followed by the predicate. It is empty where there are none.
+	partial string
 }
 
 var sqliteDialect = dialect{
@@ -47,6 +51,8 @@ var sqliteDialect = dialect{
 	links: `SELECT t.name, f."from", f."table", coalesce(f."to", (SELECT name FROM pragma_table_info(f."table") WHERE pk = 1), '')
 		FROM sqlite_schema t, pragma_foreign_key_list(t.name) f
 		WHERE t.type = 'table' AND ?1 = '' AND ?2 IN (t.name, f."table") GROUP BY t.name, f.id HAVING count(*) = 1 ORDER BY 1, 2`,
+	partial: `SELECT i.name, s.sql FROM pragma_index_list(?2) i JOIN sqlite_schema s ON s.type = 'index' AND s.name = i.name
+		WHERE i.partial AND ?1 = '' ORDER BY 1`,
 }
 
 var postgresDialect = dialect{
@@ -80,7 +86,17 @@ var postgresDialect = dialect{
 		JOIN pg_attribute fa ON fa.attrelid = f.oid AND ARRAY[fa.attnum] = k.conkey
 		JOIN pg_attribute ta ON ta.attrelid = t.oid AND ARRAY[ta.attnum] = k.confkey
 		WHERE k.contype = 'f' AND k.conparentid = 0 AND ` + postgresTable + ` IN (f.oid, t.oid) ORDER BY 1, 2`,
+	partial: `SELECT indexrelid::regclass::text, 'WHERE ' || pg_get_expr(indpred, indrelid) FROM pg_index
+		WHERE indrelid = ` + postgresTable + ` AND indisvalid AND indpred IS NOT NULL ORDER BY 1`,
 }
+
+// postgresDomain takes a schema, a table and a column. It gives whether the column's
+// collation is deterministic, beside each CHECK on that column alone that every row meets.
+const postgresDomain = `SELECT coalesce(l.collisdeterministic, true), pg_get_expr(k.conbin, k.conrelid)
+	FROM pg_attribute a
+	LEFT JOIN pg_collation l ON l.oid = a.attcollation
+	LEFT JOIN pg_constraint k ON k.conrelid = a.attrelid AND k.contype = 'c' AND k.conkey = ARRAY[a.attnum] AND k.convalidated AND NOT k.connoinherit
+	WHERE a.attrelid = ` + postgresTable + ` AND a.attname = $3`
 
 const postgresTable = `to_regclass(concat_ws('.', quote_ident(nullif($1::text, '')), quote_ident($2::text)))`
 
