@@ -2,12 +2,14 @@ package runlist
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"log/slog"
 	"net/http"
 	"sync"
 	"time"
 
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -76,26 +78,57 @@ func (e *Engine) log(ctx context.Context, ev *Event) {
 		e.Logger().LogAttrs(ctx, slog.LevelError, "runlist: request failed", slog.String("operation", ev.Operation),
 			slog.String("tenant", string(ev.Tenant)), slog.String("outcome", ev.Outcome), slog.Any("error", ev.Err))
 	}
-	if len(ev.Warnings) > 0 && e.warnings.allow() {
+	if warning := e.warnings.news(ev.Warnings); warning != nil {
 		e.Logger().LogAttrs(ctx, slog.LevelWarn, "runlist: runs listed imperfectly", slog.String("operation", ev.Operation),
-			slog.String("tenant", string(ev.Tenant)), slog.Int("problems", len(ev.Warnings)), slog.Any("first", ev.Warnings[0]))
+			slog.String("tenant", string(ev.Tenant)), slog.Int("problems", len(ev.Warnings)), slog.Any("first", warning))
 	}
 }
 
-// A throttle lets ten lines a minute through: a bad row stays bad, and would
-// otherwise be logged by every request that meets it.
+const (
+	linesPerMinute = 10
+	maxConditions  = 1000
+)
+
+// A throttle lets each condition into the log once: a bad row stays bad, and would
+// otherwise be logged by every request that meets it. Once it remembers
+// maxConditions, it lets one of the others through each hour.
 type throttle struct {
 	mu    sync.Mutex
-	since time.Time
+	said  map[[sha256.Size]byte]bool // digests, since a warning may be long
+	since time.Time                  // the start of the period that lines counts
 	lines int
 }
 
-func (t *throttle) allow() bool {
+// news returns the warning to log, if there is one.
+func (t *throttle) news(warnings []error) error {
+	for _, warning := range warnings {
+		if t.allow(sha256.Sum256([]byte(paging.Condition(warning)))) {
+			return warning
+		}
+	}
+	return nil
+}
+
+func (t *throttle) allow(condition [sha256.Size]byte) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if time.Since(t.since) >= time.Minute {
+	full := len(t.said) == maxConditions
+	period, most := time.Minute, linesPerMinute
+	if full {
+		period, most = time.Hour, 1
+	}
+	if time.Since(t.since) >= period {
 		t.since, t.lines = time.Now(), 0
 	}
+	if t.said[condition] || t.lines >= most {
+		return false
+	}
 	t.lines++
-	return t.lines <= 10
+	if t.said == nil {
+		t.said = map[[sha256.Size]byte]bool{}
+	}
+	if !full {
+		t.said[condition] = true
+	}
+	return true
 }

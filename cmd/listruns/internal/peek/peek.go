@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/cursor"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/runlist/ui"
 	"github.com/listruns/listruns/storage"
@@ -24,7 +25,7 @@ import (
 type Config struct {
 	Title, Token string
 	Logger       *slog.Logger
-	Warn         func(problem string) // is told once of each row that cannot be listed whole
+	Warn         func(problem string) // is told once of each reason that rows cannot be listed whole
 
 	// Tenants are the stored values of the tenants to offer, and AllTenants says
 	// that there are no others. Without TenantColumns there is one, which is its own name.
@@ -118,11 +119,14 @@ func (s *site) observe(_ context.Context, ev runlist.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, warning := range ev.Warnings {
-		if problem := warning.Error(); !s.warned[problem] && len(s.warned) < most {
-			s.warned[problem] = true
-			if s.Warn(problem); len(s.warned) == most {
-				s.Warn("further problems are not shown")
-			}
+		condition := paging.Condition(warning)
+		if s.warned[condition] || len(s.warned) == most {
+			continue
+		}
+		s.warned[condition] = true
+		s.Warn(warning.Error())
+		if len(s.warned) == most {
+			s.Warn("further problems are not shown")
 		}
 	}
 }
