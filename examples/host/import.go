@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
@@ -37,16 +38,24 @@ func importCommand(fs *flag.FlagSet) action {
 func (h *host) runImporter() *importer[storage.Run] {
 	return &importer[storage.Run]{
 		noun: "runs", timeName: "createdAt",
-		parse: func(line []byte, run *storage.Run) error {
-			if err := run.UnmarshalJSON(line); err != nil || !run.Damaged {
-				return err
-			}
-			return errDamaged
-		},
+		parse:    parseRun,
 		identify: func(run *storage.Run) (string, int64) { return run.ID.String(), run.CreatedAt.UnixNano() },
 		check:    h.writer.CheckPut,
 		put:      h.writer.Put,
 	}
+}
+
+func parseRun(line []byte, run *storage.Run) error {
+	if err := run.UnmarshalJSON(line); err != nil {
+		return err
+	}
+	if run.Damaged {
+		return errDamaged
+	}
+	if !run.Status.Finished() {
+		run.CompletedAt = time.Time{} // that of an earlier try would list it among the finished
+	}
+	return nil
 }
 
 func (h *host) historyImporter() *importer[storage.Admission] {

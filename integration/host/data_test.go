@@ -56,6 +56,15 @@ func TestImportExportPrune(t *testing.T) {
 	})
 }
 
+func TestImportDropsTheFinishTimeOfAnUnfinishedRun(t *testing.T) {
+	store := hosttest.SQLite(t)
+	store.Must(t, "migrate")
+	finished := strings.NewReplacer(`"inputs"`, `"completedAt":"2026-02-01T00:00:00Z","inputs"`)
+	store.Import(t, finished.Replace(line(0)+line(1)))
+	assert.Equal(t, line(1), export(t, store, "--status", "running"))
+	assert.Equal(t, 1, strings.Count(export(t, store, "--sort", "finished"), "\n"))
+}
+
 func TestImportReadsFilesAsTheyAreSaved(t *testing.T) {
 	clean := lines(0, 3)
 	utf16 := func(order unicode.Endianness) string {
