@@ -92,8 +92,14 @@ func setSession(w http.ResponseWriter, r *http.Request, secret string, maxAge in
 	w.Header().Set("Cache-Control", "no-store")
 	http.SetCookie(w, &http.Cookie{
 		Name: cookieName, Value: secret, Path: pagePath, MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+		Secure: overHTTPS(r),
 	})
+}
+
+// overHTTPS also knows it behind a proxy that says nothing, since a browser names
+// the origin of each form that it posts.
+func overHTTPS(r *http.Request) bool {
+	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" || strings.HasPrefix(r.Header.Get("Origin"), "https://")
 }
 
 var (

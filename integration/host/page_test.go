@@ -126,4 +126,6 @@ func TestSignInRefusals(t *testing.T) {
 	for _, next := range []string{"//elsewhere.invalid/ui/", "https://elsewhere.invalid", `/ui/../\elsewhere.invalid`} {
 		assert.Equal(t, 303, v.send("/ui/sign-in", url.Values{"token": {token}, "next": {next}}, "X-Forwarded-Proto", "https").status)
 	}
+	throughASilentProxy := v.send("/ui/sign-in", url.Values{"token": {token}}, "Origin", "https://runs.example", "Sec-Fetch-Site", "same-origin")
+	assert.Equal(t, 303, throughASilentProxy.status)
 }
