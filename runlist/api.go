@@ -11,6 +11,7 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
@@ -71,9 +72,10 @@ func (e *Engine) All(ctx context.Context, req Request) iter.Seq2[storage.Run, er
 					return
 				}
 			}
-			if req.Cursor, req.Skip = result.NextCursor, 0; req.Cursor == "" {
+			if result.NextCursor == "" {
 				return
 			}
+			req.Cursor, req.Skip = result.NextCursor, 0
 			// A store loads all that it is asked for, so ask for no more than a page holds.
 			if n := len(result.Runs); n > 0 {
 				req.Limit = max(1, min(most, growth*req.Limit, e.pageBytes(ctx)*7/8/(size/n)))
@@ -105,7 +107,8 @@ func (e *Engine) list(ctx context.Context, req *Request, maxLimit int, runs *run
 		return Result{}, 0, err
 	}
 	defer p.release()
-	ev.Bytes, p.result.Runs = p.size-len(p.ends)*record.Slack, (*runs)[:len(p.ends)]
+	ev.Bytes = p.size - len(p.ends)*record.Slack
+	p.result.Runs = (*runs)[:len(p.ends)]
 	if *runs == nil {
 		p.result.Runs = []storage.Run{}
 	} else if p.backward {
@@ -119,17 +122,13 @@ type runShelf []storage.Run
 
 func (s *runShelf) free() { *s = nil }
 
-func (s *runShelf) put(i, limit int, rec *record.Record, tie []byte, drop uint32) error {
+func (s *runShelf) put(i, limit int, row *scan.Row, drop uint32) error {
+	run, err := paging.Decode(row.Record, drop)
+	run.TieKey, run.Dropped = row.TieKey(), storage.Members(drop)
 	room := 1 // a look-up needs no more, and a Run is large
 	if i > 0 {
 		room = limit - i
 	}
-	*s = slices.Grow((*s)[:i], room)[:i+1]
-	run := &(*s)[i]
-	var err error
-	*run, err = paging.Decode(rec, drop)
-	if run.Dropped = storage.Members(drop); string(tie) != string(rec.Opaque) {
-		run.TieKey = string(tie)
-	}
+	*s = append(slices.Grow((*s)[:i], room), run)
 	return err
 }

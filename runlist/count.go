@@ -4,8 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/storage"
 )
@@ -13,37 +14,36 @@ import (
 // countCap is where a total stops, so that it costs no more than a large page.
 const countCap = 1000
 
-// A countdown is the sink that passes over some rows.
-type countdown int
-
-func (*countdown) lean() bool { return true }
-
-func (c *countdown) take(*record.Record, time.Time, []byte) bool {
-	*c--
-	return *c > 0
-}
-
-// pass reads past n matches, and returns how many of them it did not come to.
-func (s *scan) pass(ctx context.Context, n int) (left int, err error) {
-	c := countdown(n)
-	err = s.read(ctx, &c, n, record.All)
-	return int(c), err
-}
-
-// count returns the size of the whole list up to countCap, and whether there may be more.
-func (e *Engine) count(ctx context.Context, from *scan, state token.State) (total int, capped bool, err error) {
+// total gives a page that has been read the size of its whole list. It counts the
+// list's own rows, without their members, so the two cannot differ.
+func (e *Engine) total(ctx context.Context, p *page, req *Request, state token.State, deadline time.Time) (err error) {
 	state.OldestFirst, state.Backward = false, false
-	p := e.plan(from.query.Tenant, &state)
-	counter, ok := e.store.(storage.Counter)
-	bounded := filter.ByCreated | (filter.ByWorkflow|filter.ByStatus)&^e.features.MissingFilters
-	if ok && !state.ByFinish && p.residual == nil && state.Terms.Fields()&^bounded == 0 {
-		n, err := counter.CountRuns(ctx, storage.CountQuery{
-			Tenant: p.query.Tenant, Filter: p.query.Filter, Created: roundRange(p.span, e.features.Precision), Limit: countCap + 1,
-		})
-		return min(n, countCap), n > countCap, err
+	plan := e.plan(req.Tenant, &state)
+	counter, isCounter := e.store.(storage.Counter)
+	query, countable := plan.CountQuery(countCap + 1)
+
+	n, end := 0, scan.Exhausted
+	switch {
+	case req.Cursor == "" && p.end == scan.Exhausted && (p.lookedUp || !isCounter): // the page has met the whole list
+		n = p.matches
+	case isCounter && countable:
+		n, err = counter.CountRuns(ctx, query)
+	default:
+		var r scan.Reader
+		r.Begin(plan, paging.Place{})
+		n, end, err = passOver(ctx, &r, countCap+1, deadline, nil)
 	}
-	s := new(scan)
-	s.begin(e, p, token.Place{}, from.deadline)
-	left, err := s.pass(ctx, countCap+1)
-	return min(countCap+1-left, countCap), s.end != exhausted, err
+	p.result.Total = min(n, countCap)
+	p.result.TotalCapped = n > countCap || end != scan.Exhausted
+	return err
+}
+
+// passOver reads past at most so many matches, and returns how many it met.
+func passOver(ctx context.Context, r *scan.Reader, most int, deadline time.Time, warn func(error)) (n int, end scan.End, err error) {
+	count := func(*scan.Row) bool {
+		n++
+		return n < most
+	}
+	end, err = r.Read(ctx, scan.Options{Take: count, Warn: warn, Rows: most, Drop: record.All, Deadline: deadline})
+	return n, end, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/tenant"
 )
@@ -26,41 +27,35 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 	}
 
 	p := pages.Get().(*page)
-	p.limit, p.shelf, p.backward = min(cmp.Or(req.Limit, e.config.DefaultPageSize), maxLimit), to, state.Backward
-	p.view = record.View{Drop: uint32((e.config.Drop | req.Drop) & optional), Item: ev.Operation != opList}
+	p.limit = min(cmp.Or(req.Limit, e.config.DefaultPageSize), maxLimit)
+	p.shelf = to
+	p.backward = state.Backward
+	p.share = e.newShare(ctx, req.Tenant)
+	p.view = record.View{Drop: uint32((e.config.Drop | req.Drop) & droppable), Item: ev.Operation != opList}
 	if !p.view.Item {
 		p.view.Drop |= record.All &^ record.Snapshot
 	}
-	p.share = e.newShare(ctx, req.Tenant)
-	var next token.State
-	var byID bool
 	for err == nil {
-		err = e.call(ctx, req.Tenant, func(ctx context.Context) (err error) {
-			next, byID, err = e.fill(ctx, p, req, state)
-			return err
-		})
+		err = e.call(ctx, req.Tenant, func(ctx context.Context) error { return e.fill(ctx, p, req, state) })
 		if err != nil || p.share.wanted == 0 {
 			break
 		}
-		// Those who wait hold no memory.
-		if p.buf, p.large, p.scratch = nil, nil, nil; to != nil {
-			to.free()
-		}
+		p.free() // those who wait hold no memory
 		err = p.share.await(ctx)
 	}
-	if ev.Warnings, ev.Skipped = p.warnings, p.skipped; p.breach != nil {
-		err = p.breach
-	}
+	ev.Warnings, ev.Skipped = p.problems.warnings, p.problems.skipped
 	if err != nil {
 		// The page is not released: a store that has failed may still be using it.
 		p.share.keep(0)
 		return nil, fmt.Errorf("runlist: %w", err)
 	}
 
-	ev.Rows, p.result.Skipped = len(p.ends), p.skipped
+	ev.Rows = len(p.ends)
+	p.result.Skipped = p.problems.skipped
 	p.finish()
-	if !byID {
-		e.mintCursors(p, scope, next, p.view.Item && e.offer.Oldest && (req.Cursor != "" || req.Skip > 0))
+	if !p.lookedUp {
+		wayBack := p.view.Item && e.offer.Oldest && (req.Cursor != "" || req.Skip > 0)
+		e.mintCursors(p, scope, state, wayBack)
 	}
 	return p, nil
 }
@@ -70,39 +65,52 @@ func (e *Engine) call(ctx context.Context, t tenant.ID, call func(context.Contex
 	return paging.CallInTurn(ctx, e.calls, string(t), e.config.Timeout, call)
 }
 
-// fill reads the page and its total. It returns the state with what is left of
-// its skip, and whether the page is that of a run that was looked up by its id.
-func (e *Engine) fill(ctx context.Context, p *page, req *Request, state token.State) (_ token.State, byID bool, err error) {
+// plan divides the walk in state between the store and the engine.
+func (e *Engine) plan(t tenant.ID, state *token.State) scan.Plan {
+	list := scan.List{Tenant: t, Terms: state.Terms, Sort: state.Sort, Ascending: state.OldestFirst != state.Backward, Secret: e.config.Drop}
+	return scan.Split(list, e.store, &e.features)
+}
+
+// fill reads the page and its total.
+func (e *Engine) fill(ctx context.Context, p *page, req *Request, state token.State) (err error) {
 	var deadline time.Time
 	if p.view.Item { // GET /runs may not give a short page
 		deadline = time.Now().Add(e.config.Budget)
 	}
-	byID, err = e.byIDOrText(req, &state, deadline, func(deadline time.Time) (bool, error) {
+	p.clear()
+	p.lookedUp, err = e.lookUpOrList(ctx, req, &state, deadline, func(deadline time.Time) (bool, error) {
 		err := e.read(ctx, p, req.Tenant, &state, deadline)
-		return p.matched, err
+		return p.matches > 0, err
 	})
-	if err == nil && req.Count && p.share.wanted == 0 {
-		p.result.Total, p.result.TotalCapped, err = e.count(ctx, &p.scan, state)
+	if err != nil || !req.Count || p.share.wanted > 0 {
+		return err
 	}
-	return state, byID, err
+	return e.total(ctx, p, req, state, deadline)
 }
 
+// read fills the page with the runs of the walk in state.
 func (e *Engine) read(ctx context.Context, p *page, t tenant.ID, state *token.State, deadline time.Time) (err error) {
+	plan := e.plan(t, state)
 	p.clear()
-	p.begin(e, e.plan(t, state), state.Place, deadline)
-	if skip := state.Skip; skip > 0 {
-		state.Skip, err = p.pass(ctx, skip)
-		if p.matched = state.Skip < skip; err != nil || p.end != satisfied {
+	p.reader.Begin(plan, state.Place)
+	if state.Skip > 0 {
+		p.matches, p.end, err = passOver(ctx, &p.reader, state.Skip, deadline, p.problems.add)
+		p.skipLeft = state.Skip - p.matches
+		if err != nil || p.end != scan.Satisfied {
 			return err
 		}
 	}
+	o := scan.Options{Take: p.take, Warn: p.problems.add, Rows: p.limit + 1, Drop: p.view.Drop, Deadline: deadline}
 	if p.shelf == nil {
-		p.maxBytes = maxPageBytes
+		o.MaxBytes = maxPageBytes
 	}
-	if e.features.ObeysDrop && p.residual != nil && bulky&^p.view.Drop&^p.needs != 0 && !deadline.IsZero() {
-		return p.search(ctx, (e.config.Timeout-e.config.Budget)/4)
+	if plan.LoadsInVain(record.Bulky&^p.view.Drop) && !deadline.IsZero() {
+		grace := (e.config.Timeout - e.config.Budget) / 4
+		err = p.search(ctx, o, grace)
+	} else {
+		p.end, err = p.reader.Read(ctx, o)
 	}
-	return p.read(ctx, p, p.limit+1, p.view.Drop)
+	return cmp.Or(p.breach, err)
 }
 
 // mintCursors sets the ways on from a page, and how far a short one has come.
@@ -111,37 +119,28 @@ func (e *Engine) mintCursors(p *page, scope token.Scope, state token.State, wayB
 	if state.Backward {
 		onward, back = back, onward
 	}
+	state.Skip = p.skipLeft
 	switch {
 	case p.more:
-		state.Place = p.last.place()
-		state.Hint = p.lastHint
+		state.Place = p.last
 		*onward = e.keys.Mint(scope, state)
-	case p.end == late:
-		state.Place = p.place()
+	case p.end == scan.Late:
+		state.Place = p.reader.Place()
 		*onward = e.keys.Mint(scope, state)
-		p.result.Short, p.result.SearchedTo = true, p.searchedTo()
+		p.result.Short = true
+		p.result.SearchedTo = p.reader.SearchedTo()
 	default:
 		// An empty page that is not short lies past the end of the list. Its way
 		// back starts at that end, and so skips nothing.
-		state.Place = token.Place{}
+		state.Place = paging.Place{}
 	}
-	if wayBack {
-		if len(p.ends) > 0 {
-			state.Place = p.first.place()
-		}
-		state.Backward, state.Skip, state.Hint = !state.Backward, 0, ""
-		*back = e.keys.Mint(scope, state)
+	if !wayBack {
+		return
 	}
-}
-
-// searchedTo returns the sort time that the scan is known to have reached. If it
-// has met only hidden rows, that is where it began.
-func (s *scan) searchedTo() time.Time {
-	switch {
-	case !s.known().IsZero():
-		return s.known()
-	case s.query.Ascending:
-		return s.span.Since
+	if len(p.ends) > 0 {
+		state.Place = p.first
 	}
-	return cmp.Or(s.span.Until, time.Now().UTC())
+	state.Backward = !state.Backward
+	state.Skip, state.Place.Hint = 0, ""
+	*back = e.keys.Mint(scope, state)
 }

@@ -1,9 +1,9 @@
 package runlist
 
 import (
-	"math/bits"
 	"slices"
 
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 )
 
@@ -17,7 +17,8 @@ type largeRun struct {
 
 // hold puts a large run on the page.
 func (p *page) hold(rec *record.Record, size int) {
-	p.large, p.size = append(p.large, largeRun{Record: *rec, index: len(p.ends)}), p.size+size
+	p.large = append(p.large, largeRun{Record: *rec, index: len(p.ends)})
+	p.size += size
 	p.cut()
 	for i := range p.large {
 		if r := &p.large[i]; r.omit != 0 || r.index == len(p.ends) { // that one is still the store's memory
@@ -27,25 +28,23 @@ func (p *page) hold(rec *record.Record, size int) {
 	}
 }
 
-// cut leaves out the largest members until the page fits. Of equal ones, those
-// of later runs go first.
+// cut leaves out members of the large runs until the page fits.
 func (p *page) cut() {
-	for len(p.buf)+p.size > maxPageBytes {
-		var from *largeRun
-		member, size := 0, 0
-		for i := range p.large {
-			r := &p.large[i]
-			for rest := r.Present() &^ (p.view.Drop | r.omit); rest != 0; rest &= rest - 1 {
-				if id := bits.TrailingZeros32(rest); len(r.Member(id)) >= size {
-					from, member, size = r, id, len(r.Member(id))
-				}
-			}
+	room := maxPageBytes - len(p.buf) - p.size
+	if room >= 0 {
+		return
+	}
+	var parts []paging.Part
+	for i := range p.large {
+		r := &p.large[i]
+		for id := range record.Each(r.Present() &^ (p.view.Drop | r.omit)) {
+			parts = append(parts, paging.Part{Run: i, Member: id, Size: len(r.Member(id))})
+			room += len(r.Member(id))
 		}
-		if from == nil {
-			return
-		}
-		from.omit |= 1 << member
-		p.size -= size
+	}
+	for _, part := range paging.Cut(parts, room) {
+		p.large[part.Run].omit |= 1 << part.Member
+		p.size -= part.Size
 	}
 }
 

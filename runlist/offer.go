@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/storage"
@@ -36,7 +37,7 @@ func (e *Engine) Offer() Offer {
 func newOffer(f storage.Features, c *Config) Offer {
 	o := Offer{
 		Terms: ^c.DisableFilters | filter.ByID, Labels: f.Labels, Oldest: f.Ascending, ByFinish: f.ByFinish,
-		Lookup: f.Terms&filter.ByID != 0, Drop: c.Drop & optional, Disabled: c.Disabled, lacks: f.Lacks,
+		Lookup: f.Terms&filter.ByID != 0, Drop: c.Drop, Disabled: c.Disabled, lacks: f.Lacks,
 	}
 	if c.DisableFilters&filter.ByWorkflow != 0 {
 		o.Terms &^= filter.ByWorkflows
@@ -90,7 +91,7 @@ func (e *Engine) supports(s *token.State, kind string) error {
 		}
 	}
 	switch {
-	case s.ByFinish && !e.offer.ByFinish:
+	case s.Sort == paging.ByFinish && !e.offer.ByFinish:
 		return &RequestError{paramSort, "this list does not support the sort finished"}
 	case (s.OldestFirst || s.Backward) && !e.offer.Oldest:
 		return &RequestError{paramOrder, "this list does not support the order oldest"}

@@ -208,11 +208,11 @@ func formatText(term filter.Term) []string {
 	return nil
 }
 
-// optional are the members that a request can drop.
-const optional = storage.Members(record.Droppable)
+// droppable are the members that a request can drop.
+const droppable = storage.Members(record.Droppable)
 
 func parseFields(q *query, values []string) error {
-	q.Drop = optional
+	q.Drop = droppable
 	for _, name := range splitCommas(values) {
 		switch name {
 		case "", "runId", "workflowId", "status", "owner", "eventLogSchemaVersion", "createdAt", "workflowName":
@@ -228,13 +228,13 @@ func parseFields(q *query, values []string) error {
 }
 
 func formatFields(q *query) string {
-	switch q.Drop & optional {
+	switch q.Drop & droppable {
 	case 0:
 		return ""
-	case optional:
+	case droppable:
 		return "runId"
 	}
-	return strings.ReplaceAll((optional &^ q.Drop).String(), " ", "")
+	return strings.ReplaceAll((droppable &^ q.Drop).String(), " ", "")
 }
 
 func parseZone(s string) (*time.Location, error) {

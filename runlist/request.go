@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
@@ -16,6 +17,9 @@ const (
 	ByCreation Sort = "created"
 	ByFinish   Sort = "finished" // lists only the runs that have a CompletedAt
 )
+
+// sorts holds the order in which the store is read for each.
+var sorts = map[Sort]paging.Sort{ByCreation: paging.ByCreation, ByFinish: paging.ByFinish}
 
 // An Order is the direction of a list.
 type Order string

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/token"
@@ -20,7 +19,7 @@ func (e *Engine) resolve(req *Request, scope token.Scope) (token.State, error) {
 	if err := req.validate(given); err != nil {
 		return token.State{}, err
 	}
-	state := token.State{Terms: bind(given, req.Tenant).Normalize(), ByFinish: req.Sort == ByFinish, OldestFirst: req.Order == Oldest}
+	state := token.State{Terms: bind(given, req.Tenant).Normalize(), Sort: sorts[req.Sort], OldestFirst: req.Order == Oldest}
 	if err := checkSize(state.Terms); err != nil {
 		return state, err
 	}
@@ -38,7 +37,7 @@ func (e *Engine) resolve(req *Request, scope token.Scope) (token.State, error) {
 			changed = cmp.Or(changed, changedParam(t, normal, old))
 		}
 	}
-	if req.Sort != "" && state.ByFinish != minted.ByFinish {
+	if req.Sort != "" && state.Sort != minted.Sort {
 		changed = paramSort
 	} else if req.Order != "" && state.OldestFirst != minted.OldestFirst {
 		changed = paramOrder
@@ -114,56 +113,23 @@ func bind(terms filter.Terms, t tenant.ID) filter.Terms {
 	}
 	terms = slices.Clone(terms)
 	for i, term := range terms {
-		if id, ok := wholeID(term, t); ok {
-			terms[i] = filter.Text(id)
-		} else if l, _ := term.(filter.Label); l.Name == filter.LabelParent {
-			l.Values = slices.Clone(l.Values)
-			for j, v := range l.Values {
+		switch term := term.(type) {
+		case filter.Text:
+			if id, ok := wholeID(term, t); ok {
+				terms[i] = filter.Text(id)
+			}
+		case filter.Label:
+			if term.Name != filter.LabelParent {
+				continue
+			}
+			term.Values = slices.Clone(term.Values)
+			for j, v := range term.Values {
 				if !strings.Contains(v, "/") {
-					l.Values[j] = string(t) + "/" + v
+					term.Values[j] = string(t) + "/" + v
 				}
 			}
-			terms[i] = l
+			terms[i] = term
 		}
 	}
 	return terms
-}
-
-// wholeID returns the id of t's run that a search text may be, bound or bare.
-func wholeID(term filter.Term, t tenant.ID) (filter.ID, bool) {
-	text, ok := term.(filter.Text)
-	if !ok {
-		return "", false
-	}
-	id := filter.ID(strings.TrimPrefix(strings.TrimSpace(string(text)), string(t)+"/"))
-	return id, id.Validate() == nil
-}
-
-// byIDOrText calls read for the walk in state. If the text of req may be a whole id, it
-// first makes that walk a look-up, and leaves it so if read finds the run.
-func (e *Engine) byIDOrText(req *Request, state *token.State, deadline time.Time, read func(deadline time.Time) (found bool, err error)) (byID bool, err error) {
-	if search, terms := *state, e.byID(req, state.Terms); terms != nil {
-		state.Terms = terms
-		if found, err := read(time.Time{}); found || err != nil {
-			return found, err
-		}
-		*state = search
-	}
-	_, err = read(deadline)
-	return false, err
-}
-
-// byID returns the filter that looks a run up by the text of req, if that may be
-// a whole id and the store can do it.
-func (e *Engine) byID(req *Request, terms filter.Terms) filter.Terms {
-	text, ok := filter.Find[filter.Text](req.Terms)
-	if !ok || req.Cursor != "" || e.features.Terms&filter.ByID == 0 || terms.Fields()&filter.ByID != 0 {
-		return nil
-	}
-	id, ok := wholeID(text, req.Tenant)
-	if !ok {
-		return nil
-	}
-	terms = slices.DeleteFunc(slices.Clone(terms), func(t filter.Term) bool { return t.Fields() == filter.ByText })
-	return append(terms, id).Normalize()
 }

@@ -48,7 +48,7 @@ func New(store storage.Storage, config Config) (*Engine, error) {
 	config.Budget = cmp.Or(config.Budget, min(time.Second, config.Timeout/2))
 	config.MaxCalls = cmp.Or(config.MaxCalls, 32) // a host keeps most of PostgreSQL's 100 connections
 	config.MaxBytes = cmp.Or(config.MaxBytes, 2*maxShare)
-	config.Drop &= optional
+	config.Drop &= droppable
 	config.Version = cmp.Or(config.Version, "2.0")
 	config.Maturity.Status = cmp.Or(config.Maturity.Status, "stable")
 	config.Maturity.Since = cmp.Or(config.Maturity.Since, "2.0")

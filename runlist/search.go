@@ -2,70 +2,78 @@ package runlist
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
-	"github.com/listruns/listruns/internal/token"
+	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/storage"
 )
 
-// bulky are the members that have no limit but that of a whole run.
-const bulky = uint32(storage.MemberNodeStates | storage.MemberVariables | storage.MemberChannels | storage.MemberError |
-	storage.MemberMetadata | storage.MemberConfigurable | storage.MemberInputs | storage.MemberExtensions)
-
-// A finder is the sink that notes where the matches are.
-type finder struct {
-	left      int
-	gap       token.Place // the last row that did not match
-	inStretch bool
-	stretches []stretch
-}
-
 // A stretch is some rows that match, with none between them that does not.
 type stretch struct {
-	from token.Place
+	from paging.Place
 	last storage.Position
 	rows int
 }
 
-func (*finder) lean() bool { return true }
-
-func (f *finder) take(_ *record.Record, at time.Time, tie []byte) bool {
-	if !f.inStretch {
-		f.inStretch, f.stretches = true, append(f.stretches, stretch{from: f.gap})
-	}
-	s := &f.stretches[len(f.stretches)-1]
-	s.last, s.rows = storage.Position{CreatedAt: at, TieKey: string(tie)}, s.rows+1
-	f.left--
-	return f.left > 0
-}
-
 // search fills the page without loading the bulky members of runs that do not
 // match: it finds the matches first, and then reads each stretch of them whole.
-func (p *page) search(ctx context.Context, grace time.Duration) error {
-	f := &finder{left: p.limit + 1, gap: p.place()}
-	p.passed = func() { f.gap, f.inStretch = p.place(), false }
-	err := p.read(ctx, f, f.left, record.All)
-	if p.passed = nil; err != nil {
+// It may go on with that until grace after the deadline.
+func (p *page) search(ctx context.Context, o scan.Options, grace time.Duration) error {
+	stretches, end, err := findStretches(ctx, &p.reader, o)
+	if err != nil {
 		return err
 	}
-	reached, end, skipped, deadline := p.place(), p.end, p.skipped, p.deadline
-	defer func() { p.until, p.skipped, p.deadline = nil, skipped, deadline }()
-	p.deadline = time.Time{}
-	for i, s := range f.stretches {
-		if i > 0 && time.Since(deadline) > grace {
-			reached, end = s.from, late
+	reached, giveUp := p.reader.Place(), o.Deadline.Add(grace)
+	o.Deadline = time.Time{}
+	o.Warn = func(err error) {
+		if !errors.Is(err, storage.ErrSkipped) { // those are known already
+			p.problems.add(err)
+		}
+	}
+	for i, s := range stretches {
+		if i > 0 && paging.Overdue(giveUp) {
+			reached, end = s.from, scan.Late
 			break
 		}
-		p.seek(s.from)
-		p.until = &s.last
-		if err := p.read(ctx, p, s.rows, p.view.Drop); err != nil || p.more || p.share.wanted > 0 {
+		p.reader.Seek(s.from)
+		o.Rows, o.Last = s.rows, &s.last
+		_, err := p.reader.Read(ctx, o)
+		if err != nil || p.more || p.breach != nil || p.share.wanted > 0 {
+			p.end = scan.Satisfied
 			return err
 		}
 	}
-	if p.seek(reached); end == satisfied {
-		end = late // some of the matches have gone meanwhile
+	if end == scan.Satisfied {
+		end = scan.Late // some of the matches have gone meanwhile
 	}
+	p.reader.Seek(reached)
 	p.end = end
 	return nil
+}
+
+// findStretches returns where the next o.Rows matches are. It loads no member that
+// the filter does not look at.
+func findStretches(ctx context.Context, r *scan.Reader, o scan.Options) (stretches []stretch, end scan.End, err error) {
+	left, gap, inStretch := o.Rows, r.Place(), false
+	o.Drop = record.All
+	o.Pass = func() bool {
+		gap, inStretch = r.Place(), false
+		return !paging.Overdue(o.Deadline)
+	}
+	o.Take = func(row *scan.Row) bool {
+		if !inStretch {
+			stretches = append(stretches, stretch{from: gap})
+			inStretch = true
+		}
+		s := &stretches[len(stretches)-1]
+		s.last = row.Position()
+		s.rows++
+		left--
+		return left > 0
+	}
+	end, err = r.Read(ctx, o)
+	return stretches, end, err
 }

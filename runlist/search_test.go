@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -78,6 +79,63 @@ func TestAWholeIDIsOneLookUp(t *testing.T) {
 	assert.Equal(t, 1, calls)
 	assert.Equal(t, 1, h.summary("q="+idPrefix+"a").Total)
 	assert.Empty(t, h.browse("status=paused&q="+idPrefix+"a").Runs)
+}
+
+func TestAddingAFilterToAWholeIDAddsNoRun(t *testing.T) {
+	runs := labelled() // a is the parent of c
+	runs[0].Status, runs[0].CompletedAt = filter.Running, time.Time{}
+	runs[2].Status, runs[2].CompletedAt = filter.Failed, epoch.Add(time.Hour)
+	h := newHost(t, stored(t, runs...), runlist.Config{})
+	search := "q=" + idPrefix + "a"
+	for more, want := range map[string]string{
+		"": "a", "&status=running": "a", "&label=tag": "a",
+		"&status=failed": "", "&label=branch": "", "&label=parent": "", "&since=2026-01-01T00:00:02Z": "", "&finishedSince=2026-01-01": "",
+	} {
+		a := h.browse("count=true&" + search + more)
+		assert.Equal(t, []any{want, len(want), ""}, []any{a.names(), *a.Total, a.NextCursor}, more)
+		assert.Equal(t, len(want), h.summary(search+more).Total, more)
+	}
+	assert.Empty(t, h.walk(search+"&sort=finished"))
+	page, err := h.List(t.Context(), runlist.Request{Tenant: "acme", Terms: filter.Terms{filter.Text(idPrefix + "a"), filter.ID(idPrefix + "c")}})
+	require.NoError(t, err)
+	assert.Empty(t, page.Runs)
+
+	h = newHost(t, stored(t, runs[1:]...), runlist.Config{})
+	assert.Equal(t, []string{"c", "c"}, []string{h.walk(search), h.walk(search + "&status=failed")}, "an id of no run is text")
+}
+
+// The store compares its own bytes, as a database does.
+func TestTextThatIsNotUTF8IsFoundAsItIsShown(t *testing.T) {
+	runs := letters()[:3]
+	for i, city := range []string{"Z\xfcrich", "Z\xfc\xfdrich", "Zurich"} {
+		runs[i].Labels, runs[i].WorkflowID, runs[i].WorkflowName = filter.Labels{"city": {city}}, fmt.Sprint("w", i), city
+	}
+	h := newHost(t, described{storeFunc(func(_ context.Context, q storage.Query, page storage.Page) error {
+		for _, r := range slices.Backward(runs) {
+			raw := filter.Facts{WorkflowID: r.WorkflowID, WorkflowName: r.WorkflowName, Status: r.Status, Labels: []filter.Pair{{Name: "city", Value: r.WorkflowName}}}
+			text, _ := filter.Find[filter.Text](q.Terms)
+			if !q.Terms.Match(&raw) || !strings.Contains(r.WorkflowName, string(text)) {
+				continue
+			}
+			if tally := storage.TallyOf(page); tally != nil {
+				tally.AddRun(&raw)
+			} else {
+				page.Add(&r)
+			}
+		}
+		return nil
+	}), storage.Features{Terms: filter.ByLabel | filter.ByText | filter.ByWorkflows, Tallies: true}}, runlist.Config{})
+
+	shown := h.browse("").Runs[2].Labels["city"][0]
+	assert.Equal(t, "Z\uFFFDrich", shown)
+	for _, query := range []string{"label=city:", "workflowName=", "q="} {
+		assert.Equal(t, "ba", h.walk(query+url.QueryEscape(shown)), query)
+		assert.Equal(t, 2, h.summary(query+url.QueryEscape(shown)).Total, query)
+	}
+	s, err := h.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", By: []string{"label:city", "workflow"}})
+	require.NoError(t, err)
+	assert.Equal(t, []runlist.Count{{Value: shown, Count: 2}, {Value: "Zurich", Count: 1}}, s.By["label:city"])
+	assert.Equal(t, shown, s.By["workflow"][0].Name)
 }
 
 func TestSkip(t *testing.T) {

@@ -48,7 +48,8 @@ type SummaryRequest struct {
 type Summary struct {
 	Total int `json:"total"`
 
-	// Exact is false if the time budget ended first. Every count is then a lower bound.
+	// Exact is false if the time budget ended first, or if runs kept moving between
+	// merged stores. Every count is then a lower bound.
 	Exact bool `json:"exact"`
 
 	// By holds each group under its name in the request: without zeros, the largest
@@ -118,16 +119,17 @@ func (e *Engine) summarize(ctx context.Context, req *SummaryRequest, ev *Event) 
 	if err != nil {
 		return Summary{}, err
 	}
-	s := new(scan)
+	var met problems
 	err = e.call(ctx, req.Tenant, func(ctx context.Context) error {
-		_, err := e.byIDOrText(list, &state, time.Now().Add(e.config.Budget), func(deadline time.Time) (bool, error) {
-			s.begin(e, e.plan(req.Tenant, &state), token.Place{}, deadline)
-			err := s.countInto(ctx, tally, e.storeTallies(&s.plan, tally))
+		_, err := e.lookUpOrList(ctx, list, &state, time.Now().Add(e.config.Budget), func(deadline time.Time) (bool, error) {
+			met = problems{}
+			err := e.plan(req.Tenant, &state).Count(ctx, tally, deadline, met.add)
 			return len(tally.Counts.Statuses) > 0, err
 		})
 		return err
 	})
-	if ev.Warnings, ev.Skipped = s.warnings, s.skipped; err != nil {
+	ev.Warnings, ev.Skipped = met.warnings, met.skipped
+	if err != nil {
 		return Summary{}, fmt.Errorf("runlist: %w", err)
 	}
 	return newSummary(tally, req), nil
@@ -208,7 +210,8 @@ func newSummary(t *storage.Tally, req *SummaryRequest) Summary {
 		s.Buckets = make([]BucketCounts, len(t.Edges)-1)
 	}
 	for i := range s.Buckets {
-		if s.Buckets[i].Start = t.Edges[i]; t.Counts.Buckets != nil && t.Counts.Buckets[i] != nil {
+		s.Buckets[i].Start = t.Edges[i]
+		if t.Counts.Buckets != nil && t.Counts.Buckets[i] != nil {
 			s.Buckets[i].Counts = t.Counts.Buckets[i]
 		} else {
 			s.Buckets[i].Counts = map[filter.Status]int{}

@@ -95,6 +95,47 @@ func TestBucketsCanCoverPartOfWhatIsCounted(t *testing.T) {
 	})
 }
 
+func TestACountTellsOfSkippedRows(t *testing.T) {
+	store := stored(t, letters()...)
+	h := newHost(t, described{storeFunc(func(ctx context.Context, q storage.Query, page storage.Page) error {
+		page.Warn(fmt.Errorf(`%w: row "7" has no time`, storage.ErrSkipped))
+		return store.ListRuns(ctx, q, page)
+	}), store.Features()}, runlist.Config{})
+	for query, want := range map[string]string{"": `{"total":6,"exact":true}`, "q=" + idPrefix: `{"total":6,"exact":true}`, "status=paused": `{"total":0,"exact":true}`} {
+		w := httptest.NewRecorder()
+		h.Summary().ServeHTTP(w, request(query))
+		assert.JSONEq(t, want, w.Body.String(), query)
+		assert.Equal(t, "1", w.Header().Get("Listruns-Skipped"), query)
+		assert.Len(t, h.lastEvent().Warnings, 1, query)
+	}
+	a := h.browse("limit=2&count=true")
+	assert.Equal(t, []any{6, false, "1"}, []any{*a.Total, *a.TotalCapped, a.Header().Get("Listruns-Skipped")})
+}
+
+func TestATotalReadsNoMoreThanItsCap(t *testing.T) {
+	var runs []storage.Run
+	for i := range 3000 {
+		runs = append(runs, run(fmt.Sprint(i), float64(i)))
+	}
+	runs[7].Status = filter.Failed
+	store := stored(t, runs...)
+	var queries []storage.Query
+	h := newHost(t, described{storeFunc(func(ctx context.Context, q storage.Query, page storage.Page) error {
+		assert.Nil(t, storage.TallyOf(page), "a tally has no cap")
+		queries = append(queries, q)
+		return store.ListRuns(ctx, q, page)
+	}), store.Features()}, runlist.Config{})
+
+	a := h.browse("count=true")
+	assert.Equal(t, []any{1000, true}, []any{*a.Total, *a.TotalCapped})
+	require.Len(t, queries, 2)
+	assert.Equal(t, 1001, queries[1].Limit)
+	assert.Equal(t, "workflowName", (storage.AllMembers &^ queries[1].Drop).String())
+
+	a = h.browse("count=true&status=failed")
+	assert.Equal(t, []any{1, false, 3}, []any{*a.Total, *a.TotalCapped, len(queries)}, "a first page that is the last has counted")
+}
+
 func TestAStoreCountsOnlyWhatItFilters(t *testing.T) {
 	store := stored(t, labelled()...)
 	counting := func(alsoLists bool) *host {

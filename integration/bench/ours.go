@@ -7,6 +7,7 @@ import (
 	"github.com/listruns/listruns/cursor"
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dataset"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/token"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
@@ -44,8 +45,11 @@ func (a *arena) ours() contender {
 // cursorOf mints the cursors that a kind of list would give.
 func cursorOf(kind string) func(l *list, k int) (string, error) {
 	return func(l *list, k int) (string, error) {
-		state := token.State{Terms: l.terms(), ByFinish: l.byFinish}
-		state.After = storage.Position{CreatedAt: time.Unix(0, l.entries[k].nanos).UTC(), TieKey: l.entries[k].id}
+		state := token.State{Terms: l.terms()}
+		if l.byFinish {
+			state.Sort = paging.ByFinish
+		}
+		state.Place.After = storage.Position{CreatedAt: time.Unix(0, l.entries[k].nanos).UTC(), TieKey: l.entries[k].id}
 		return (*token.Ring)(keys).Mint(token.Scope{Tenant: dataset.Big, Kind: kind}, state), nil
 	}
 }

@@ -1,6 +1,6 @@
-// Package paging holds the rules that the run list and the history both
-// enforce on a store: the order of rows, their uniqueness, and how a call may
-// end.
+// Package paging holds the rules of a page that the engines, the stores and the
+// kit share: the order of rows, their uniqueness, the cutting of a large page, and
+// how a call may end.
 package paging
 
 import (
@@ -8,77 +8,96 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"math/bits"
-	"slices"
 	"time"
 
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/storage"
 )
 
-// A Sequence checks the rows of one page as they come. It can be reused.
+// A Place is where a page begins.
+type Place struct {
+	// After is the position that the page lies beyond. If it is zero, the page
+	// begins at the end of the list from which it travels.
+	After storage.Position
+
+	// Hidden says that the caller must not learn the time of After. Shown is then
+	// the last time that it may know, if there is one.
+	Hidden bool
+	Shown  time.Time
+
+	Hint string // the store's own
+}
+
+// A Sequence checks that rows come in order.
 type Sequence struct {
 	ascending bool
 	started   bool
-	created   time.Time // of the last row, or of the cursor before the first
+	time      time.Time // of the last row, or of the cursor before the first
 	tie       []byte
-
-	// An open-addressed set of id hashes; a map would add a tenth to a page from
-	// memory. Two ids of a page share a hash less than once in 10^13 pages, which
-	// would fail that one request.
-	seed maphash.Seed
-	seen []uint64
 }
 
-// Reset starts a page of at most rows rows beyond after, which may be nil.
-func (s *Sequence) Reset(after *storage.Position, ascending bool, rows int) {
-	s.Seek(after, ascending)
-	size := 8 << bits.Len(uint(rows)) // sparse, since a collision is a mispredicted branch
-	s.seed, s.seen = maphash.MakeSeed(), slices.Grow(s.seen[:0], size)[:size]
-	clear(s.seen)
-}
-
-// Seek moves to any position within the same page.
-func (s *Sequence) Seek(after *storage.Position, ascending bool) {
-	s.ascending, s.started, s.created, s.tie = ascending, after != nil, time.Time{}, s.tie[:0]
-	if after != nil {
-		s.created, s.tie = after.CreatedAt, append(s.tie, after.TieKey...)
-	}
+// Seek starts the sequence beyond after. The zero position is the start of the list.
+func (s *Sequence) Seek(after storage.Position, ascending bool) {
+	s.ascending = ascending
+	s.started = after != storage.Position{}
+	s.time = after.CreatedAt
+	s.tie = append(s.tie[:0], after.TieKey...)
 }
 
 // Advance moves to a row's position. It fails, with the rule
 // [storage.RuleOrder], unless that lies strictly beyond the position before.
-func (s *Sequence) Advance(created time.Time, tie []byte) error {
+func (s *Sequence) Advance(at time.Time, tie []byte) error {
 	if s.started {
-		c := created.Compare(s.created)
+		c := at.Compare(s.time)
 		if c == 0 {
 			c = bytes.Compare(tie, s.tie)
 		}
 		if c == 0 || (c > 0) != s.ascending {
 			return fmt.Errorf("its position (%s, %s) does not lie beyond (%s, %s)",
-				created.Format(time.RFC3339Nano), ident.Quote(tie), s.created.Format(time.RFC3339Nano), ident.Quote(s.tie))
+				at.Format(time.RFC3339Nano), ident.Quote(tie), s.time.Format(time.RFC3339Nano), ident.Quote(s.tie))
 		}
 	}
-	s.started, s.created, s.tie = true, created, append(s.tie[:0], tie...)
+	s.started = true
+	s.time = at
+	s.tie = append(s.tie[:0], tie...)
 	return nil
+}
+
+// Time returns the time of [Sequence.Position].
+func (s *Sequence) Time() time.Time { return s.time }
+
+// Position returns the position that was last moved to, or the zero one.
+func (s *Sequence) Position() storage.Position {
+	return storage.Position{CreatedAt: s.time, TieKey: string(s.tie)}
+}
+
+// IDs checks that no id comes twice in a page. It keeps hashes, so that a row
+// costs no allocation. Two ids of a page share one less than once in 10^13 pages,
+// which would fail that one request.
+type IDs struct {
+	seed maphash.Seed
+	seen map[uint64]bool
+}
+
+// Reset starts a page.
+func (ids *IDs) Reset() {
+	if ids.seen == nil {
+		ids.seen = map[uint64]bool{}
+	}
+	ids.seed = maphash.MakeSeed()
+	clear(ids.seen)
 }
 
 // Claim notes that the page holds id. It fails, with the rule
 // [storage.RuleUnique], if the page did already.
-func (s *Sequence) Claim(id []byte) error {
-	hash, mask := maphash.Bytes(s.seed, id)|1<<63, uint64(len(s.seen)-1)
-	for i := hash & mask; ; i = (i + 1) & mask {
-		switch s.seen[i] {
-		case 0:
-			s.seen[i] = hash
-			return nil
-		case hash:
-			return errors.New("it is in the page twice")
-		}
+func (ids *IDs) Claim(id []byte) error {
+	hash := maphash.Bytes(ids.seed, id)
+	if ids.seen[hash] {
+		return errors.New("it is in the page twice")
 	}
+	ids.seen[hash] = true
+	return nil
 }
 
-// Position returns the position that was last moved to, or the zero one.
-func (s *Sequence) Position() storage.Position {
-	return storage.Position{CreatedAt: s.created, TieKey: string(s.tie)}
-}
+// Reset returns s to its zero value.
+func (s *Sequence) Reset(*storage.Position, bool, int) { *s = Sequence{} }

@@ -33,13 +33,13 @@ func parseState(b []byte) (s State, minted time.Time, ok bool) {
 	r := reader{rest: string(b)}
 	flags, statuses, workflowLen, tieLen := r.number(1), r.number(2), r.number(2), r.number(2)
 	s.OldestFirst, s.Backward = flags&flagOldestFirst != 0, flags&flagBackward != 0
-	minted, s.After.CreatedAt = r.time(), r.time()
+	minted, s.Place.After.CreatedAt = r.time(), r.time()
 	var created filter.Created
 	if flags&flagRange != 0 {
 		created = filter.Created{Since: r.time(), Until: r.time()}
 	}
 	s.Terms = filter.Filter{WorkflowID: r.text(int(workflowLen)), Statuses: filter.StatusSet(statuses)}.Terms()
-	s.After.TieKey = r.text(int(tieLen))
+	s.Place.After.TieKey = r.text(int(tieLen))
 	if flags&flagRange != 0 {
 		s.Terms = append(s.Terms, created)
 	}

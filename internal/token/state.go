@@ -5,32 +5,18 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/internal/paging"
 )
 
 // State is how far a walk has come and what it lists. The page size is no part
 // of it.
 type State struct {
-	Place
+	Place       paging.Place
 	Terms       filter.Terms
-	ByFinish    bool
+	Sort        paging.Sort
 	OldestFirst bool // the order in which the list is shown
 	Backward    bool // the page lies before After in that order
 	Skip        int  // what was left of a skip when its time ran out
-}
-
-// A Place is where a page begins.
-type Place struct {
-	// After is the position that the page lies beyond. If it is zero, the page
-	// begins at the end of the list from which it travels.
-	After storage.Position
-
-	// Hidden says that the caller must not learn the time of After. Shown is then
-	// the last time that it may know, if there is one.
-	Hidden bool
-	Shown  time.Time
-
-	Hint string // the store's own
 }
 
 // The sealed form is a head, any number of tagged values, and zeros up to a
@@ -74,28 +60,29 @@ func (s *State) appendTo(b []byte, minted time.Time) (_ []byte, version byte) {
 	}
 	b = le.AppendUint16(append(b, flags), uint16(statuses))
 	b = le.AppendUint16(b, uint16(len(workflow)))
-	b = le.AppendUint16(b, uint16(len(s.After.TieKey)))
-	b = appendTimes(b, minted, s.After.CreatedAt)
+	b = le.AppendUint16(b, uint16(len(s.Place.After.TieKey)))
+	b = appendTimes(b, minted, s.Place.After.CreatedAt)
 	if ranged {
 		b = appendTimes(b, created.Since, created.Until)
 	}
-	b = append(append(b, workflow...), s.After.TieKey...)
+	b = append(append(b, workflow...), s.Place.After.TieKey...)
 
 	head := len(b)
 	b = appendTerms(b, s.Terms)
-	if s.ByFinish {
+	if s.Sort == paging.ByFinish {
 		b = appendTagged(b, tagByFinish, "")
 	}
 	if s.Skip > 0 {
 		b = appendTagged(b, tagSkip, string(le.AppendUint32(nil, uint32(s.Skip))))
 	}
-	if s.Hidden {
-		b = appendTagged(b, tagHidden, string(appendTimes(nil, s.Shown)))
+	if s.Place.Hidden {
+		b = appendTagged(b, tagHidden, string(appendTimes(nil, s.Place.Shown)))
 	}
-	if s.Hint != "" {
-		b = appendTagged(b, tagHint, s.Hint)
+	if s.Place.Hint != "" {
+		b = appendTagged(b, tagHint, s.Place.Hint)
 	}
-	if version = versionPlain; len(b) > head {
+	version = versionPlain
+	if len(b) > head {
 		version = versionTagged
 	}
 	return append(b, make([]byte, -len(b)&(padding-1))...), version

@@ -1,6 +1,9 @@
 package token
 
-import "github.com/listruns/listruns/filter"
+import (
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
+)
 
 // A tag never changes, and a new one takes the next number.
 const (
@@ -62,13 +65,13 @@ func (s *State) parseTagged(tag int64, value *reader) (known bool) {
 	text := value.rest
 	switch tag {
 	case tagByFinish:
-		s.ByFinish = true
+		s.Sort = paging.ByFinish
 	case tagSkip:
 		s.Skip = int(value.number(4))
 	case tagHidden:
-		s.Hidden, s.Shown = true, value.time()
+		s.Place.Hidden, s.Place.Shown = true, value.time()
 	case tagHint:
-		s.Hint = text
+		s.Place.Hint = text
 	case tagWorkflowID:
 		editLast(&s.Terms, func(w *filter.Workflows) { w.IDs = append(w.IDs, text) })
 	case tagWorkflowName:

@@ -84,8 +84,8 @@ func (r *Ring) Mint(scope Scope, state State) string {
 	defer pool.Put(b)
 	var version byte
 	b.plain, version = state.appendTo(b.plain[:0], time.Now())
-	if state.Hint != "" && encoding.EncodedLen(prefix+len(b.plain)+chacha20poly1305.Overhead) > usualLen {
-		state.Hint = ""
+	if state.Place.Hint != "" && encoding.EncodedLen(prefix+len(b.plain)+chacha20poly1305.Overhead) > usualLen {
+		state.Place.Hint = ""
 		return r.Mint(scope, state)
 	}
 	b.bound = scope.appendTo(b.bound[:0], version)

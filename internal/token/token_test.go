@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -19,18 +20,18 @@ var (
 	noon  = time.Date(2026, 1, 2, 12, 0, 0, 123456789, time.UTC)
 	scope = Scope{Tenant: "acme", Kind: "list"}
 	state = State{
-		Place: Place{After: storage.Position{CreatedAt: noon, TieKey: "01JGZ8X4T0ABCDEFGHJKMNPQRS"}},
+		Place: paging.Place{After: storage.Position{CreatedAt: noon, TieKey: "01JGZ8X4T0ABCDEFGHJKMNPQRS"}},
 		Terms: filter.Filter{WorkflowID: "secret-workflow", Statuses: filter.Statuses(filter.Failed)}.Terms(),
 	}
 	everything = State{
-		Place: Place{After: state.After, Hidden: true, Shown: noon.Add(time.Hour), Hint: "page 7"},
+		Place: paging.Place{After: state.Place.After, Hidden: true, Shown: noon.Add(time.Hour), Hint: "page 7"},
 		Terms: filter.Terms{
 			filter.Workflows{IDs: []string{"a", "b"}, Names: []string{"Выгрузка"}}, filter.Statuses(filter.Pending, filter.Cancelled),
 			filter.Label{Name: "a", Any: true}, filter.Label{Name: "b", Values: []string{"x", "日"}, None: true},
 			filter.Text("oops"), filter.ID("01JGZ8X4T0ABCDEFGHJKMNPQRS"),
 			filter.Created{Since: time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)}, filter.Finished{Until: noon},
 		},
-		ByFinish: true, OldestFirst: true, Backward: true, Skip: 9999,
+		Sort: paging.ByFinish, OldestFirst: true, Backward: true, Skip: 9999,
 	}
 )
 
@@ -43,7 +44,7 @@ func ring(t testing.TB) *Ring {
 func TestRoundTrip(t *testing.T) {
 	keys := ring(t)
 	largest := everything
-	largest.Hint, largest.After.TieKey = "", strings.Repeat("\x00\xff", storage.MaxTieKeyLen/2)
+	largest.Place.Hint, largest.Place.After.TieKey = "", strings.Repeat("\x00\xff", storage.MaxTieKeyLen/2)
 	largest.Terms = filter.Terms{
 		filter.Workflows{IDs: []string{strings.Repeat("w", 128)}}, filter.Text(strings.Repeat("x", MaxFilter-3)), filter.Created{Since: noon},
 	}
@@ -61,14 +62,14 @@ func TestRoundTrip(t *testing.T) {
 func TestTheProtocolsCursorsStayWithinItsLimit(t *testing.T) {
 	keys := ring(t)
 	s := State{
-		Place: Place{After: storage.Position{CreatedAt: noon, TieKey: strings.Repeat("k", storage.MaxTieKeyLen)}, Hint: strings.Repeat("h", 512)},
+		Place: paging.Place{After: storage.Position{CreatedAt: noon, TieKey: strings.Repeat("k", storage.MaxTieKeyLen)}, Hint: strings.Repeat("h", 512)},
 		Terms: filter.Filter{WorkflowID: strings.Repeat("w", 128)}.Terms(),
 	}
 	token := keys.Mint(scope, s)
 	assert.LessOrEqual(t, len(token), 2048)
 	got, err := keys.Verify(scope, token, 0)
 	require.NoError(t, err)
-	s.Hint = ""
+	s.Place.Hint = ""
 	assert.Equal(t, s, got)
 }
 
@@ -78,7 +79,7 @@ func TestRevealsNothing(t *testing.T) {
 	assert.NotEqual(t, token, keys.Mint(scope, state))
 	raw, err := base64.RawURLEncoding.DecodeString(token)
 	require.NoError(t, err)
-	for _, secret := range []string{"acme", "secret-workflow", state.After.TieKey} {
+	for _, secret := range []string{"acme", "secret-workflow", state.Place.After.TieKey} {
 		assert.NotContains(t, string(raw), secret)
 	}
 }

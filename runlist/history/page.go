@@ -29,6 +29,7 @@ type receiver struct {
 	times    []int64 // what the entries point to
 	id       []byte
 	sequence paging.Sequence
+	ids      paging.IDs
 	breach   *storage.Breach // the first; no Reset undoes it
 }
 
@@ -45,11 +46,12 @@ func newReceiver(q *storage.HistoryQuery) *receiver {
 }
 
 func (r *receiver) Reset() {
-	var after *storage.Position
+	var after storage.Position
 	if r.after != nil {
-		after = &storage.Position{CreatedAt: time.UnixMilli(r.after.AdmittedAtMs).UTC(), TieKey: r.after.RunID}
+		after = storage.Position{CreatedAt: time.UnixMilli(r.after.AdmittedAtMs).UTC(), TieKey: r.after.RunID}
 	}
-	r.sequence.Reset(after, false, r.limit)
+	r.sequence.Seek(after, false)
+	r.ids.Reset()
 	r.entries, r.times = r.entries[:0], r.times[:0]
 }
 
@@ -83,7 +85,7 @@ func (r *receiver) check(a *storage.Admission) (storage.Rule, error) {
 	if err := r.sequence.Advance(time.UnixMilli(a.AdmittedAtMs).UTC(), r.id); err != nil {
 		return storage.RuleOrder, err
 	}
-	return storage.RuleUnique, r.sequence.Claim(r.id)
+	return storage.RuleUnique, r.ids.Claim(r.id)
 }
 
 // keep copies a time out of the store's memory.
@@ -97,7 +99,8 @@ func (r *receiver) keep(ms *int64) *int64 {
 
 func (r *receiver) page() Page {
 	p := Page{Target: r.target, After: r.after, Runs: r.entries}
-	if p.Truncated = len(p.Runs) == r.limit; p.Truncated {
+	p.Truncated = len(p.Runs) == r.limit
+	if p.Truncated {
 		p.Runs = p.Runs[: r.limit-1 : r.limit-1]
 		last := &p.Runs[len(p.Runs)-1]
 		p.Next = &storage.EntryPosition{AdmittedAtMs: last.AdmittedAtMs, RunID: last.RunID}

@@ -1,156 +1,135 @@
 package compose
 
 import (
-	"bytes"
 	"context"
 	"time"
 
-	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/storage"
 )
 
 // batchBytes is the size at which a batch ends, however few runs it has.
 const batchBytes = 2 << 20
 
-// A key is a place in a merged list.
-type key struct {
-	time time.Time
-	tie  []byte
-}
-
-func keyOf(p storage.Position) key { return key{p.CreatedAt, []byte(p.TieKey)} }
-
-func (k key) position() storage.Position {
-	return storage.Position{CreatedAt: k.time, TieKey: string(k.tie)}
-}
-
-// A row is a run that has been read and not yet listed. Its slices are of its
-// batch's memory.
-type row struct {
-	key
-	copyOf
-	encoded  []byte
-	own      int // the length of its store's tie key, with which key.tie starts; 0 for the id
-	hint     string
-	warnings []error // from the store, since the row before
-	batch    *batch
-}
-
 // A batch is the runs that one part gives in one round.
 type batch struct {
-	*part
-	index  int // among the parts
-	walk   *walk
-	place  place // beyond which the part's runs are still to be listed
-	last   *row  // the last that was taken, if place is not yet its
-	limit  int
-	reader reader
+	walk  *walk
+	part  int // its index
+	limit int // the most runs to ask for
 
-	rest     filter.Terms // to be applied here
-	facts    filter.Facts
-	deadline time.Time
-
-	rows     []row
-	next     int // the first row that has not been taken
-	memory   []byte
+	rows     []*row  // those that have not been taken
+	size     int     // of all that were read
 	warnings []error // since the last row
 
 	// The batch holds the part's matches between from and to. They are zero at the
 	// ends of the list.
-	from, to key
+	from, to storage.Position
 	hidden   bool // to must be kept from the caller
-	tie      []byte
+}
+
+// A row is a run that has been read and not yet listed.
+type row struct {
+	identity
+	record   record.Record
+	position storage.Position // in the merged list
+	part     int
+	place    paging.Place // in the part's own list
+	warnings []error      // from the part, since the row before
+	stale    bool         // an earlier part has the run too
 }
 
 // fill reads the part from the walk's position until it has enough runs, has
 // come as far as an earlier batch, or the deadline has passed.
 func (b *batch) fill(ctx context.Context, deadline time.Time) error {
-	w := b.walk
-	q := w.query
-	q.After, q.Hint, q.Limit, q.Deadline = nil, "", min(b.limit, w.left), deadline
-	b.rest, b.deadline, b.from, b.hidden = b.split(&q), deadline, key{}, false
-	b.rows, b.next, b.memory, b.warnings = b.rows[:0], 0, b.memory[:0], nil
-	if !w.after.time.IsZero() {
-		q.After = b.edge(&q, w.after.position())
-		if own := b.place; own.TieKey != "" && (own.hint != "" || w.compare(keyOf(*q.After), keyOf(own.Position)) < 0) {
-			q.After, q.Hint = &own.Position, own.hint
-		}
-		b.from = keyOf(*q.After)
-	}
-	ended, err := b.reader.read(ctx, b.store, q, b)
-	if ended {
-		b.to = key{}
+	w, start := b.walk, b.start()
+	*b = batch{walk: w, part: b.part, limit: b.limit, from: start.After}
+	var reader scan.Reader
+	reader.Begin(w.merge.parts[b.part].plan(scan.ListOf(&w.query)), start)
+	end, err := reader.Read(ctx, scan.Options{
+		Take: b.take,
+		Pass: func() bool { return b.pass(reader.Place(), deadline) },
+		Warn: func(err error) { b.warnings = append(b.warnings, err) },
+		Rows: min(b.limit, w.left), Drop: uint32(w.query.Drop), MaxBytes: w.query.MaxBytes, Deadline: deadline,
+	})
+	if end == scan.Exhausted {
+		b.to = storage.Position{}
 	}
 	return err
 }
 
-func (b *batch) run(rec *record.Record, tieKey string) bool {
+// start returns the last place before the walk's position from which the part can
+// start. It cannot be given another store's time or tie key, which its columns might
+// round or refuse. So that is a whole unit, or else one of its own runs.
+func (b *batch) start() paging.Place {
 	w := b.walk
-	// Two stores may give one tie key to different runs.
-	if b.tie = b.tie[:0]; tieKey != "" {
-		b.tie = append(append(b.tie, tieKey...), 0)
+	if w.after.CreatedAt.IsZero() {
+		return paging.Place{}
 	}
-	b.tie = append(b.tie, rec.Opaque...)
-	b.to, b.hidden = key{b.reader.at, b.tie}, false
-	if !w.beyond(b.to) {
-		b.from, b.warnings = key{b.to.time, bytes.Clone(b.tie)}, nil
+	edge := instant(w.after.CreatedAt.Truncate(w.merge.unit))
+	if !w.query.Ascending && edge.Compare(w.after) < 0 {
+		edge.CreatedAt = edge.CreatedAt.Add(w.merge.unit)
+	}
+	own := w.places[b.part]
+	if own.After.TieKey != "" && (own.Hint != "" || w.compare(edge, own.After) < 0) {
+		return own
+	}
+	return paging.Place{After: edge}
+}
+
+// take adds a match to the batch, and reports whether to go on.
+func (b *batch) take(match *scan.Row) bool {
+	w, rec := b.walk, match.Record
+	r := &row{
+		identity: identityOf(rec),
+		part:     b.part,
+		place:    paging.Place{After: match.Position(), Hint: match.Hint},
+	}
+	r.position = storage.Position{CreatedAt: match.Time, TieKey: mergedTie(r.place.After.TieKey, r.id)}
+	b.to, b.hidden = r.position, false
+	switch {
+	case !w.ahead(r.position):
+		w.places[b.part], b.from, b.warnings = r.place, r.position, nil
 		return true
-	} else if w.cut != nil && w.compare(b.to, w.cut.to) > 0 {
-		b.to = w.cut.to // this run is not in the batch
+	case !w.inRound(r.position):
+		b.to = w.shortest.to // this run is not in the batch
 		return false
-	}
-	if b.rest != nil {
-		if rec.Facts(&b.facts, b.rest.Fields(), 0); !b.rest.Match(&b.facts) {
-			return !paging.Overdue(b.deadline)
-		}
-	}
-	if w.ids.Claim(rec.Opaque) != nil { // an earlier batch has it
+	case w.ids[r.id]: // an earlier batch has it
 		return true
 	}
-	start := len(b.memory)
-	if drop := uint32(w.query.Drop); rec.Present()&drop != 0 && len(rec.Bytes()) > 4<<10 {
-		b.memory = rec.Trim(b.memory, drop, 0)
-	} else {
-		b.memory = append(b.memory, rec.Bytes()...)
-	}
-	end := len(b.memory)
-	b.memory = append(b.memory, b.tie...)
-	b.rows = append(b.rows, row{
-		key:     key{b.to.time, b.memory[end:]},
-		copyOf:  copyOf{id: b.memory[len(b.memory)-len(rec.Opaque):], created: rec.CreatedAt},
-		encoded: b.memory[start:end], own: len(tieKey), hint: b.reader.hint, warnings: b.warnings, batch: b,
-	})
-	if b.warnings = nil; len(b.memory) >= batchBytes {
+	w.ids[r.id] = true
+	_ = r.record.ParseBuilt(rec.Trim(nil, uint32(w.query.Drop)&record.Droppable, 0)) // it has just been built
+	r.warnings, b.warnings = append(b.warnings, match.Problems...), nil
+	b.rows = append(b.rows, r)
+	b.size += len(r.record.Bytes())
+	if b.size >= batchBytes {
 		b.limit = len(b.rows) + 1 // a store may load all that it is asked for
 		return false
 	}
 	return len(b.rows) < w.left
 }
 
-func (b *batch) reach(hidden bool) bool {
-	w, at := b.walk, keyOf(b.reader.sequence.Position())
-	if !w.beyond(at) {
+// pass notes that the part has no further match up to a place, and reports whether to go on.
+func (b *batch) pass(at paging.Place, deadline time.Time) bool {
+	w := b.walk
+	if !w.ahead(at.After) {
 		return true
 	}
-	if len(b.rows) == 0 || w.compare(at, b.rows[len(b.rows)-1].key) > 0 {
-		b.to, b.hidden = at, hidden
+	if b.to.CreatedAt.IsZero() || w.compare(at.After, b.to) > 0 {
+		b.to, b.hidden = at.After, at.Hidden
 	}
-	return !paging.Overdue(b.deadline) && (w.cut == nil || w.compare(at, w.cut.to) < 0)
+	return !paging.Overdue(deadline) && (w.shortest == nil || w.compare(at.After, w.shortest.to) < 0)
 }
 
-func (b *batch) warn(err error) { b.warnings = append(b.warnings, err) }
-
-// covers reports whether the batch would hold any copy of a run that its part has.
-func (b *batch) covers(c *copyOf, slack time.Duration) bool {
+// covers reports whether the batch would hold its part's copy of a run that was created at a time.
+func (b *batch) covers(created time.Time) bool {
 	w := b.walk
-	if q := &w.query; q.ByFinish || q.Filter != (filter.Filter{}) || len(q.Terms) > 0 {
-		return false
-	}
-	first, last := key{time: c.created.Add(slack)}, key{time: c.created.Add(1 - slack)}
+	first, last := instant(created.Add(w.merge.unit)), instant(created.Add(time.Nanosecond-w.merge.unit))
 	if w.query.Ascending {
 		first, last = last, first
 	}
-	return (b.from.time.IsZero() || w.compare(b.from, first) <= 0) && (b.to.time.IsZero() || w.compare(last, b.to) <= 0)
+	return w.listsAll() &&
+		(b.from.CreatedAt.IsZero() || w.compare(b.from, first) <= 0) &&
+		(b.to.CreatedAt.IsZero() || w.compare(last, b.to) <= 0)
 }

@@ -1,85 +1,125 @@
 package compose
 
 import (
-	"bytes"
 	"context"
 	"maps"
+	"reflect"
+	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/storage"
 )
 
-// maxCensus is the most runs of a tenant that the earlier parts may hold for the
-// last one's own counts to be of use.
-const maxCensus = 20_000
+const (
+	// maxEarlier is the most runs of a tenant that the earlier parts may hold for the
+	// last one's own counts to be of use.
+	maxEarlier = 20_000
 
-// count has the last part, which is usually the large one, count by itself. It
-// then adds the runs of the other parts, and takes off the last one's copies of
-// those. It reports false, and leaves t alone, if the runs are better listed.
-func (m *merged) count(ctx context.Context, q storage.Query, t *storage.Tally) (counted bool, err error) {
+	// maxAttempts is how often the last part is counted while runs keep moving into it.
+	maxAttempts = 4
+)
+
+// count adds the runs of the earlier parts to the counts that the last part, which is
+// usually the large one, makes by itself, and takes off that one's copies of them. It
+// reports false, and leaves t alone, if the runs are better listed.
+//
+// A run that has left the earlier parts before they are read is in the last by then.
+// Any other may arrive there at any moment, so the copies are looked for after each
+// count. They only grow in number: if there are none, or the same as before the
+// count, those are the ones that it took in. Otherwise it may have taken in fewer,
+// and the result is a lower bound.
+func (m *merged) count(ctx context.Context, q *storage.Query, t *storage.Tally, warn func(error)) (counted bool, err error) {
 	last := &m.parts[len(m.parts)-1]
-	terms, kinds := append(q.Filter.Terms(), q.Terms...), filter.ByWorkflows
-	for _, name := range t.Labels {
-		if kinds |= filter.ByLabel; !paging.Applies(&last.Features, filter.Label{Name: name}) {
-			return false, nil
-		}
-	}
-	if last.split(new(q)) != nil {
+	list := scan.ListOf(q)
+	plan := last.plan(list)
+	if !plan.StoreCounts(t) {
 		return false, nil
 	}
-
-	own, stale, whole := *t, *t, *t
-	c := &census{terms: terms, kinds: kinds | terms.Fields(), tally: &own, room: maxCensus}
-	all := storage.Query{Tenant: q.Tenant, Limit: maxLimit, Drop: q.Drop, Deadline: q.Deadline}
-	var earlier storage.Storage = &merged{m.parts[:len(m.parts)-1], m.slack}
-	if len(m.parts) == 2 {
-		earlier = m.parts[0].store
+	f := finder{part: last, tenant: q.Tenant, unit: m.unit, drop: uint32(q.Drop)}
+	if !q.Deadline.IsZero() { // a count that has used up the time still needs its copies
+		f.deadline = q.Deadline.Add(time.Until(q.Deadline) / 4)
 	}
-	if ended, err := c.reader.read(ctx, earlier, all, c); err != nil || !ended {
+
+	earlier := newCounter(list.Terms, t)
+	runs, whole, err := m.readEarlier(ctx, q, earlier)
+	if !whole || err != nil {
 		return false, err
 	}
-	c.tally = &stale
-	if done, err := new(finder).find(ctx, last, all, c.runs, m.slack, c.count); err != nil || !done {
-		return false, err
+	var before storage.Counts
+	for attempt := 1; ; attempt++ {
+		all, copies := newCounter(list.Terms, t), newCounter(list.Terms, t)
+		if err := plan.Count(ctx, &all.tally, q.Deadline, all.warn); err != nil {
+			return false, err
+		}
+		done, err := f.find(ctx, runs, copies.add)
+		if !done || err != nil {
+			return false, err
+		}
+		exact := reflect.DeepEqual(copies.tally.Counts, before)
+		if !exact && attempt < maxAttempts && !paging.Overdue(q.Deadline) {
+			before = copies.tally.Counts
+			continue
+		}
+		t.Counts = all.tally.Counts
+		combine(t, &copies.tally.Counts, -1)
+		combine(t, &earlier.tally.Counts, +1)
+		if !exact {
+			t.Stop()
+		}
+		for _, err := range append(earlier.warnings, all.warnings...) {
+			warn(err)
+		}
+		return true, nil
 	}
-	c.reader.tally, c.room = &whole, 0 // a run, if it lists one after all, ends the read
-	if ended, err := c.reader.read(ctx, last.store, q, c); err != nil || !ended {
-		return false, err
+}
+
+// readEarlier gives c every run of the parts before the last, and returns them. It
+// reports false if there are too many.
+func (m *merged) readEarlier(ctx context.Context, q *storage.Query, c *counter) (runs []identity, whole bool, err error) {
+	earlier := m.parts[0]
+	if len(m.parts) > 2 {
+		others := &merged{parts: m.parts[:len(m.parts)-1], unit: m.unit}
+		earlier = part{others, others.Features()}
 	}
-	t.Counts = whole.Counts
-	combine(t, &stale.Counts, -1)
-	combine(t, &own.Counts, +1)
-	return true, nil
+	take := func(row *scan.Row) bool {
+		c.add(row.Record)
+		runs = append(runs, identityOf(row.Record))
+		return len(runs) < maxEarlier
+	}
+	var reader scan.Reader
+	reader.Begin(earlier.plan(scan.List{Tenant: q.Tenant}), paging.Place{})
+	end, err := reader.Read(ctx, scan.Options{Take: take, Warn: c.warn, Rows: scan.MaxLimit, Drop: uint32(q.Drop), Deadline: q.Deadline})
+	return runs, end == scan.Exhausted, err
 }
 
-// A census notes every run of some parts, and counts those that match.
-type census struct {
-	reader reader
-	terms  filter.Terms
-	kinds  filter.Fields
-	facts  filter.Facts
-	tally  *storage.Tally
-	room   int // for runs
-	runs   []*copyOf
+// A counter counts those of the runs that it is given which match a filter.
+type counter struct {
+	terms    filter.Terms
+	kinds    filter.Fields // of the facts that it needs
+	facts    filter.Facts
+	tally    storage.Tally
+	warnings []error
 }
 
-func (c *census) run(rec *record.Record, _ string) bool {
-	c.runs = append(c.runs, &copyOf{id: bytes.Clone(rec.Opaque), created: rec.CreatedAt})
-	c.count(rec)
-	return len(c.runs) < c.room
+// newCounter returns a counter that counts in the same ways as a tally.
+func newCounter(terms filter.Terms, like *storage.Tally) *counter {
+	kinds, _ := scan.Counted(like)
+	c := &counter{terms: terms, kinds: kinds | terms.Fields(), tally: *like}
+	c.tally.Counts = storage.Counts{}
+	return c
 }
 
-func (c *census) count(rec *record.Record) {
-	if rec.Facts(&c.facts, c.kinds, 0); c.terms.Match(&c.facts) {
+func (c *counter) add(rec *record.Record) {
+	rec.Facts(&c.facts, c.kinds, 0)
+	if c.terms.Match(&c.facts) {
 		c.tally.AddRun(&c.facts)
 	}
 }
 
-func (c *census) reach(bool) bool { return !paging.Overdue(c.reader.query.Deadline) }
-
-func (*census) warn(error) {}
+func (c *counter) warn(err error) { c.warnings = append(c.warnings, err) }
 
 // combine adds sign times each of counts to t. No count of t falls below zero,
 // as a lower bound otherwise might.

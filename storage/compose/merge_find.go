@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -9,88 +8,110 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
-	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/internal/scan"
+	"github.com/listruns/listruns/tenant"
 )
 
-// A copyOf asks whether another store has a run too.
-type copyOf struct {
-	id      []byte
+// An identity is what the copies of a run have in common: the id, and the creation
+// time to within the merge's unit.
+type identity struct {
+	id      string
 	created time.Time
-	found   bool
 }
 
-// idleRows is how many rows a finder reads past before a new query is cheaper.
-const idleRows = 48
+func identityOf(rec *record.Record) identity { return identity{string(rec.Opaque), rec.CreatedAt} }
 
-// A finder looks for copies in one part. It reads the part's list by creation
-// time along them, which takes one call if they lie close together or the part
-// has few runs there.
+// rowsPerQuery is how many rows cost as much to read as a new query.
+const rowsPerQuery = 48
+
+// A finder looks for copies of runs in one part. It reads the part's list along
+// their creation times, which takes one call if they lie close together or the part
+// has few runs there. Otherwise it looks each up by its id, if the part can do that.
 type finder struct {
-	reader reader
-	wanted []*copyOf // newest first; those that the reader has not passed
-	slack  time.Duration
-	unit   time.Duration
-	byID   bool
-	idle   int
-	visit  func(*record.Record)
+	part     *part
+	tenant   tenant.ID
+	unit     time.Duration
+	drop     uint32    // the members that are not wanted of a copy
+	deadline time.Time // or zero
+
+	queue   []identity      // those that have yet to be passed, newest first
+	missing map[string]bool // their ids, until they are found
+	visit   func(*record.Record)
 }
 
-// find marks the copies that p has, and calls visit, unless that is nil, with
-// each. q names the tenant, what to drop and a deadline. find reports false if
-// that came first.
-func (f *finder) find(ctx context.Context, p *part, q storage.Query, wanted []*copyOf, slack time.Duration, visit func(*record.Record)) (done bool, err error) {
-	slices.SortFunc(wanted, func(a, b *copyOf) int { return b.created.Compare(a.created) })
-	f.wanted, f.slack, f.unit, f.byID, f.visit = wanted, slack, p.unit(false), p.Terms&filter.ByID != 0, visit
-	deadline := q.Deadline
-	q.Deadline = time.Time{}
-	for crowded := false; len(f.wanted) > 0; crowded = f.byID {
-		if paging.Overdue(deadline) {
+// find calls visit with each copy that the part has of the wanted runs. It reports
+// false if the deadline came first.
+func (f *finder) find(ctx context.Context, wanted []identity, visit func(*record.Record)) (done bool, err error) {
+	f.queue = slices.SortedFunc(slices.Values(wanted), func(a, b identity) int { return b.created.Compare(a.created) })
+	f.missing = make(map[string]bool, len(wanted))
+	for _, run := range wanted {
+		f.missing[run.id] = true
+	}
+	f.visit = visit
+	for first := true; len(f.queue) > 0 && err == nil; first = false {
+		switch {
+		case paging.Overdue(f.deadline):
 			return false, nil
-		}
-		f.idle = 0
-		if rest := f.wanted; crowded {
-			q.After, q.Terms, q.Limit, f.wanted = nil, filter.Terms{filter.ID(rest[0].id)}, 2, rest[:1]
-			_, err = f.reader.read(ctx, p.store, q, f)
-			f.wanted = rest[1:]
-		} else {
-			q.After, q.Limit = p.edge(&q, storage.Position{CreatedAt: rest[0].created.Add(slack)}), min(2*len(rest)+idleRows/2, maxLimit)
-			// Where the part can stop at the oldest, a generous limit costs nothing and saves a call.
-			if p.Terms&filter.ByCreated != 0 {
-				q.Terms, q.Limit = filter.Terms{filter.Created{Since: rest[len(rest)-1].created.Add(-slack)}}, min(3*q.Limit, maxLimit)
-			}
-			var ended bool
-			if ended, err = f.reader.read(ctx, p.store, q, f); ended {
-				break
-			}
-		}
-		if err != nil {
-			break
+		case first || !f.canLookUp():
+			err = f.readAlong(ctx)
+		default:
+			err = f.lookUp(ctx)
 		}
 	}
 	return true, err
 }
 
-func (f *finder) run(rec *record.Record, _ string) bool {
-	for len(f.wanted) > 0 && (f.wanted[0].found || f.wanted[0].created.Sub(rec.CreatedAt) >= f.slack) {
-		f.wanted, f.idle = f.wanted[1:], 0
-	}
-	for _, c := range f.wanted {
-		if rec.CreatedAt.Sub(c.created) >= f.slack {
-			break
-		} else if !c.found && bytes.Equal(c.id, rec.Opaque) {
-			if c.found = true; f.visit != nil {
-				f.visit(rec)
-			}
+func (f *finder) canLookUp() bool { return f.part.features.Terms&filter.ByID != 0 }
+
+// readAlong reads the list from the head of the queue on, while that is cheaper than new queries.
+func (f *finder) readAlong(ctx context.Context) error {
+	newest, oldest := f.queue[0].created, f.queue[len(f.queue)-1].created
+	span := filter.Created{Since: oldest.Add(-f.unit).Truncate(f.unit), Until: newest.Add(2*f.unit - time.Nanosecond).Truncate(f.unit)}
+	idle := 0 // rows since the queue last grew shorter
+	end, err := f.read(ctx, span, 3*len(f.queue)+2*rowsPerQuery, func(row *scan.Row) bool {
+		f.meet(row.Record)
+		idle++
+		for len(f.queue) > 0 && (!f.missing[f.queue[0].id] || f.queue[0].created.Sub(row.Time) >= f.unit) {
+			f.queue, idle = f.queue[1:], 0
 		}
+		switch {
+		case len(f.queue) == 0:
+			return false
+		case row.Time.Sub(f.queue[0].created) > 2*f.unit: // a new query would start further on
+			return idle <= rowsPerQuery
+		}
+		return !f.canLookUp() || idle <= rowsPerQuery*len(f.queue)
+	})
+	if end == scan.Exhausted {
+		f.queue = nil
 	}
-	if f.idle++; len(f.wanted) == 0 || f.idle <= idleRows {
-		return len(f.wanted) > 0
-	}
-	// Without a look-up by id, stopping helps only if a new query starts further on.
-	return !f.byID && rec.CreatedAt.Sub(f.wanted[0].created) <= f.slack+f.unit
+	return err
 }
 
-func (*finder) reach(bool) bool { return true }
+// lookUp asks for the head of the queue by its id.
+func (f *finder) lookUp(ctx context.Context) error {
+	run := f.queue[0]
+	f.queue = f.queue[1:]
+	if !f.missing[run.id] {
+		return nil
+	}
+	_, err := f.read(ctx, filter.ID(run.id), 2, func(row *scan.Row) bool {
+		f.meet(row.Record)
+		return false
+	})
+	return err
+}
 
-// warn passes over what the part says of rows that are not being listed.
-func (*finder) warn(error) {}
+// read passes over what the part says of rows, since they are not being listed.
+func (f *finder) read(ctx context.Context, term filter.Term, rows int, take func(*scan.Row) bool) (scan.End, error) {
+	var reader scan.Reader
+	reader.Begin(f.part.plan(scan.List{Tenant: f.tenant, Terms: filter.Terms{term}}), paging.Place{})
+	return reader.Read(ctx, scan.Options{Take: take, Rows: rows, Drop: f.drop})
+}
+
+func (f *finder) meet(rec *record.Record) {
+	if f.missing[string(rec.Opaque)] {
+		delete(f.missing, string(rec.Opaque))
+		f.visit(rec)
+	}
+}

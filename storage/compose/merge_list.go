@@ -1,12 +1,10 @@
 package compose
 
 import (
-	"bytes"
 	"context"
-	"slices"
-	"sync"
 	"time"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
@@ -17,157 +15,179 @@ import (
 // What lies beyond is read again: a run that moves is only certain to be met if
 // every stretch of the list is read from its old store before its new one.
 type walk struct {
-	*merged
+	merge *merged
 	query storage.Query
 	page  storage.Page
-	after key // zero at the start of the list
-	left  int
 
-	batches []batch
-	cut     *batch          // the shortest so far; nil if all have reached the end
-	ids     paging.Sequence // of the runs in the batches
-	chosen  []*row
-	copies  []*copyOf
-	finder  finder
-	rec     record.Record
+	after  storage.Position // where the round begins; zero at the start of the list
+	left   int              // runs that the page lacks
+	places []paging.Place   // for each part, the last of its runs that has been passed
+
+	batches  []batch
+	shortest *batch          // so far in this round; nil if all have reached the end
+	ids      map[string]bool // of the runs in the batches
 }
-
-var walks = sync.Pool{New: func() any { return new(walk) }}
 
 func (m *merged) list(ctx context.Context, q storage.Query, page storage.Page) error {
-	w := walks.Get().(*walk)
-	w.merged, w.query, w.page, w.after, w.left = m, q, page, key{}, q.Limit
-	w.batches = slices.Grow(w.batches[:0], len(m.parts))[:len(m.parts)]
-	for i := range w.batches {
-		b := &w.batches[i]
-		b.part, b.index, b.walk, b.place, b.last, b.limit = &m.parts[i], i, w, place{}, nil, q.Limit
+	w := &walk{merge: m, query: q, page: page, left: q.Limit, places: make([]paging.Place, len(m.parts))}
+	for i := range m.parts {
+		w.batches = append(w.batches, batch{walk: w, part: i, limit: q.Limit})
 	}
 	if q.After != nil {
-		w.after = keyOf(*q.After)
-		w.readHint(q.Hint)
+		w.after = mergedPosition(*q.After)
+		w.useHint(parseHint(q.Hint))
 	}
-	for more := true; more; {
-		var err error
-		if more, err = w.round(ctx); err != nil {
-			return err // w is not reused: a store that has failed may still hold its readers
+	for {
+		more, err := w.round(ctx)
+		if !more || err != nil {
+			return err
 		}
 	}
-	if !slices.ContainsFunc(w.batches, func(b batch) bool { return cap(b.memory) > batchBytes/4 }) {
-		w.page = nil
-		walks.Put(w)
-	}
-	return nil
 }
+
+// useHint takes the places of a hint, unless they are of another merge or would skip runs.
+func (w *walk) useHint(places []paging.Place) {
+	for _, p := range places {
+		if p.After.TieKey != "" && w.compare(instant(p.After.CreatedAt), instant(w.after.CreatedAt)) > 0 {
+			return
+		}
+	}
+	if len(places) == len(w.places) {
+		w.places = places
+	}
+}
+
+// instant returns the position below every run of a time.
+func instant(t time.Time) storage.Position { return storage.Position{CreatedAt: t} }
 
 // compare returns -1 if the walk comes to a before b.
-func (w *walk) compare(a, b key) int {
-	c := a.time.Compare(b.time)
-	if c == 0 {
-		c = bytes.Compare(a.tie, b.tie)
-	}
+func (w *walk) compare(a, b storage.Position) int {
 	if w.query.Ascending {
-		return c
+		return a.Compare(b)
 	}
-	return -c
+	return b.Compare(a)
 }
 
-func (w *walk) beyond(k key) bool { return w.after.time.IsZero() || w.compare(w.after, k) < 0 }
+// ahead reports whether the walk has yet to come to p.
+func (w *walk) ahead(p storage.Position) bool {
+	return w.after.CreatedAt.IsZero() || w.compare(w.after, p) < 0
+}
+
+// inRound reports whether every batch so far reaches p.
+func (w *walk) inRound(p storage.Position) bool {
+	return w.shortest == nil || w.compare(p, w.shortest.to) <= 0
+}
 
 // round reports whether another is needed.
 func (w *walk) round(ctx context.Context) (more bool, err error) {
-	w.cut = nil
-	w.ids.Reset(nil, false, w.left*len(w.batches))
-	for i := range w.batches {
-		// Each part gets its share of the time, since the slowest sets the pace.
-		b, deadline := &w.batches[i], w.query.Deadline
-		if !deadline.IsZero() {
-			now := time.Now()
-			deadline = now.Add(deadline.Sub(now) / time.Duration(len(w.batches)-i))
-		}
-		if err := b.fill(ctx, deadline); err != nil {
-			return false, err
-		}
-		if !b.to.time.IsZero() && (w.cut == nil || w.compare(b.to, w.cut.to) < 0) {
-			w.cut = b
-		}
+	if err := w.fillBatches(ctx); err != nil {
+		return false, err
 	}
 	w.setHint()
-	for w.choose(); len(w.chosen) > 0; w.choose() {
-		if err := w.findCopies(ctx); err != nil {
+	for rows := w.nextRows(); len(rows) > 0; rows = w.nextRows() {
+		if err := w.markStale(ctx, rows); err != nil {
 			return false, err
 		}
-		for _, r := range w.chosen {
+		for _, r := range rows {
 			if !w.take(r) {
 				return false, nil
 			}
 		}
 	}
 	for i := range w.batches {
-		if b := &w.batches[i]; b.next == len(b.rows) {
+		if b := &w.batches[i]; len(b.rows) == 0 {
 			w.warn(b.warnings)
 		}
 	}
-	if w.cut == nil {
+	if w.shortest == nil {
 		return false, nil
 	}
-	w.after = key{w.cut.to.time, bytes.Clone(w.cut.to.tie)}
+	w.after = w.shortest.to
 	w.setHint()
-	return storage.Reach(w.page, w.after.position(), w.cut.hidden), nil
+	return storage.Reach(w.page, w.after, w.shortest.hidden), nil
 }
 
-// choose sets w.chosen to the next rows up to the cut, as many as the page lacks.
-func (w *walk) choose() {
-	for w.chosen = w.chosen[:0]; len(w.chosen) < w.left; {
-		var first *row
-		for i := range w.batches {
-			if b := &w.batches[i]; b.next < len(b.rows) && (first == nil || w.compare(b.rows[b.next].key, first.key) < 0) {
-				first = &b.rows[b.next]
-			}
+// fillBatches reads the parts in the order in which they were given.
+func (w *walk) fillBatches(ctx context.Context) error {
+	w.shortest = nil
+	w.ids = make(map[string]bool, w.left)
+	for i := range w.batches {
+		// Each part gets its share of the time, since the slowest sets the pace.
+		b, deadline := &w.batches[i], w.query.Deadline
+		if !deadline.IsZero() {
+			deadline = time.Now().Add(time.Until(deadline) / time.Duration(len(w.batches)-i))
 		}
-		if first == nil || w.cut != nil && w.compare(first.key, w.cut.to) > 0 {
-			return
-		}
-		first.batch.next++
-		w.chosen = append(w.chosen, first)
-	}
-}
-
-// findCopies marks the chosen rows of which an earlier part has a copy that is
-// not in its batch.
-func (w *walk) findCopies(ctx context.Context) error {
-	for i := range w.batches[:len(w.batches)-1] {
-		earlier := &w.batches[i]
-		w.copies = w.copies[:0]
-		for _, r := range w.chosen {
-			if r.batch.index > i && !r.found && !earlier.covers(&r.copyOf, w.slack) {
-				w.copies = append(w.copies, &r.copyOf)
-			}
-		}
-		q := storage.Query{Tenant: w.query.Tenant, Drop: everyMember}
-		if _, err := w.finder.find(ctx, earlier.part, q, w.copies, w.slack, nil); err != nil {
+		if err := b.fill(ctx, deadline); err != nil {
 			return err
+		}
+		if !b.to.CreatedAt.IsZero() && (w.shortest == nil || w.compare(b.to, w.shortest.to) < 0) {
+			w.shortest = b
 		}
 	}
 	return nil
 }
 
+// nextRows takes the next rows of the round out of their batches, as many as the page lacks.
+func (w *walk) nextRows() (rows []*row) {
+	for len(rows) < w.left {
+		var first *batch
+		for i := range w.batches {
+			b := &w.batches[i]
+			if len(b.rows) > 0 && (first == nil || w.compare(b.rows[0].position, first.rows[0].position) < 0) {
+				first = b
+			}
+		}
+		if first == nil || !w.inRound(first.rows[0].position) {
+			break
+		}
+		rows = append(rows, first.rows[0])
+		first.rows = first.rows[1:]
+	}
+	return rows
+}
+
+// markStale marks the rows of which an earlier part has a copy that is not in its batch.
+func (w *walk) markStale(ctx context.Context, rows []*row) error {
+	for i := range len(w.batches) - 1 {
+		var wanted []identity
+		for _, r := range rows {
+			if r.part > i && !r.stale && !w.batches[i].covers(r.created) {
+				wanted = append(wanted, r.identity)
+			}
+		}
+		found := map[string]bool{}
+		f := finder{part: &w.merge.parts[i], tenant: w.query.Tenant, unit: w.merge.unit, drop: record.All}
+		if _, err := f.find(ctx, wanted, func(rec *record.Record) { found[string(rec.Opaque)] = true }); err != nil {
+			return err
+		}
+		for _, r := range rows {
+			r.stale = r.stale || found[r.id]
+		}
+	}
+	return nil
+}
+
+// listsAll reports whether the walk is of all runs, by creation time.
+func (w *walk) listsAll() bool {
+	q := &w.query
+	return paging.SortOf(q) == paging.ByCreation && q.Filter == filter.Filter{} && len(q.Terms) == 0
+}
+
 // take lists a row, unless it is a stale copy, and reports whether to go on.
 func (w *walk) take(r *row) (more bool) {
-	r.batch.last = r
-	if w.warn(r.warnings); r.found {
+	w.places[r.part] = r.place
+	w.warn(r.warnings)
+	if r.stale {
 		return true
 	}
-	// An earlier hint only costs time, so one is made just where a cursor is likely.
-	if w.left--; w.left < 2 {
+	w.left--
+	if w.left < 2 { // an earlier hint only costs time, so one is made just where a cursor is likely
 		w.setHint()
 	}
-	var tieKey string
-	if r.own > 0 {
-		tieKey = string(r.tie)
-	}
-	_ = w.rec.ParseBuilt(r.encoded) // it has passed before
-	return add(w.page, &w.rec, tieKey) && w.left > 0
+	return add(w.page, &r.record, r.position.TieKey) && w.left > 0
 }
+
+func (w *walk) setHint() { storage.SetHint(w.page, formatHint(w.places)) }
 
 func (w *walk) warn(warnings []error) {
 	for _, err := range warnings {

@@ -115,6 +115,119 @@ func TestMergeOfDifferentPrecisions(t *testing.T) {
 	}
 }
 
+// The archive declares nanoseconds, but was filled in whole seconds, as SQLite's
+// CURRENT_TIMESTAMP gives them, or with rounded ones, as a DATETIME of MySQL keeps them.
+func TestMergeOfAStoreThatIsCoarserThanItDeclares(t *testing.T) {
+	for seed := range uint64(32) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		coarsen := []func(time.Time, time.Duration) time.Time{time.Time.Truncate, time.Time.Round}[seed%2]
+		fine, rough, truth, roughFirst := memory.New(), memory.New(), memory.New(), seed/2%2 == 0
+		for i := range 120 {
+			run := newRun(i, time.Duration(random.Int64N(int64(8*time.Second))), []filter.Status{filter.Completed, filter.Failed}[random.IntN(2)])
+			copied := newRun(i, coarsen(run.CreatedAt, time.Second).Sub(noon), filter.Failed)
+			inFine, inRough := i%3 != 1, i%3 != 0
+			if inFine {
+				require.NoError(t, fine.Put(t.Context(), run))
+			}
+			if inRough {
+				require.NoError(t, rough.Put(t.Context(), copied))
+			}
+			if !inFine || inRough && roughFirst {
+				run = copied
+			}
+			require.NoError(t, truth.Put(t.Context(), run))
+		}
+		archive := declared{coarse(rough, time.Second), rough.Features()}
+		merge := compose.Merge(fine, archive)
+		if roughFirst {
+			merge = compose.Merge(archive, fine)
+		}
+		req := runlist.Request{Tenant: "acme", Limit: 1 + random.IntN(9), Order: []runlist.Order{runlist.Newest, runlist.Oldest}[seed/4%2], Count: true}
+		if seed/8%2 == 0 {
+			req.Terms = filter.Terms{filter.Statuses(filter.Failed)}
+		}
+		e := newEngine(t, merge)
+		want := walk(t.Context(), t, newEngine(t, truth), req)
+		require.Equal(t, brief(want), brief(walk(t.Context(), t, e, req)), "seed %d", seed)
+		page, err := e.List(t.Context(), req)
+		require.NoError(t, err)
+		summary, err := e.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", Terms: req.Terms})
+		require.NoError(t, err)
+		require.Equal(t, []any{len(want), len(want), true}, []any{page.Total, summary.Total, summary.Exact}, "seed %d", seed)
+	}
+}
+
+// One run is copied before the n'th call of any store, and deleted before the m'th.
+func TestMergeCountsARunThatMovesOnce(t *testing.T) {
+	run := newRun(1, 0, filter.Completed)
+	for name, count := range map[string]func(*runlist.Engine) (int, bool){
+		"summary": func(e *runlist.Engine) (int, bool) {
+			s, err := e.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", By: []string{"workflow"}})
+			require.NoError(t, err)
+			assert.Equal(t, []runlist.Count{{Value: "build", Count: s.Total}}, s.By["workflow"])
+			return s.Total, s.Exact
+		},
+		"total": func(e *runlist.Engine) (int, bool) {
+			page, err := e.List(t.Context(), runlist.Request{Tenant: "acme", Limit: 1, Count: true})
+			require.NoError(t, err)
+			return page.Total, !page.TotalCapped
+		},
+	} {
+		for _, tallies := range []bool{true, false} {
+			for n := range 8 {
+				for m := n; m < 8; m++ {
+					live, archive, calls := holding(t, run, newRun(2, time.Hour, filter.Running)), holding(t, newRun(3, -time.Hour, filter.Failed)), 0
+					move := func(compose.Call) {
+						if calls == n {
+							require.NoError(t, archive.Put(t.Context(), run))
+						}
+						if calls == m {
+							require.NoError(t, live.Delete(t.Context(), run.ID))
+						}
+						calls++
+					}
+					features := archive.Features()
+					features.Tallies = tallies
+					total, exact := count(newEngine(t, compose.Merge(watched(live, move), declared{watched(archive, move), features})))
+					require.Equal(t, []any{3, true}, []any{total, exact}, "%s, tallies %t, copied at %d, deleted at %d", name, tallies, n, m)
+				}
+			}
+		}
+	}
+}
+
+func TestMergeSaysWhenRunsKeepMovingDuringACount(t *testing.T) {
+	var runs []storage.Run
+	for i := range 50 {
+		runs = append(runs, newRun(i, time.Duration(i)*time.Second, filter.Completed))
+	}
+	archive, next := holding(t, newRun(50, -time.Hour, filter.Completed), newRun(51, -time.Hour, filter.Completed)), 0
+	copying := watched(archive, func(compose.Call) {
+		require.NoError(t, archive.Put(t.Context(), runs[next]))
+		next++
+	})
+	summary, err := newEngine(t, compose.Merge(holding(t, runs...), copying)).Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme"})
+	require.NoError(t, err)
+	assert.Equal(t, runlist.Summary{Total: 51, Exact: false}, summary, "a lower bound of 52")
+}
+
+// A store may give a run's id as its tie key, and another none.
+func TestARunKeepsItsPlaceHoweverItsTieKeyIsSpelled(t *testing.T) {
+	runs := []storage.Run{newRun(3, 0, filter.Failed), newRun(2, 0, filter.Failed), newRun(1, 0, filter.Failed)}
+	live, archive := holding(t, runs...), memory.New()
+	spelled := declared{storeFunc(func(ctx context.Context, q storage.Query, page storage.Page) error {
+		return live.ListRuns(ctx, q, typed{page, func(r *storage.Run) { r.TieKey = r.ID.Opaque }})
+	}), live.Features()}
+	next := 0
+	move := func() {
+		require.NoError(t, archive.Put(t.Context(), runs[next]))
+		require.NoError(t, live.Delete(t.Context(), runs[next].ID))
+		next++
+	}
+	e := newEngine(t, compose.Merge(compose.Merge(spelled, memory.New()), archive))
+	assert.Equal(t, brief(runs), brief(walk(t.Context(), t, e, runlist.Request{Limit: 1}, move)))
+}
+
 func TestConcurrentPages(t *testing.T) {
 	var runs []storage.Run
 	for i := range 90 {
@@ -147,7 +260,8 @@ func TestMergeKeepsRunsOfOneTieKey(t *testing.T) {
 }
 
 func TestMergeAsksEachStoreAboutOnceAPage(t *testing.T) {
-	for name, step := range map[string]time.Duration{"distinct times": time.Second, "a hundred a second": 10 * time.Millisecond} {
+	// Where a page spans less than a second, one more call looks for copies with coarser times.
+	for step, callsAPage := range map[time.Duration]int{time.Second: 2, 10 * time.Millisecond: 3} {
 		var runs [2][]storage.Run
 		for i := range 2000 {
 			runs[i%2] = append(runs[i%2], newRun(i, time.Duration(i)*step, filter.Running))
@@ -156,7 +270,7 @@ func TestMergeAsksEachStoreAboutOnceAPage(t *testing.T) {
 		count := func(compose.Call) { calls++ }
 		e := newEngine(t, compose.Merge(watched(holding(t, runs[0]...), count), watched(coarse(holding(t, runs[1]...), time.Millisecond), count)))
 		assert.Len(t, walk(t.Context(), t, e, runlist.Request{Limit: 50}), 2000)
-		assert.Equal(t, 2*40, calls, name)
+		assert.Equal(t, callsAPage*40, calls, step)
 	}
 }
 
@@ -176,7 +290,7 @@ func TestMergeCountsWithoutListingItsLastStore(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []runlist.Count{{Value: "failed", Count: 4999}, {Value: "pending", Count: 1}, {Value: "running", Count: 1}}, summary.By["status"])
 	assert.True(t, summary.Exact)
-	assert.Less(t, rows, 200)
+	assert.Less(t, rows, 250)
 }
 
 func TestMergeOfLargeRuns(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -17,84 +18,93 @@ import (
 // A run that is damaged, or lacks a member because that is unusable, cannot be
 // judged. It is hidden, and the host is told.
 func Narrow(s storage.Storage, visible func(context.Context, *storage.Run) bool) storage.Storage {
-	return NarrowBy(s, everyMember, visible)
+	return NarrowBy(s, storage.AllMembers, visible)
 }
 
 // NarrowBy is [Narrow] for a function that looks at no optional member but these.
-// It is never given the others, and s need not load them. With 0 it sees the id,
-// creation time, workflow, status and owner.
+// It refuses runs faster, because visible first gets only those members. With 0 it
+// gets the id, creation time, workflow, status and owner.
+//
+// A run that visible accepts is put to it again, whole, and is shown only if it is
+// accepted again. So a member that was not named never lets a run through.
 func NarrowBy(s storage.Storage, members storage.Members, visible func(context.Context, *storage.Run) bool) storage.Storage {
-	return &narrowed{s, members, visible}
+	return &narrowed{store: s, features: storage.FeaturesOf(s), unnamed: record.Droppable &^ uint32(members), visible: visible}
 }
 
 type narrowed struct {
-	store   storage.Storage
-	members storage.Members
-	visible func(context.Context, *storage.Run) bool
+	store    storage.Storage
+	features storage.Features // the store's
+	unnamed  uint32           // members
+	visible  func(context.Context, *storage.Run) bool
 }
 
-// Features are those of the store but its counts, which would be of all runs.
+// Features are those of the store, but for its counts, which would be of all runs,
+// and its dropping of members, since runs are judged whole.
 func (n *narrowed) Features() storage.Features {
-	f := storage.FeaturesOf(n.store)
-	f.Tallies, f.ObeysDrop = false, f.ObeysDrop && n.members != everyMember
+	f := n.features
+	f.Tallies, f.ObeysDrop = false, false
 	return f
 }
 
 func (n *narrowed) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
-	q = forPage(q, page)
-	if q.Drop &^= n.members; n.members != 0 {
-		q.MaxBytes = 0
+	var reader scan.Reader
+	// Every position is hidden, since the store's may be that of any run.
+	pass := func() bool {
+		place := reader.Place()
+		storage.SetHint(page, place.Hint)
+		return storage.Reach(page, place.After, true)
 	}
-	s := &sieve{narrowed: n, ctx: ctx, page: page, left: q.Limit}
-	_, err := s.reader.read(ctx, n.store, q, s)
+	// The host is told, but the caller cannot count rows that may not be theirs.
+	warn := func(err error) {
+		if errors.Is(err, storage.ErrSkipped) {
+			err = errors.New(err.Error())
+		}
+		page.Warn(err)
+	}
+	left := q.Limit
+	take := func(row *scan.Row) bool {
+		for _, err := range row.Problems {
+			warn(err)
+		}
+		shown, err := n.shows(ctx, row)
+		if err != nil {
+			warn(fmt.Errorf("run %q is hidden: %w", row.Record.ID(), err))
+		}
+		if !shown {
+			return pass()
+		}
+		left--
+		storage.SetHint(page, row.Hint)
+		return add(page, row.Record, row.TieKey()) && left > 0
+	}
+	reader.Begin(scan.Split(scan.ListOf(&q), n.store, &n.features), startOf(&q))
+	_, err := reader.Read(ctx, scan.Options{Take: take, Pass: pass, Warn: warn, Rows: q.Limit, Deadline: forPage(q, page).Deadline})
 	return err
 }
 
-// A sieve passes the visible runs of one call on to its page.
-type sieve struct {
-	*narrowed
-	ctx    context.Context
-	page   storage.Page
-	left   int
-	reader reader
-	runs   [2]storage.Run // this one and the last, whose strings it may share
+// shows reports whether the caller may see a run. An error says why it could not be judged as it should.
+func (n *narrowed) shows(ctx context.Context, row *scan.Row) (bool, error) {
+	if row.Record.Omitted() != 0 {
+		return false, errors.New("it cannot be read whole")
+	}
+	accepted, err := n.accepts(ctx, row, n.unnamed)
+	unseen := row.Record.Present() & n.unnamed
+	if !accepted || unseen == 0 {
+		return accepted, err
+	}
+	accepted, err = n.accepts(ctx, row, 0)
+	if !accepted && err == nil {
+		err = fmt.Errorf("the function given to NarrowBy reads a member that was not named, one of %s", storage.Members(unseen))
+	}
+	return accepted, err
 }
 
-func (s *sieve) run(rec *record.Record, tieKey string) bool {
-	if !s.shows(rec, tieKey) {
-		return s.reach(true)
+// accepts puts a run to the host's function, without the members in drop.
+func (n *narrowed) accepts(ctx context.Context, row *scan.Row, drop uint32) (bool, error) {
+	run, err := paging.Decode(row.Record, drop)
+	if err != nil {
+		return false, err
 	}
-	s.left--
-	storage.SetHint(s.page, s.reader.hint)
-	return add(s.page, rec, tieKey) && s.left > 0
-}
-
-func (s *sieve) shows(rec *record.Record, tieKey string) bool {
-	if rec.Omitted()&(uint32(s.members)|record.Damaged) != 0 {
-		s.warn(fmt.Errorf("run %q is hidden from every caller, since it cannot be read whole", rec.ID()))
-		return false
-	}
-	s.runs[0], s.runs[1] = storage.Run{}, s.runs[0]
-	run := &s.runs[0]
-	var err error
-	if *run, err = paging.Decode(rec, uint32(everyMember&^s.members)); err != nil {
-		s.warn(fmt.Errorf("run %q is hidden from every caller: %w", rec.ID(), err))
-		return false
-	}
-	run.TieKey = tieKey
-	return s.visible(s.ctx, run)
-}
-
-// reach hides every position, since the store's may be that of any run.
-func (s *sieve) reach(bool) bool {
-	storage.SetHint(s.page, s.reader.hint)
-	return storage.Reach(s.page, s.reader.sequence.Position(), true)
-}
-
-// warn tells the host, but does not let the caller count rows that may not be theirs.
-func (s *sieve) warn(err error) {
-	if errors.Is(err, storage.ErrSkipped) {
-		err = errors.New(err.Error())
-	}
-	s.page.Warn(err)
+	run.TieKey = row.TieKey()
+	return n.visible(ctx, &run), nil
 }

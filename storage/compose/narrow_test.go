@@ -55,6 +55,49 @@ func TestNarrowThroughTheEngine(t *testing.T) {
 	}
 }
 
+func TestNarrowByShowsNoRunThroughAMemberThatWasNotNamed(t *testing.T) {
+	for name, c := range map[string]struct {
+		mark    func(*storage.Run)
+		visible func(*storage.Run) bool
+	}{
+		"labels":   {func(r *storage.Run) { r.Labels = filter.Labels{"secret": {"yes"}} }, func(r *storage.Run) bool { return r.Labels["secret"] == nil }},
+		"tags":     {func(r *storage.Run) { r.Tags = []string{"secret"} }, func(r *storage.Run) bool { return r.Tags == nil }},
+		"metadata": {func(r *storage.Run) { r.Metadata = []byte(`{"secret":1}`) }, func(r *storage.Run) bool { return r.Metadata == nil }},
+		"unusable": {func(r *storage.Run) { r.Metadata = []byte(`{"secret":`) }, func(r *storage.Run) bool { return r.Metadata == nil }},
+		"name":     {func(r *storage.Run) { r.WorkflowName = "Payroll" }, func(r *storage.Run) bool { return r.WorkflowName != "Payroll" }},
+	} {
+		open, secret := newRun(1, 1, filter.Running), newRun(2, 2, filter.Running)
+		inner := holding(t, open, secret)
+		features := storage.Features{ObeysDrop: true, Terms: filter.ByID}
+		store := declared{storeFunc(func(ctx context.Context, q storage.Query, page storage.Page) error {
+			return inner.ListRuns(ctx, q, typed{page, func(r *storage.Run) {
+				if r.ID == secret.ID {
+					c.mark(r)
+				}
+				r.Dropped = q.Drop
+			}})
+		}), features}
+		for _, members := range []storage.Members{0, storage.MemberInputs, storage.AllMembers} {
+			var warnings []error
+			e := newEngine(t, compose.NarrowBy(store, members, func(_ context.Context, r *storage.Run) bool { return c.visible(r) }),
+				func(c *runlist.Config) {
+					c.Observe = func(_ context.Context, ev runlist.Event) { warnings = ev.Warnings }
+				})
+			page, err := e.List(t.Context(), runlist.Request{Tenant: "acme", Drop: storage.AllMembers, Count: true})
+			require.NoError(t, err)
+			assert.Equal(t, []any{[]string{"0001 running"}, 1}, []any{brief(page.Runs), page.Total}, "%s, naming %s", name, members)
+			if members != storage.AllMembers && name != "name" && name != "unusable" {
+				assert.ErrorContains(t, errors.Join(warnings...), "was not named, one of "+name)
+			}
+			summary, err := e.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme"})
+			require.NoError(t, err)
+			assert.Equal(t, 1, summary.Total, name)
+			_, err = e.Get(t.Context(), secret.ID)
+			assert.ErrorIs(t, err, storage.ErrNotFound, name)
+		}
+	}
+}
+
 func TestNarrowHidesWhatItCannotJudge(t *testing.T) {
 	sound, damaged, partial, unusable := newRun(4, 4, filter.Running), newRun(3, 3, filter.Running), newRun(2, 2, filter.Running), newRun(1, 1, "lost")
 	damaged.Damaged, partial.Metadata = true, []byte(`{"private":tr`)

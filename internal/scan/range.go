@@ -1,13 +1,14 @@
-package runlist
+package scan
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 )
 
-// A store that has not declared a range sees only a position to start at; the scan passes
+// A store that has not declared a range sees only a position to start at; the reader passes
 // over rows before the range and stops at the first one after it. So the start
 // may be early but never late, which lets it stay within these times, where
 // time.Time.UnixNano and every database's timestamps work.
@@ -21,24 +22,20 @@ var (
 // it one way or the other and lose runs.
 func rangeStart(r filter.Range, ascending bool, precision time.Duration) storage.Position {
 	r = roundRange(r, precision)
-	var t time.Time
+	unit := cmp.Or(precision, time.Second)
+	var start time.Time
 	switch {
+	case ascending && r.Since.After(latestStart):
+		start = latestStart
 	case ascending && r.Since.After(earliestStart):
-		if t = r.Since; precision == 0 {
-			t = t.Truncate(time.Second)
-		}
-		if t.After(latestStart) {
-			t = latestStart
-		}
-	case !ascending && !r.Until.IsZero() && r.Until.Before(latestStart):
-		if t = r.Until; precision == 0 {
-			t = roundUp(t, time.Second)
-		}
-		if t.Before(earliestStart) {
-			t = earliestStart
-		}
+		start = r.Since.Truncate(unit)
+	case ascending, r.Until.IsZero():
+	case r.Until.Before(earliestStart):
+		start = earliestStart
+	case r.Until.Before(latestStart):
+		start = roundUp(r.Until, unit)
 	}
-	return storage.Position{CreatedAt: t}
+	return storage.Position{CreatedAt: start}
 }
 
 // roundRange returns the range of whole units that holds the same runs as r.
@@ -51,12 +48,4 @@ func roundUp(t time.Time, unit time.Duration) time.Time {
 		t = down.Add(unit)
 	}
 	return t.UTC()
-}
-
-// rangeOf returns the range of a term of either time.
-func rangeOf(t filter.Term) filter.Range {
-	if finished, ok := t.(filter.Finished); ok {
-		return filter.Range(finished)
-	}
-	return filter.Range(t.(filter.Created))
 }

@@ -1,0 +1,163 @@
+// Package scan reads a list from any store. [Split] divides a filter into the
+// terms that the store applies and the rest. A [Reader] then calls the store, checks
+// each row, applies the rest, and asks again until its caller has enough.
+//
+// The engine makes its pages, totals and summaries this way, and package compose
+// reads the stores beneath it this way.
+package scan
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
+)
+
+// A List says which runs are wanted, and in which order.
+type List struct {
+	Tenant    tenant.ID
+	Terms     filter.Terms // the whole filter, in normal form
+	Sort      paging.Sort
+	Ascending bool
+	Secret    storage.Members // what no term or count may look at
+}
+
+// ListOf returns the list that a query asks for.
+func ListOf(q *storage.Query) List {
+	return List{Tenant: q.Tenant, Terms: append(q.Filter.Terms(), q.Terms...), Sort: paging.SortOf(q), Ascending: q.Ascending}
+}
+
+// A Plan says how to read a list from one store.
+type Plan struct {
+	list     List
+	store    storage.Storage
+	features *storage.Features
+
+	query    storage.Query    // what every call asks for
+	checked  filter.Terms     // those of query.Terms that each row is held to
+	residual filter.Terms     // the terms that the reader applies
+	span     filter.Range     // of the sort time; the reader stops at its far end
+	start    storage.Position // near the span, if the store does not apply that
+
+	empty    bool          // no run can match
+	complete bool          // the store applies the whole filter
+	kinds    filter.Fields // of the terms in checked and residual
+	needs    uint32        // the members that the terms and the sort look at
+}
+
+// Split gives a store those terms of a list that its features declare.
+func Split(list List, store storage.Storage, features *storage.Features) Plan {
+	p := Plan{list: list, store: store, features: features, complete: true}
+	p.query = storage.Query{Tenant: list.Tenant, Ascending: list.Ascending}
+	list.Sort.Ask(&p.query)
+	for _, term := range list.Terms {
+		holds, known := p.foregone(term)
+		switch {
+		case known:
+			p.empty = p.empty || !holds
+		case p.applies(term):
+			p.give(term)
+		default:
+			p.keep(term)
+		}
+	}
+	p.kinds = p.checked.Fields() | p.residual.Fields()
+	p.needs = list.Sort.Needs() | record.Needs(list.Terms)&^uint32(list.Secret)
+	return p
+}
+
+// foregone reports whether a term is known to hold for all runs or for none,
+// because it looks at a member that the store lacks.
+func (p *Plan) foregone(term filter.Term) (holds, known bool) {
+	switch term := term.(type) {
+	case filter.Label:
+		return term.None, record.LabelMember(term.Name)&uint32(p.features.Lacks) != 0
+	case filter.Finished:
+		return false, p.features.Lacks&storage.MemberCompletedAt != 0
+	}
+	return false, false
+}
+
+// applies reports whether the store has declared a term, and would answer it as the reader does.
+func (p *Plan) applies(term filter.Term) bool {
+	if record.Needs(filter.Terms{term})&uint32(p.list.Secret) != 0 {
+		return false // the store would look in those members too
+	}
+	return paging.Applies(p.features, term) && !hasRepairedText(term)
+}
+
+// hasRepairedText reports whether a term holds U+FFFD. A list shows that for bytes
+// which are not UTF-8, so a store would look for other bytes than it has.
+func hasRepairedText(term filter.Term) bool {
+	var texts []string
+	switch term := term.(type) {
+	case filter.Label:
+		texts = term.Values
+	case filter.Workflows:
+		texts = term.Names
+	case filter.Text:
+		texts = []string{string(term)}
+	}
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.ContainsRune(text, utf8.RuneError) })
+}
+
+// give makes a term the store's.
+func (p *Plan) give(term filter.Term) {
+	switch term.Fields() {
+	case filter.ByWorkflow:
+		p.query.Filter.WorkflowID = term.(filter.Workflows).IDs[0]
+	case filter.ByStatus:
+		p.query.Filter.Statuses = term.(filter.StatusSet)
+	case filter.ByID: // not checked: a store may know a run by an earlier spelling of its id
+		p.query.Terms = append(p.query.Terms, term)
+	default:
+		p.query.Terms = append(p.query.Terms, term)
+		if span, ok := p.list.Sort.Range(term); ok {
+			p.span = span
+		} else {
+			p.checked = append(p.checked, term)
+		}
+	}
+}
+
+// keep makes a term the reader's.
+func (p *Plan) keep(term filter.Term) {
+	p.complete = false
+	if span, ok := p.list.Sort.Range(term); ok {
+		p.span = span
+		p.start = rangeStart(span, p.list.Ascending, p.list.Sort.Precision(p.features))
+	} else {
+		p.residual = append(p.residual, term)
+	}
+}
+
+// LoadsInVain reports whether the store would load some of these members for rows
+// that the reader then passes over, although it could leave them out.
+func (p *Plan) LoadsInVain(members uint32) bool {
+	return p.features.ObeysDrop && p.residual != nil && members&^p.needs != 0
+}
+
+// StoreCounts reports whether the store can count the list in all the ways of t.
+func (p *Plan) StoreCounts(t *storage.Tally) bool {
+	if !p.features.Tallies || !p.complete || p.query.Terms.Fields()&filter.ByID != 0 {
+		return false
+	}
+	for _, name := range t.Labels {
+		if !p.applies(filter.Label{Name: name}) {
+			return false
+		}
+	}
+	return true
+}
+
+// CountQuery returns the list as a [storage.Counter] takes it, if it does.
+func (p *Plan) CountQuery(limit int) (q storage.CountQuery, ok bool) {
+	takes := filter.ByCreated | (filter.ByWorkflow|filter.ByStatus)&^p.features.MissingFilters
+	q = storage.CountQuery{Tenant: p.list.Tenant, Filter: p.query.Filter, Created: roundRange(p.span, p.features.Precision), Limit: limit}
+	return q, p.list.Sort == paging.ByCreation && p.residual == nil && p.list.Terms.Fields()&^takes == 0
+}
