@@ -27,7 +27,7 @@ func jobsWith(table, status, predicate string) []string {
 	}
 }
 
-var unfinishedLine = regexp.MustCompile(`(?m)^\s*(// )?Unfinished: `)
+var unfinishedLine = regexp.MustCompile(`(?m)^\s*(//)? ?Unfinished: `)
 
 func TestMapWritesUnfinishedOnlyWhereItIsCertain(t *testing.T) {
 	const (
@@ -91,7 +91,7 @@ func TestMapWritesUnfinishedOnlyWhereItIsCertain(t *testing.T) {
 			require.Zero(t, result.Exit, "%v: %s", c, result.Stderr)
 			got := nothing
 			if line := unfinishedLine.FindStringSubmatch(result.Stdout); line != nil {
-				got = map[string]string{"": certain, "// ": comment}[line[1]]
+				got = map[string]string{"": certain, "//": comment}[line[1]]
 			}
 			assert.Equal(t, c.want, got, "%v", c)
 		}

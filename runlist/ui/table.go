@@ -27,7 +27,7 @@ type row struct {
 	Error    string
 	Damaged  bool
 	Labels   []labelLink
-	More     int // labels that are not shown
+	More     int    // labels that are not shown
 	Time     *stamp // nil if the run lacks the time of the heading
 	Duration string
 }

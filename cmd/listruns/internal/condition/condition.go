@@ -102,11 +102,12 @@ func Constants(condition, column string) (constants []string, ok bool) {
 			t = "v"
 		case len(t) > 1 && t[0] == '\'':
 			text := strings.ReplaceAll(t[1:len(t)-1], "''", "'")
-			if plainArray.MatchString(text) && strings.Contains(condition, t+"::") {
+			switch {
+			case plainArray.MatchString(text) && strings.Contains(condition, t+"::"):
 				constants = append(constants, strings.Split(text[1:len(text)-1], ",")...)
-			} else if strings.ContainsAny(text, `{\`) { // another array, or an escape
+			case strings.ContainsAny(text, `{\`): // another array, or an escape
 				return nil, false
-			} else {
+			default:
 				constants = append(constants, text)
 			}
 			t = "v"
