@@ -12,7 +12,7 @@ import (
 )
 
 func ExampleFilter() {
-	statuses, _ := filter.ParseStatuses("FAILED, running,failed")
+	statuses := filter.Statuses(filter.Failed, filter.Running)
 	f := filter.Filter{WorkflowID: "build", Statuses: statuses}
 	fmt.Println(f.Statuses)
 	fmt.Println(f.Match("build", filter.Failed), f.Match("Build", filter.Failed), f.Match("build", filter.Paused))
@@ -36,8 +36,8 @@ func TestATypoNeverWidensAFilter(t *testing.T) {
 	assert.Error(t, f.Validate())
 	assert.False(t, f.Match("w", filter.Failed))
 	assert.False(t, f.Match("w", "other typo"))
-	for _, s := range []string{"", "failed,", "failed running", "done"} {
-		_, err := filter.ParseStatuses(s)
+	for _, s := range []string{"", "FAILED", "failed running", "done"} {
+		_, err := filter.ParseStatus(s)
 		assert.ErrorContains(t, err, "is not one of pending, running", s)
 	}
 	assert.Error(t, filter.Filter{WorkflowID: "a b"}.Validate())

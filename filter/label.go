@@ -39,7 +39,8 @@ func (l Label) Match(run *Facts) bool {
 	has := false
 	for _, p := range run.Labels {
 		if p.Name == l.Name {
-			if has = true; l.Any || slices.Contains(l.Values, p.Value) {
+			has = true
+			if l.Any || slices.Contains(l.Values, p.Value) {
 				return true
 			}
 		}
@@ -49,47 +50,34 @@ func (l Label) Match(run *Facts) bool {
 
 // Validate implements [Term].
 func (l Label) Validate() error {
-	err := ValidateLabelName(l.Name)
+	err := ident.CheckLabelName(l.Name)
 	if err == nil && len(l.Values) == 0 && !l.Any && !l.None {
 		return fmt.Errorf("label %q needs Values, Any or None", l.Name)
 	}
 	for _, v := range l.Values {
 		if l.Name == LabelParent {
 			const longestRunID = len("anon:/") + 2*ident.MaxLen
-			err = cmp.Or(err, validateText("label value", v, longestRunID))
+			err = cmp.Or(err, ident.CheckText("label value", v, longestRunID))
 		} else {
-			err = cmp.Or(err, ValidateLabelValue(v))
+			err = cmp.Or(err, ident.CheckLabelValue(v))
 		}
 	}
 	return err
 }
 
-func (l Label) normalize() (Term, bool) {
-	values, changed := distinct(l.Values)
+func (l Label) normalize() Term {
 	switch {
 	case l.Any && l.None:
-		return nil, true
-	case l.Any && l.Values != nil:
-		return Label{Name: l.Name, Any: true}, true
-	case changed:
-		return Label{Name: l.Name, Values: values, None: l.None}, true
+		return nil
+	case l.Any:
+		l.Values = nil
 	}
-	return nil, false
+	l.Values = distinct(l.Values)
+	return l
 }
 
 // ValidateLabelName returns an error unless name fits the grammar of [Labels].
-func ValidateLabelName(name string) error {
-	ok := name != "" && len(name) <= 63
-	for i := 0; ok && i < len(name); i++ {
-		b := name[i]
-		ok = b-'0' <= 9 || (b|0x20)-'a' < 26 || i > 0 && (b == '.' || b == '_' || b == '/' || b == '-')
-	}
-	if !ok {
-		return fmt.Errorf("label name %s is not 1 to 63 of A-Z a-z 0-9 . _ / -, starting with a letter or digit", ident.Quote(name))
-	}
-	return nil
-}
+func ValidateLabelName(name string) error { return ident.CheckLabelName(name) }
 
 // ValidateLabelValue returns an error unless value fits the grammar of [Labels].
-// The error does not quote it.
-func ValidateLabelValue(value string) error { return validateText("label value", value, 256) }
+func ValidateLabelValue(value string) error { return ident.CheckLabelValue(value) }

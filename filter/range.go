@@ -26,16 +26,8 @@ func (r Range) Validate() error {
 	return nil
 }
 
-// normalize is that of a term with this range.
-func (r Range) normalize(term func(Range) Term) (Term, bool) {
-	if r.Since.IsZero() && r.Until.IsZero() {
-		return nil, true
-	}
-	if utc := (Range{r.Since.UTC(), r.Until.UTC()}); utc != r {
-		return term(utc), true
-	}
-	return nil, false
-}
+// isOpen reports whether r holds all times.
+func (r Range) isOpen() bool { return r.Since.IsZero() && r.Until.IsZero() }
 
 // Created selects the runs that were created in a range.
 type Created Range
@@ -49,8 +41,11 @@ func (c Created) Match(run *Facts) bool { return Range(c).Contains(run.CreatedAt
 // Validate implements [Term].
 func (c Created) Validate() error { return Range(c).Validate() }
 
-func (c Created) normalize() (Term, bool) {
-	return Range(c).normalize(func(r Range) Term { return Created(r) })
+func (c Created) normalize() Term {
+	if Range(c).isOpen() {
+		return nil
+	}
+	return Created{c.Since.UTC(), c.Until.UTC()}
 }
 
 // Finished selects the runs that have a finish time, completedAt, in a range.
@@ -63,7 +58,7 @@ func (Finished) Fields() Fields { return ByFinished }
 // Match implements [Term].
 func (f Finished) Match(run *Facts) bool {
 	if run.CompletedAt.IsZero() {
-		return f.Since.IsZero() && f.Until.IsZero()
+		return Range(f).isOpen()
 	}
 	return Range(f).Contains(run.CompletedAt)
 }
@@ -76,8 +71,11 @@ func (f Finished) Validate() error {
 	return nil
 }
 
-func (f Finished) normalize() (Term, bool) {
-	return Range(f).normalize(func(r Range) Term { return Finished(r) })
+func (f Finished) normalize() Term {
+	if Range(f).isOpen() {
+		return nil
+	}
+	return Finished{f.Since.UTC(), f.Until.UTC()}
 }
 
 // ParseTime reads a bound of a [Range]: an RFC 3339 time, or a date, which

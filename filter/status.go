@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/listruns/listruns/internal/ident"
@@ -66,46 +67,12 @@ func Statuses(list ...Status) StatusSet {
 	return set
 }
 
-// index returns the place of s in statuses, or else their number. It runs for
-// every row of a page, where a switch is faster than a search.
+// index returns the place of s in statuses, or else their number.
 func (s Status) index() int {
-	switch s {
-	case Pending:
-		return 0
-	case Running:
-		return 1
-	case Paused:
-		return 2
-	case WaitingApproval:
-		return 3
-	case WaitingInput:
-		return 4
-	case WaitingExternal:
-		return 5
-	case Completed:
-		return 6
-	case Failed:
-		return 7
-	case Cancelling:
-		return 8
-	case Cancelled:
-		return 9
+	if i := slices.Index(statuses[:], s); i >= 0 {
+		return i
 	}
 	return len(statuses)
-}
-
-// ParseStatuses reads statuses as people type them: separated by commas, in
-// any order and letter case, with spaces around them.
-func ParseStatuses(s string) (StatusSet, error) {
-	var set StatusSet
-	for name := range strings.SplitSeq(s, ",") {
-		status, err := ParseStatus(strings.ToLower(strings.TrimSpace(name)))
-		if err != nil {
-			return 0, err
-		}
-		set |= Statuses(status)
-	}
-	return set, nil
 }
 
 // Has reports whether s is in the set.
@@ -125,7 +92,12 @@ func (set StatusSet) Validate() error {
 	return nil
 }
 
-func (set StatusSet) normalize() (Term, bool) { return nil, set == 0 || set == AllStatuses }
+func (set StatusSet) normalize() Term {
+	if set == 0 || set == AllStatuses {
+		return nil
+	}
+	return set
+}
 
 // Len returns the number of statuses in the set.
 func (set StatusSet) Len() int { return bits.OnesCount16(uint16(set & AllStatuses)) }
@@ -141,7 +113,7 @@ func (set StatusSet) All() iter.Seq[Status] {
 	}
 }
 
-// String returns the statuses in a form that [ParseStatuses] reads.
+// String returns the statuses separated by commas.
 func (set StatusSet) String() string {
 	names := make([]string, 0, len(statuses))
 	for s := range set.All() {

@@ -18,9 +18,8 @@ type Term interface {
 	// Validate returns an error that says why the term is impossible, if it is.
 	Validate() error
 
-	// normalize returns the one spelling of the term, or nil if every run meets
-	// it. It reports false, and may return anything, if the term has that spelling.
-	normalize() (normal Term, changed bool)
+	// normalize returns the one spelling of the term, or nil if every run meets it.
+	normalize() Term
 }
 
 // Fields is a set of kinds of [Term].
@@ -81,30 +80,15 @@ func (terms Terms) Validate() error {
 }
 
 // Normalize returns the normal form of valid terms: in a fixed order, with
-// sorted values, and without any that every run meets. It may return terms
-// itself, but does not change it.
+// sorted values, and without any that every run meets. It does not change terms.
 func (terms Terms) Normalize() Terms {
 	var normal Terms
-	for i, t := range terms {
-		spelled, changed := t.normalize()
-		if changed && normal == nil {
-			normal = append(make(Terms, 0, len(terms)), terms[:i]...)
-		}
-		switch {
-		case changed && spelled != nil:
-			normal = append(normal, spelled)
-		case !changed && normal != nil:
+	for _, t := range terms {
+		if t := t.normalize(); t != nil {
 			normal = append(normal, t)
 		}
 	}
-	if normal == nil {
-		normal = terms
-	}
-	if len(normal) == 0 {
-		return nil
-	} else if !slices.IsSortedFunc(normal, compare) {
-		return slices.SortedFunc(slices.Values(normal), compare)
-	}
+	slices.SortStableFunc(normal, compare)
 	return normal
 }
 
@@ -121,11 +105,11 @@ func (terms Terms) Like(t Term) Term {
 // Find returns the first term of type T, if there is one.
 func Find[T Term](terms Terms) (term T, ok bool) {
 	for _, t := range terms {
-		if term, ok = t.(T); ok {
-			break
+		if term, ok := t.(T); ok {
+			return term, true
 		}
 	}
-	return term, ok
+	return term, false
 }
 
 func compare(a, b Term) int {
@@ -143,12 +127,5 @@ func compare(a, b Term) int {
 	return cmp.Or(cmp.Compare(aKind, bKind), cmp.Compare(aName, bName))
 }
 
-// distinct returns values sorted and without repeats, and whether they were not.
-func distinct(values []string) (sorted []string, changed bool) {
-	for i := 1; i < len(values); i++ {
-		if values[i-1] >= values[i] {
-			return slices.Compact(slices.Sorted(slices.Values(values))), true
-		}
-	}
-	return values, false
-}
+// distinct returns values sorted and without repeats.
+func distinct(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/listruns/listruns/internal/ident"
@@ -28,26 +27,22 @@ func (t Text) Match(run *Facts) bool {
 // Validate implements [Term].
 func (t Text) Validate() error {
 	if s := strings.TrimSpace(string(t)); s != "" {
-		return validateText("q", s, 256)
+		return ident.CheckText("q", s, 256)
 	}
 	return nil
 }
 
-func (t Text) folded() Text { return Text(Fold(strings.TrimSpace(string(t)))) }
+func (t Text) folded() Text { return Text(ident.Fold(strings.TrimSpace(string(t)))) }
 
-func (t Text) normalize() (Term, bool) {
-	folded := t.folded()
-	if folded == "" {
-		return nil, true
+func (t Text) normalize() Term {
+	if folded := t.folded(); folded != "" {
+		return folded
 	}
-	return folded, folded != t
+	return nil
 }
 
 // Fold returns s in the one letter case in which a [Text] is compared.
-func Fold(s string) string { return strings.Map(fold, s) }
-
-// Going through upper case joins letters that have two lower cases, as σ and ς.
-func fold(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
+func Fold(s string) string { return ident.Fold(s) }
 
 // AppendText appends all the text that a [Text] is looked for in, folded, with
 // a NUL after each part.
@@ -68,7 +63,7 @@ func appendFolded(dst []byte, s string) []byte {
 	for _, r := range s {
 		switch {
 		case r >= utf8.RuneSelf:
-			dst = utf8.AppendRune(dst, fold(r))
+			dst = utf8.AppendRune(dst, ident.FoldRune(r))
 		case 'A' <= r && r <= 'Z':
 			dst = append(dst, byte(r)+'a'-'A')
 		default:
@@ -76,13 +71,6 @@ func appendFolded(dst []byte, s string) []byte {
 		}
 	}
 	return append(dst, 0)
-}
-
-func validateText(what, s string, maxChars int) error {
-	if s == "" || len(s) > maxChars && utf8.RuneCountInString(s) > maxChars || !utf8.ValidString(s) || strings.IndexByte(s, 0) >= 0 {
-		return fmt.Errorf("%s is not 1 to %d characters of UTF-8 without NUL", what, maxChars)
-	}
-	return nil
 }
 
 // ID selects the one run whose id has this opaque part.
@@ -102,4 +90,4 @@ func (id ID) Validate() error {
 	return nil
 }
 
-func (ID) normalize() (Term, bool) { return nil, false }
+func (id ID) normalize() Term { return id }

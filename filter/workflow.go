@@ -42,21 +42,14 @@ func (w Workflows) Validate() error {
 		}
 	}
 	for _, name := range w.Names {
-		if err := validateText("workflowName", name, 1024); err != nil {
+		if err := ident.CheckText("workflowName", name, 1024); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w Workflows) normalize() (Term, bool) {
-	ids, idsChanged := distinct(w.IDs)
-	names, namesChanged := distinct(w.Names)
-	if !idsChanged && !namesChanged {
-		return nil, false
-	}
-	return Workflows{ids, names}, true
-}
+func (w Workflows) normalize() Term { return Workflows{distinct(w.IDs), distinct(w.Names)} }
 
 // ValidateWorkflowID returns an error unless id is 1 to 128 of
 // A-Z a-z 0-9 . _ ~ : -.

@@ -39,9 +39,9 @@ func TestAllocationsDoNotGrowWithThePage(t *testing.T) {
 	}
 	list := filters + "&cursor=" + h.get("limit=1&"+filters).NextCursor
 	browse := "fields=tags&cursor=" + h.browse("limit=1").NextCursor
-	for _, limit := range []string{"&limit=1", "&limit=100", "&limit=1000"} {
-		assert.LessOrEqual(t, allocations(engine, list+limit), 45.0, limit)
-		assert.LessOrEqual(t, allocations(engine.Browse(), browse+limit), 45.0, limit)
+	for _, limit := range []string{"&limit=100", "&limit=1000"} {
+		assert.InDelta(t, allocations(engine, list+"&limit=1"), allocations(engine, list+limit), 8, limit)
+		assert.InDelta(t, allocations(engine.Browse(), browse+"&limit=1"), allocations(engine.Browse(), browse+limit), 8, limit)
 	}
 }
 

@@ -1,6 +1,7 @@
 package runlist_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 )
@@ -59,4 +61,39 @@ func BenchmarkPage(b *testing.B) {
 			}
 		}
 	})
+}
+
+// BenchmarkScan times the requests that read 10,000 runs of a store without features.
+func BenchmarkScan(b *testing.B) {
+	runs := make([]storage.Run, 10_000)
+	for i := range runs {
+		runs[i] = with(run(fmt.Sprint(i), -float64(i)), func(r *storage.Run) {
+			r.Tags, r.Labels = []string{"nightly"}, filter.Labels{"branch": {"main"}}
+			r.Inputs = []byte(`{"note":"` + strings.Repeat("x", 200) + `"}`)
+		})
+	}
+	encoded := stored(b, runs...)
+	typed := storeFunc(func(_ context.Context, q storage.Query, page storage.Page) error {
+		from := 0
+		if q.After != nil {
+			from = 1 + int(epoch.Sub(q.After.CreatedAt).Seconds())
+		}
+		for i := from; i < min(from+q.Limit, len(runs)) && page.Add(&runs[i]); {
+			i++
+		}
+		return nil
+	})
+	for name, store := range map[string]storage.Storage{"encoded": storeFunc(encoded.ListRuns), "typed": typed} {
+		e, err := runlist.New(store, runlist.Config{Keys: keys, Authenticate: byToken})
+		require.NoError(b, err)
+		for query, handler := range map[string]http.Handler{"label=branch:none": e.Browse(), "count=true": e.Browse(), "by=status": e.Summary()} {
+			b.Run(name+"/"+query, func(b *testing.B) {
+				w, r := &discard{header: http.Header{}}, request(query)
+				for b.Loop() {
+					handler.ServeHTTP(w, r)
+				}
+				require.Equal(b, http.StatusOK, w.status)
+			})
+		}
+	}
 }

@@ -38,6 +38,7 @@ type Config struct {
 
 	// Drop are the members that no list shows, such as inputs that may hold
 	// secrets. No request can bring them back, or filter, search, sort or count by them.
+	// A workflow's name always stays.
 	Drop storage.Members
 
 	// DisableFilters are the filters not to offer. GET /runs does not advertise

@@ -140,9 +140,16 @@ func parseWorkflowNames(w *filter.Workflows, values []string) error {
 	return w.Validate()
 }
 
-func parseStatuses(set *filter.StatusSet, values []string) (err error) {
-	*set, err = filter.ParseStatuses(strings.Join(values, ","))
-	return err
+// parseStatuses reads statuses as people type them, in any letter case.
+func parseStatuses(set *filter.StatusSet, values []string) error {
+	for _, name := range splitCommas(values) {
+		status, err := filter.ParseStatus(strings.ToLower(name))
+		if err != nil {
+			return err
+		}
+		*set |= filter.Statuses(status)
+	}
+	return nil
 }
 
 func formatStatuses(set filter.StatusSet) []string {
@@ -165,8 +172,13 @@ func parseLabels(q *query, values []string) error {
 			return fmt.Errorf("%s is not NAME:VALUE, NAME or !NAME", ident.Quote(v))
 		}
 		edit(&q.Terms, filter.Label{Name: name}, func(l *filter.Label) {
-			if l.None, l.Any = l.None || none, l.Any || !none && !hasValue; hasValue {
+			switch {
+			case none:
+				l.None = true
+			case hasValue:
 				l.Values = append(l.Values, value)
+			default:
+				l.Any = true
 			}
 		})
 	}
@@ -217,9 +229,9 @@ func parseFields(q *query, values []string) error {
 		switch name {
 		case "", "runId", "workflowId", "status", "owner", "eventLogSchemaVersion", "createdAt", "workflowName":
 		default:
-			member, err := storage.ParseMembers(name)
-			if err != nil {
-				return err
+			member := storage.Members(record.Named(name))
+			if member == 0 {
+				return fmt.Errorf("%s is not one of the optional members: %s", ident.Quote(name), droppable)
 			}
 			q.Drop &^= member
 		}

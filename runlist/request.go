@@ -47,9 +47,10 @@ type Request struct {
 	// not changed.
 	Cursor string
 
-	// Terms are the filter, of at most 32 values in all. Filter and Created are
-	// shorter ways to write three of them.
-	Terms   filter.Terms
+	// Terms are the filter, of at most 32 values in all.
+	Terms filter.Terms
+
+	// Filter and Created add the terms that they stand for.
 	Filter  filter.Filter
 	Created filter.Range
 

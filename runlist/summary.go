@@ -147,7 +147,7 @@ func (e *Engine) newTally(req *SummaryRequest, state *token.State) (*storage.Tal
 		case i == maxGroups:
 			return nil, invalid(paramBy, fmt.Errorf("names more than %d groups", maxGroups))
 		case isLabel:
-			if err := filter.ValidateLabelName(name); err != nil {
+			if err := ident.CheckLabelName(name); err != nil {
 				return nil, &RequestError{paramBy, err.Error()}
 			} else if err := e.offer.checkLabel(paramBy, name); err != nil {
 				return nil, err

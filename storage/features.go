@@ -71,8 +71,9 @@ func FeaturesOf(s Storage) Features {
 	return Features{}
 }
 
-// A Counter is a [Storage] that can give browse its capped total more cheaply
-// than by listing the runs. It is not asked under other terms than these.
+// A Counter is a [Storage] that gives browse its capped total, under no other terms
+// than these. Few stores need this: without it, the engine lists up to 1,001 runs
+// with all their members in Query.Drop. For the summary's counts, see [TallyOf].
 type Counter interface {
 	// CountRuns returns how many runs match q, and stops counting at q.Limit.
 	CountRuns(ctx context.Context, q CountQuery) (int, error)

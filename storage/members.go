@@ -1,11 +1,8 @@
 package storage
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/record"
 )
 
@@ -41,19 +38,6 @@ const (
 )
 
 var memberFields = record.FieldsOf[Run]()
-
-// ParseMembers returns the optional members that have these names in JSON.
-func ParseMembers(names ...string) (Members, error) {
-	var set Members
-	for _, name := range names {
-		id := slices.Index(record.Names[:], name)
-		if id < 0 || record.Droppable&(1<<id) == 0 {
-			return 0, fmt.Errorf("%s is not one of the optional members: %s", ident.Quote(name), Members(record.Droppable))
-		}
-		set |= 1 << id
-	}
-	return set, nil
-}
 
 // String returns the members' names in JSON, separated by commas.
 func (m Members) String() string {

@@ -229,13 +229,13 @@ func (e *encoder) labels(member string, labels filter.Labels) {
 		if len(values) == 0 {
 			continue
 		}
-		err := filter.ValidateLabelName(name)
+		err := ident.CheckLabelName(name)
 		if _, derived := record.Derived[name]; derived {
 			err = fmt.Errorf("%q is derived from another member, and cannot be set", name)
 		}
 		for i, value := range values {
 			values[i] = repaired(value)
-			if invalid := filter.ValidateLabelValue(values[i]); invalid != nil && err == nil {
+			if invalid := ident.CheckLabelValue(values[i]); invalid != nil && err == nil {
 				err = fmt.Errorf("%s: %w", name, invalid)
 			}
 		}

@@ -58,7 +58,7 @@ type Query struct {
 
 	// These let a store do less work. It may ignore them.
 
-	// Drop are the members that the page has no use for.
+	// Drop are the members that the page has no use for. The workflow's name is never one.
 	Drop Members
 
 	// MaxBytes, unless it is zero, is the size past which the page leaves its

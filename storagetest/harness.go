@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
@@ -100,7 +101,7 @@ func (h *Harness) validate() error {
 		if _, derived := record.Derived[name]; derived {
 			return fmt.Errorf("Harness.Labels names %q, which is derived; declare its member in Harness.Members", name)
 		}
-		if err := cmp.Or(filter.ValidateLabelName(name), label.Values.validate("Labels")); err != nil {
+		if err := cmp.Or(ident.CheckLabelName(name), label.Values.validate("Labels")); err != nil {
 			return err
 		}
 	}

@@ -63,7 +63,7 @@ var payloadRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "payload/labels",
 	Says:  "a run comes back with its own labels, whatever characters their values hold",
-	Cause: "the labels are not read, are joined by a character that a value may hold, or stay in a reused Run",
+	Cause: "the labels are not read, are joined by a character that a value may hold, or stay in a reused Run; a store that keeps none has Harness.Members without storage.MemberLabels",
 	Check: func(f *fixture) {
 		rule.Need(len(f.labels) > 0, noLabels)
 		f.Members = storage.MemberLabels
@@ -194,7 +194,7 @@ func (f *fixture) kept(run *storage.Run, members storage.Members) map[string]any
 	decoder.UseNumber()
 	_ = decoder.Decode(&parsed) // the encoder wrote it
 	maps.DeleteFunc(parsed, func(name string, _ any) bool {
-		member, _ := storage.ParseMembers(name) // none, for a required one
+		member := storage.Members(record.Named(name)) & droppable // none, for a required one
 		return member&members == 0 && (name != "owner" || !f.KeepsOwner)
 	})
 	// A store may show further labels, such as one that it makes of the status.

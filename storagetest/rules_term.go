@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
@@ -31,7 +32,7 @@ var termRules = []rule.Rule[*fixture]{{
 	Check: func(f *fixture) {
 		f.needFeature(f.features.Labels != nil, "Features.Labels")
 		for _, name := range f.features.Labels {
-			if err := filter.ValidateLabelName(name); err != nil {
+			if err := ident.CheckLabelName(name); err != nil {
 				rule.Fail(rule.Line("error", "%v", err))
 			}
 		}
@@ -86,7 +87,7 @@ var termRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "term/text",
 	Says:  "filter.Text is found in any letter case within the id, the workflow, a label's value but the subject, or the error's message, and nowhere else",
-	Cause: "the search is not over what Facts.AppendText writes: it lacks a part, has one too many, joins two, folds otherwise than filter.Fold, or takes a character for a wildcard or an escape",
+	Cause: "the search is not over what Facts.AppendText writes: it lacks a part, has one too many, joins two, folds otherwise than ident.Fold, or takes a character for a wildcard or an escape",
 	Check: func(f *fixture) {
 		f.expectKind(byText)
 		runs := f.insertFilled(`{"secret":"xyzzy"}`, f.query(5))

@@ -15,17 +15,6 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// CountRuns implements [storage.Counter].
-func (s *Store) CountRuns(ctx context.Context, q storage.CountQuery) (int, error) {
-	p := newPlan(storage.Query{Tenant: q.Tenant, Filter: q.Filter, Terms: filter.Terms{filter.Created(q.Created)}})
-	runs, err := s.reader(ctx, q.Tenant, p.moving)
-	if err != nil {
-		return 0, err
-	}
-	n, err := runs.CountDocuments(ctx, p.matched(), options.Count().SetHint(p.index).SetLimit(int64(q.Limit)))
-	return int(n), err
-}
-
 // countStep is how many runs are counted between two looks at the deadline.
 const countStep = 5000
 

@@ -50,11 +50,8 @@ type Store struct {
 	snapshot *mongo.Collection // the same, read at one instant
 }
 
-// The engine finds these by type assertion, so a typo would only lose a feature.
-var (
-	_ storage.Describer = (*Store)(nil)
-	_ storage.Counter   = (*Store)(nil)
-)
+// The engine finds Features by type assertion, so a typo would only lose them.
+var _ storage.Describer = (*Store)(nil)
 
 // New returns the store in a collection, which [Store.Setup] prepares.
 func New(db *mongo.Database, collection string) *Store {

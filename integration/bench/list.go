@@ -45,9 +45,9 @@ func (s selection) terms() (terms filter.Terms) {
 		terms = append(terms, filter.Workflows{IDs: strings.Split(s.workflows, ",")})
 	}
 	if s.statuses != "" {
-		set, err := filter.ParseStatuses(s.statuses)
-		if err != nil {
-			panic(err)
+		var set filter.StatusSet
+		for status := range strings.SplitSeq(s.statuses, ",") {
+			set |= filter.Statuses(filter.Status(status))
 		}
 		terms = append(terms, set)
 	}

@@ -134,7 +134,7 @@ func TestManualQuotesTestedCode(t *testing.T) {
 		}
 		return strings.Join(strings.Fields(string(all)), " ")
 	}
-	source := flat("guide_test.go", "guide_labels_test.go", "../../storage/compose/example_test.go",
+	source := flat("guide_test.go", "guide_labels_test.go", "guide_archive_test.go", "../../storage/compose/example_test.go",
 		"../../storage/compose/kit_test.go", "../../examples/tokenapi/tokenapi.go")
 	blocks := regexp.MustCompile("```(?:go|sql) (.*?)```").FindAllStringSubmatch(flat("../../docs/storage.md", "../../docs/compose.md", "../../docs/kit.md"), -1)
 	require.NotEmpty(t, blocks)

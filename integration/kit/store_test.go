@@ -16,7 +16,7 @@ func harness(t testing.TB, b dbtest.Backend) storagetest.Harness {
 	store := dbtest.Store(t, b.Open(t), b.Config())
 	return storagetest.Harness{
 		Store: store, Insert: store.Put, Update: store.Put, Delete: store.Delete,
-		Members: storage.AllMembers | storage.MemberLabels, KeepsOwner: true,
+		Members: storage.AllMembers, KeepsOwner: true,
 	}
 }
 

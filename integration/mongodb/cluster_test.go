@@ -26,9 +26,7 @@ func TestAnotherRouterSeesEachWrite(t *testing.T) {
 			require.Equal(t, i+1, len(list(t, other, storage.Query{Tenant: "acme", Filter: all, Limit: 100})))
 			continue
 		}
-		n, err := other.CountRuns(t.Context(), storage.CountQuery{Tenant: "acme", Filter: all, Limit: 100})
-		require.NoError(t, err)
-		require.Equal(t, i+1, n)
+		require.Equal(t, i+1, count(t, other, storage.Query{Tenant: "acme", Filter: all}))
 	}
 }
 
@@ -71,9 +69,7 @@ func TestWalksWhileTenantMoves(t *testing.T) {
 	require.NoError(t, f.Delete(t.Context(), runs[0].ID))
 	require.Equal(t, map[string]int{"a": 1_000, "b": 999}, f.held(t, bson.M{"tenant": owner}))
 	walk(runs[1:])
-	n, err := other.CountRuns(t.Context(), storage.CountQuery{Tenant: owner, Limit: 5_000})
-	require.NoError(t, err)
-	assert.Equal(t, 999, n)
+	assert.Equal(t, 999, count(t, other, storage.Query{Tenant: owner}))
 	assert.True(t, mongo.IsDuplicateKeyError(f.Insert(t.Context(), runs[1])), "ids stay unique on the new shard")
 }
 

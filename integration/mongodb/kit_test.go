@@ -24,7 +24,7 @@ func harness(store *mongodb.Store) storagetest.Harness {
 	}
 	return storagetest.Harness{
 		Store: store, Insert: store.Insert, Update: update, Delete: store.Delete,
-		Members: storage.AllMembers | storage.MemberLabels, KeepsOwner: true,
+		Members: storage.AllMembers, KeepsOwner: true,
 	}
 }
 

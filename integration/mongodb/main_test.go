@@ -119,3 +119,21 @@ func list(t *testing.T, store storage.Storage, q storage.Query) []storage.Run {
 	require.NoError(t, store.ListRuns(t.Context(), q, &p))
 	return p.runs
 }
+
+// A tallyPage asks a store for counts.
+type tallyPage struct {
+	page
+	tally storage.Tally
+}
+
+func (p *tallyPage) Tally() *storage.Tally { return &p.tally }
+
+func count(t *testing.T, store storage.Storage, q storage.Query) (total int) {
+	t.Helper()
+	p := tallyPage{page: page{t: t}}
+	require.NoError(t, store.ListRuns(t.Context(), q, &p))
+	for _, n := range p.tally.Counts.Statuses {
+		total += n
+	}
+	return total
+}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/jsonscan"
 )
 
@@ -129,7 +130,7 @@ func (r *Record) labels(f *filter.Facts, withMessage bool, drop uint32) {
 			return
 		}
 		p := filter.Pair{Name: name, Value: Share(same().Value, jsonscan.Unquote(quoted))}
-		if (name == filter.LabelParent || filter.ValidateLabelValue(p.Value) == nil) && !slices.Contains(f.Labels, p) {
+		if (name == filter.LabelParent || ident.CheckLabelValue(p.Value) == nil) && !slices.Contains(f.Labels, p) {
 			f.Labels = append(f.Labels, p)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math/bits"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -58,6 +59,14 @@ var Names = [NumMembers]string{
 	Extensions:         "extensions",
 	Labels:             "labels",
 	WorkflowName:       "workflowName",
+}
+
+// Named returns the set of the one member that has a key, or the empty set.
+func Named(key string) uint32 {
+	if id := slices.Index(Names[:], key); id >= 0 {
+		return 1 << id
+	}
+	return 0
 }
 
 // Sets of members.
