@@ -10,6 +10,7 @@ import (
 
 	"github.com/listruns/listruns/cmd/listruns/internal/guess"
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -68,7 +69,7 @@ func (m *mappingFlags) declare(cmd *cobra.Command) {
 		if g.Labels[name] = value; !ok {
 			g.Labels[name] = name
 		}
-		return filter.ValidateLabelName(name)
+		return ident.CheckLabelName(name)
 	})
 	flags.StringVar(&g.Where, "where", "", "a condition that every listed row meets, as `SQL`")
 	suggest(cmd, "time-unit", "s", "ms", "us", "ns")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/runlist"
 )
 
@@ -78,11 +79,11 @@ func (v *visit) menuValues(group, find string) (*values, error) {
 		return nil, err
 	}
 	find = strings.TrimSpace(find)
-	folded := filter.Fold(find)
+	folded := ident.Fold(find)
 	var first, rest []runlist.Count
 	for _, c := range summary.By[group] {
 		switch {
-		case find != "" && !strings.Contains(filter.Fold(cmp.Or(c.Name, c.Value)), folded):
+		case find != "" && !strings.Contains(ident.Fold(cmp.Or(c.Name, c.Value)), folded):
 		case slices.Contains(chosen, c.Value):
 			first = append(first, c)
 		default:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/listruns/listruns/cmd/listruns/internal/source"
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
@@ -30,7 +31,7 @@ func (g *guesser) labels() {
 	}
 	add := func(name string, label sqlstore.Label) {
 		_, given := g.given.Labels[name]
-		if _, used := g.Table.Labels[name]; !given && !used && filter.ValidateLabelName(name) == nil {
+		if _, used := g.Table.Labels[name]; !given && !used && ident.CheckLabelName(name) == nil {
 			g.Table.Labels[name] = label
 		}
 	}
