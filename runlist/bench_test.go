@@ -69,7 +69,7 @@ func BenchmarkScan(b *testing.B) {
 	for i := range runs {
 		runs[i] = with(run(fmt.Sprint(i), -float64(i)), func(r *storage.Run) {
 			r.Tags, r.Labels = []string{"nightly"}, filter.Labels{"branch": {"main"}}
-			r.Inputs = []byte(`{"note":"` + strings.Repeat("x", 200) + `"}`)
+			r.Inputs = []byte(`{"note":"` + strings.Repeat("x", 2000) + `"}`)
 		})
 	}
 	encoded := stored(b, runs...)

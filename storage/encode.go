@@ -11,7 +11,11 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-var errTooLarge = errors.New("the run is over the limit of 8 MiB")
+var (
+	errTooLarge  = errors.New("the run is over the limit of 8 MiB")
+	errNoSubject = errors.New("subject is missing; name who started the run, or use the legacy subject: storage.LegacySubject(), " +
+		`in JSON {"issuer":"urn:openwop:legacy","subjectId":"legacy","lane":"api-key","kind":"user"}`)
+)
 
 // Encode checks r against the snapshot schema and the limits, and returns the
 // form in which to store it: the snapshot's JSON, its creation time and a
@@ -26,8 +30,7 @@ var errTooLarge = errors.New("the run is over the limit of 8 MiB")
 // An error is an [*InvalidMemberError].
 func Encode(r *Run) ([]byte, error) {
 	if r.Owner.Subject == (Subject{}) {
-		return nil, r.invalid("owner", fmt.Errorf("subject is missing; name who started the run, or use the legacy subject: storage.LegacySubject(), in JSON {%s}",
-			legacySubjectJSON[len(","):]))
+		return nil, r.invalid("owner", errNoSubject)
 	}
 	if r.Damaged {
 		return nil, r.invalid("extensions", fmt.Errorf("%s marks this as a damaged copy, which would replace the whole run", record.Mark))

@@ -267,14 +267,16 @@ func TestBadRequiredMemberFails(t *testing.T) {
 func TestAWriteMustNameItsSubject(t *testing.T) {
 	run, _ := full(t)
 	run.Owner = storage.Owner{}
-	_, err := storage.Encode(&run)
-	assert.ErrorContains(t, err, "subject is missing")
+	_, missing := storage.Encode(&run)
+	require.ErrorContains(t, missing, "subject is missing")
 	implied, err := run.MarshalJSON()
 	require.NoError(t, err)
 	run.Owner.Subject = storage.LegacySubject()
 	named, err := run.MarshalJSON()
 	require.NoError(t, err)
 	assert.Equal(t, string(named), string(implied))
+	_, advice, _ := strings.Cut(missing.Error(), "in JSON {")
+	assert.Contains(t, string(named), ","+advice)
 }
 
 func TestUnmarshalNamesTheCause(t *testing.T) {

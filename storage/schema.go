@@ -70,22 +70,12 @@ func (e *encoder) owner(o *Owner, t tenant.ID) {
 			e.failf("tenant", "%s is not the run's tenant: %w", ident.Quote(named), tenant.ErrMismatch)
 		}
 	}
-	if o.Subject == (Subject{}) {
-		e.Buf = append(e.Buf, legacySubjectJSON...)
-	} else {
-		e.subject(&o.Subject, t, 0)
-	}
+	subject := cmp.Or(o.Subject, LegacySubject())
+	e.subject(&subject, t, 0)
 	e.close()
 	e.id("workspace", o.Workspace, ident.Plain, ident.PlainRule)
 	e.close()
 }
-
-// Most rows of most existing tables have no subject, so this one is written once.
-var legacySubjectJSON = func() []byte {
-	e, s := encoder{Builder: record.Builder{Buf: []byte(`"`)}}, LegacySubject()
-	e.subject(&s, "", 0)
-	return e.Buf[1:]
-}()
 
 // subject writes the members of s that follow its tenant.
 func (e *encoder) subject(s *Subject, t tenant.ID, actors int) {
@@ -93,13 +83,11 @@ func (e *encoder) subject(s *Subject, t tenant.ID, actors int) {
 		e.fail(name, err)
 		return
 	}
-	b := jsonscan.AppendString(append(e.Buf, `,"issuer":`...), s.Issuer)
-	b = jsonscan.AppendString(append(b, `,"subjectId":`...), s.ID)
-	b = append(append(b, `,"lane":"`...), s.Lane...)
-	e.Buf = append(append(append(b, `","kind":"`...), s.Kind...), '"')
-	if s.KeyClass != "" {
-		e.enum("keyClass", s.KeyClass, "opaque-idp", "configured-immutable")
-	}
+	e.text("issuer", s.Issuer, anyLength)
+	e.text("subjectId", s.ID, anyLength)
+	e.word("lane", s.Lane)
+	e.word("kind", s.Kind)
+	e.enum("keyClass", s.KeyClass, "opaque-idp", "configured-immutable")
 	switch {
 	case s.Actor == nil:
 	case actors == maxActors:

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -46,7 +46,7 @@ var (
 // applied keeps the terms that an engine could send the store in Query.Terms.
 func (f *fixture) applied(terms []filter.Term) []filter.Term {
 	return slices.DeleteFunc(terms, func(t filter.Term) bool {
-		return t.Validate() != nil || !paging.Applies(&f.features, t) || filter.Terms{t}.Normalize().Fields()&^filter.ByWorkflow == 0
+		return t.Validate() != nil || !scan.Declares(&f.features, t) || filter.Terms{t}.Normalize().Fields()&^filter.ByWorkflow == 0
 	})
 }
 

@@ -88,7 +88,22 @@ func (p *Plan) applies(term filter.Term) bool {
 	if record.Needs(filter.Terms{term})&uint32(p.list.Secret) != 0 {
 		return false // the store would look in those members too
 	}
-	return paging.Applies(p.features, term) && !hasRepairedText(term)
+	return Declares(p.features, term) && !hasRepairedText(term)
+}
+
+// Declares reports whether a store with features f has declared a term.
+func Declares(f *storage.Features, term filter.Term) bool {
+	kinds := f.Terms | (filter.ByWorkflow|filter.ByStatus)&^f.MissingFilters
+	if term.Fields()&kinds == 0 {
+		return false
+	}
+	switch term := term.(type) {
+	case filter.StatusSet:
+		return term.Len() == 1 || f.SeveralStatuses
+	case filter.Label:
+		return f.Labels == nil || slices.Contains(f.Labels, term.Name)
+	}
+	return true
 }
 
 // hasRepairedText reports whether a term holds U+FFFD. A list shows that for bytes
