@@ -143,7 +143,8 @@ func (v value) integer(dst *int64) (err error) {
 
 func (v value) time(dst *time.Time) (err error) {
 	var s string
-	if err = v.text(&s); err == nil {
+	err = v.text(&s)
+	if err == nil {
 		*dst, _, err = rfc3339.Parse(s)
 	}
 	return err
@@ -151,7 +152,8 @@ func (v value) time(dst *time.Time) (err error) {
 
 func (v value) runID(dst *tenant.RunID) (err error) {
 	var s string
-	if err = v.text(&s); err == nil {
+	err = v.text(&s)
+	if err == nil {
 		*dst, err = tenant.ParseRunID(s)
 	}
 	return err

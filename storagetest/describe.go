@@ -56,7 +56,8 @@ var awkwardValues = []string{
 func (f *fixture) label(run *storage.Run, value string) {
 	run.Labels = filter.Labels{}
 	for _, l := range f.labels {
-		if run.Labels[l.name] = []string{value}; !l.Values.isText() || utf8.RuneCountInString(value) > cmp.Or(l.Values.maxLen, 256) {
+		run.Labels[l.name] = []string{value}
+		if !l.Values.isText() || utf8.RuneCountInString(value) > cmp.Or(l.Values.maxLen, 256) {
 			run.Labels[l.name] = []string{l.usual[0]}
 		}
 	}
@@ -160,7 +161,8 @@ func (f *fixture) insertSparse(n int) filter.Filter {
 func (f *fixture) insertAwkward() []storage.Run {
 	runs := f.series(len(awkwardValues), 1)
 	for i, value := range awkwardValues {
-		if f.label(&runs[i], value); f.Members&storage.MemberTags != 0 {
+		f.label(&runs[i], value)
+		if f.Members&storage.MemberTags != 0 {
 			runs[i].Tags = []string{value}
 		}
 		// Two labels then differ, so that one cannot stand in for the other.

@@ -50,7 +50,8 @@ func (f *fixture) explain(failed *report.Result, q storage.Query) {
 		if !has {
 			return
 		}
-		if remove(&simpler); rule.Try(func() { f.judge(simpler, f.call(f.ctx, simpler, nil)) }) == nil {
+		remove(&simpler)
+		if rule.Try(func() { f.judge(simpler, f.call(f.ctx, simpler, nil)) }) == nil {
 			needed = append(needed, part)
 		}
 	}

@@ -138,7 +138,8 @@ func checkOverlap(f *historyFixture) {
 				served[i] = append(served[i], q.Audit)
 				// Each caller goes wrong in one of three ways.
 				page, want := new(historyPage), storage.ErrAuditConflict
-				switch q.Audit.RequestID += "x"; i % 3 {
+				q.Audit.RequestID += "x"
+				switch i % 3 {
 				case 0:
 					q.Audit.EventID, page.refuseAt, want = uuid.New(), 2, errRefused
 				case 1:

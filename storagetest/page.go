@@ -113,7 +113,8 @@ func (p *page) add(encoded []byte, tieKey string, err error) bool {
 		return false
 	}
 	var run *storage.Run
-	if p.invalid = err; err == nil {
+	p.invalid = err
+	if err == nil {
 		run, p.invalid = p.decode(encoded, tieKey)
 	}
 	if p.invalid == nil {
@@ -136,7 +137,8 @@ func (p *page) decode(encoded []byte, tieKey string) (*storage.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if run.TieKey = key[1]; len(tieKey) > storage.MaxTieKeyLen {
+	run.TieKey = key[1]
+	if len(tieKey) > storage.MaxTieKeyLen {
 		return nil, fmt.Errorf("run %s: its tie key is longer than %d bytes", run.ID, storage.MaxTieKeyLen)
 	}
 	p.decoded.Store(key, &run)
@@ -173,7 +175,8 @@ func (p *page) SetHint(hint string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.stopped && !p.returned {
-		if p.hint = hint; len(hint) > longest {
+		p.hint = hint
+		if len(hint) > longest {
 			p.hint = ""
 		}
 	}

@@ -67,7 +67,8 @@ func with(q storage.Query, terms ...filter.Term) storage.Query {
 
 // lean returns q without the members that it does not look at.
 func lean(q storage.Query) storage.Query {
-	if q.Drop = droppable &^ storage.Members(record.Needs(q.Terms)); q.ByFinish {
+	q.Drop = droppable &^ storage.Members(record.Needs(q.Terms))
+	if q.ByFinish {
 		q.Drop &^= storage.MemberCompletedAt
 	}
 	return q

@@ -133,7 +133,8 @@ func (f *fixture) collect(q storage.Query) (runs []*storage.Run) {
 			return held < q.Limit
 		})
 		f.mustSucceed(q, p)
-		if runs = append(runs, p.runs...); len(p.runs) < q.Limit {
+		runs = append(runs, p.runs...)
+		if len(p.runs) < q.Limit {
 			break
 		}
 		q = after(q, runs[len(runs)-1])

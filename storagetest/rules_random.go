@@ -24,7 +24,8 @@ var randomRules = []rule.Rule[*fixture]{{
 		random := rand.New(rand.NewPCG(seed, 0))
 		steps := f.randomSteps(random)
 		var failed *report.Result
-		if steps, failed = f.play(steps); failed == nil {
+		steps, failed = f.play(steps)
+		if failed == nil {
 			return
 		}
 		steps, failed = f.shrink(steps, failed)
@@ -96,7 +97,8 @@ func (f *fixture) randomSteps(random *rand.Rand) (steps []step) {
 			for len(q.terms) < 3 && random.IntN(3) == 0 {
 				q.terms = append(q.terms, random.IntN(1<<20))
 			}
-			if q.byFinish = f.features.ByFinish && random.IntN(4) == 0; f.features.Tallies && random.IntN(8) == 0 {
+			q.byFinish = f.features.ByFinish && random.IntN(4) == 0
+			if f.features.Tallies && random.IntN(8) == 0 {
 				q.kind, q.ascending, q.byFinish = tallyStep, false, false
 			}
 			steps = append(steps, q)

@@ -21,7 +21,8 @@ var tallyRules = []rule.Rule[*fixture]{{
 		f.insertEachStatus()
 		q := f.query(2)
 		for _, name := range append(spellings(string(f.tenant)), f.Tenants.absent(f.tenantNames())) {
-			if q.Tenant = tenant.ID(name); q.Tenant.Valid() {
+			q.Tenant = tenant.ID(name)
+			if q.Tenant.Valid() {
 				f.expectTally(q, storage.Tally{})
 			}
 		}
@@ -37,7 +38,8 @@ var tallyRules = []rule.Rule[*fixture]{{
 		written, _ := f.Workflows.lookalikes(byCase, f.Workflows.fresh("other", 2))
 		runs := f.series(len(written), 1)
 		for i := range runs {
-			if runs[i].WorkflowID = written[i]; slices.Contains(f.workflows, written[i]) {
+			runs[i].WorkflowID = written[i]
+			if slices.Contains(f.workflows, written[i]) {
 				f.describe(&runs[i], 0)
 			}
 		}

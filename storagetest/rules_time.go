@@ -134,7 +134,8 @@ func (f *fixture) insertAt(times []time.Time, delays ...time.Duration) (skipIfLo
 	for i, t := range times {
 		run := &runs[i]
 		run.CreatedAt = t.Truncate(f.Precision)
-		if f.describe(run, i); !run.CompletedAt.IsZero() {
+		f.describe(run, i)
+		if !run.CompletedAt.IsZero() {
 			run.CompletedAt = run.CompletedAt.Add(delays[i%len(delays)]).Truncate(f.Precision)
 		}
 		if f.offer(f.Insert, runs[i:i+1]) != nil || t.Before(f.start.Add(-time.Hour)) && f.expired(run) {

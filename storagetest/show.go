@@ -195,7 +195,8 @@ func (f *fixture) showKey(key string) string {
 // showTime leaves out the day on which the rule's runs are created.
 func (f *fixture) showTime(t time.Time) string {
 	layout := "15:04:05.000"
-	if t = t.UTC(); t.Nanosecond()%1e6 != 0 {
+	t = t.UTC()
+	if t.Nanosecond()%1e6 != 0 {
 		layout += "000000"
 	}
 	if t.Format(time.DateOnly) != f.start.Format(time.DateOnly) {

@@ -205,7 +205,8 @@ func (f *fixture) nearest(terms []filter.Term, n, goal int) (chosen []filter.Ter
 	slices.SortStableFunc(all, func(a, b rated) int { return a.miss - b.miss })
 	taken := map[filter.Fields]int{}
 	for _, t := range all {
-		if taken[t.Fields()]++; taken[t.Fields()] <= n {
+		taken[t.Fields()]++
+		if taken[t.Fields()] <= n {
 			chosen = append(chosen, t.Term)
 		}
 	}

@@ -40,7 +40,8 @@ func appendEntry(b []byte, e *storage.Entry) []byte {
 }
 
 func appendPosition(b []byte, prefix string, p *storage.EntryPosition) []byte {
-	if b = append(b, prefix...); p == nil {
+	b = append(b, prefix...)
+	if p == nil {
 		return append(b, "null"...)
 	}
 	b = appendNumber(b, `{"admittedAtMs":`, &p.AdmittedAtMs)
@@ -49,14 +50,16 @@ func appendPosition(b []byte, prefix string, p *storage.EntryPosition) []byte {
 
 // appendText writes the empty string as null.
 func appendText(b []byte, prefix, s string) []byte {
-	if b = append(b, prefix...); s == "" {
+	b = append(b, prefix...)
+	if s == "" {
 		return append(b, "null"...)
 	}
 	return append(append(append(b, '"'), s...), '"')
 }
 
 func appendNumber(b []byte, prefix string, n *int64) []byte {
-	if b = append(b, prefix...); n == nil {
+	b = append(b, prefix...)
+	if n == nil {
 		return append(b, "null"...)
 	}
 	return strconv.AppendInt(b, *n, 10)

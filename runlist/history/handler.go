@@ -23,7 +23,8 @@ const requestIDHeader = "X-Request-Id"
 // path, so it can be mounted under any prefix and in any router.
 func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := call{Engine: e, event: newEvent()}
-	if c.req.RequestID = r.Header.Get(requestIDHeader); !ident.IsIdentifier(c.req.RequestID) {
+	c.req.RequestID = r.Header.Get(requestIDHeader)
+	if !ident.IsIdentifier(c.req.RequestID) {
 		c.req.RequestID = uuid.New()
 	}
 	page, failure := c.answer(r)

@@ -77,7 +77,8 @@ func (c *call) authorize(ctx context.Context, pagingValid bool) *Error {
 	project := c.req.Target.ProjectID
 	var grant Grant
 	err := c.inTurn(ctx, func(ctx context.Context) (err error) {
-		if grant, err = c.config.Authorize(ctx, c.caller, project); err != nil {
+		grant, err = c.config.Authorize(ctx, c.caller, project)
+		if err != nil {
 			return err
 		}
 		return grant.validate()
@@ -93,7 +94,8 @@ func (c *call) authorize(ctx context.Context, pagingValid bool) *Error {
 		ProjectID: project, ProjectVersion: grant.ProjectVersion, BindingVersion: grant.BindingVersion,
 	}
 	c.audit.Fence = &storage.AuditFence{ProjectVersion: grant.ProjectVersion, BindingVersion: grant.BindingVersion}
-	if c.audit.Reasons = grant.Reasons; len(grant.Reasons) == 0 {
+	c.audit.Reasons = grant.Reasons
+	if len(grant.Reasons) == 0 {
 		c.audit.Reasons = []string{"role_grant"}
 	}
 	return nil

@@ -74,7 +74,8 @@ func (p *probe) exchange(r *response, method string, u *url.URL, body []byte) er
 	}
 	defer resp.Body.Close()
 	r.status, r.header = resp.StatusCode, resp.Header
-	if r.body, err = io.ReadAll(io.LimitReader(resp.Body, maxBody+1)); len(r.body) > maxBody {
+	r.body, err = io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
+	if len(r.body) > maxBody {
 		return fmt.Errorf("the answer is over %d MiB", maxBody>>20)
 	}
 	return err

@@ -132,7 +132,8 @@ func (p *probe) mustAgree(before *walk, q query, pages int, match func(run) bool
 	if got, want := overlap(w, before.runs, match); !slices.Equal(got, want) {
 		now := p.sample(p.Token).runs
 		steady := slices.DeleteFunc(slices.Clone(before.runs), func(r run) bool { return !slices.Contains(now, r) })
-		if got, want = overlap(w, steady, match); !slices.Equal(got, want) {
+		got, want = overlap(w, steady, match)
+		if !slices.Equal(got, want) {
 			same := 0
 			for same < min(len(got), len(want)) && got[same] == want[same] {
 				same++
