@@ -48,12 +48,17 @@ func TestMergeHidesAStaleCopy(t *testing.T) {
 
 // Runs move before every call to either store, so also between the two halves of a round.
 func TestMergeLosesNoRunThatMoves(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range uint64(256) {
 		random := rand.New(rand.NewPCG(seed, 0))
+		// The bits of the seed go through all the combinations of these.
+		ownTies, filtersLess, shortPages := seed&8 != 0, seed&16 != 0, seed&32 != 0
 		var runs []storage.Run
 		for i := range 60 {
 			runs = append(runs, newRun(i, time.Duration(i/3)*time.Second, []filter.Status{filter.Completed, filter.Failed}[random.IntN(2)]))
 			runs[i].CompletedAt = noon.Add(time.Duration(20+random.IntN(20)) * time.Second)
+			if ownTies {
+				runs[i].TieKey = fmt.Sprint(i * 7 % 60)
+			}
 		}
 		live, archive := holding(t, runs...), memory.New()
 		req := runlist.Request{Limit: 1 + random.IntN(7), Order: []runlist.Order{runlist.Newest, runlist.Oldest}[seed%2],
@@ -73,7 +78,15 @@ func TestMergeLosesNoRunThatMoves(t *testing.T) {
 				}
 			}
 		}
-		e := newEngine(t, compose.Merge(watched(live, move), watched(archive, move)))
+		features := live.Features()
+		if filtersLess {
+			features.MissingFilters, features.Terms = filter.ByStatus, 0
+		}
+		e := newEngine(t, compose.Merge(declared{watched(live, move), features}, watched(archive, move)), func(c *runlist.Config) {
+			if shortPages {
+				c.Budget = 1
+			}
+		})
 		require.Equal(t, want, brief(walk(t.Context(), t, e, req)), "seed %d", seed)
 	}
 }
