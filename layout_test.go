@@ -32,6 +32,9 @@ var layers = [][]string{
 	{"cursor"},
 	{sql + "sqltext", sql + "fetch", sql + "cut", sql + "rollup"},
 	{sql + "dialect"},
+	{sql + "clock"},
+	{sql + "table/mapping"},
+	{sql + "table/condition"},
 	{sql + "keyset"},
 	{sql + "conn"},
 	{sql + "catalog"},
@@ -79,4 +82,26 @@ func TestImportsPointOneWay(t *testing.T) {
 		return nil
 	}))
 	assert.Greater(t, checked, 50)
+}
+
+// importsOf returns the packages of this module that one imports, directly or not.
+func importsOf(t *testing.T, dir string) (all []string) {
+	pkg, err := build.ImportDir(dir, 0)
+	require.NoError(t, err)
+	for _, imported := range pkg.Imports {
+		if own, ok := strings.CutPrefix(imported, module); ok {
+			all = append(append(all, own), importsOf(t, own)...)
+		}
+	}
+	return all
+}
+
+// Which rows a query selects must not depend on a table's indexes. Only these packages know
+// of those, or could ask the database.
+func TestAConditionCannotNameAnIndex(t *testing.T) {
+	imports := importsOf(t, sql+"table/condition")
+	require.Contains(t, imports, sql+"table/mapping")
+	for _, knowing := range []string{"catalog", "keyset", "conn", "table"} {
+		assert.NotContains(t, imports, sql+knowing)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/listruns/listruns/storage/sqlstore/internal/catalog"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
@@ -88,7 +89,7 @@ func indexRuns(ctx context.Context, db *conn.DB, s conn.Session, c Config) error
 	for _, x := range indexes {
 		// Building an index anew is quicker than keeping it up while every row changes.
 		drop, create = append(drop, "DROP INDEX IF EXISTS "+c.qualify(x.name())), append(create, x.create(c))
-		sources = append(sources, c.qualify(runsTable)+db.Dialect.Hint(x.name()))
+		sources = append(sources, (&catalog.Table{Schema: c.Schema, Name: runsTable, Dialect: db.Dialect}).From(x.name()))
 	}
 	for _, column := range derivedColumns {
 		add = append(add, "ALTER TABLE "+c.qualify(runsTable)+" ADD COLUMN "+f.types.Replace(column))

@@ -36,18 +36,16 @@ func findIndexes(ctx context.Context, in conn.Session, c Config, wanted []bundle
 			}
 		}
 		problem := " is missing"
-		if slices.ContainsFunc(t.Indexes, func(have dialect.Index) bool { return have.Name == x.name() }) {
+		if slices.ContainsFunc(t.Indexes, func(have catalog.Index) bool { return have.Name == x.name() }) {
 			problem = " is invalid or has another definition"
 		}
-		found, err := missing.Find(ctx, in, t, catalog.Want{
+		found := missing.Find(t, catalog.Want{
 			Problem: "index " + x.name() + problem, Suffix: "_by_" + x.by, Definition: x.definition(c), Own: true,
 			Fits: x.is,
 		})
-		if err != nil {
-			return nil, err
-		} else if found != nil {
-			sources = append(sources, c.qualify(x.table)+t.Dialect.Hint(found.Name))
+		if found != nil {
+			sources = append(sources, t.From(found.Name))
 		}
 	}
-	return sources, indexError(&missing)
+	return sources, missing.Err()
 }

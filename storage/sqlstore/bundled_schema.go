@@ -7,7 +7,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/stored"
-	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
+	"github.com/listruns/listruns/storage/sqlstore/internal/catalog"
 )
 
 const (
@@ -113,19 +113,19 @@ func runIndexes(c Config) (all []bundledIndex) {
 type bundledIndex struct {
 	table, by string        // its name is table_by_by
 	keys      filter.Fields // of one of runs
-	columns   []dialect.IndexColumn
+	columns   []catalog.IndexColumn
 	predicate string // as the catalogue prints it
 }
 
 // columns returns bytewise columns of an index as the catalogue describes them.
 // All hold text, but for the others.
-func (c Config) columns(names []string, others ...string) (columns []dialect.IndexColumn) {
+func (c Config) columns(names []string, others ...string) (columns []catalog.IndexColumn) {
 	for _, name := range names {
 		collation := c.flavor().textCollation
 		if slices.Contains(others, name) {
 			collation = c.flavor().otherCollation
 		}
-		columns = append(columns, dialect.IndexColumn{Name: name, Collation: collation})
+		columns = append(columns, catalog.IndexColumn{Name: name, Collation: collation})
 	}
 	return columns
 }
@@ -153,6 +153,6 @@ func (x bundledIndex) definition(c Config) string {
 
 // is reports whether an index has x's definition. In place of a predicate, SQLite
 // gives the whole statement.
-func (x bundledIndex) is(have dialect.Index) bool {
+func (x bundledIndex) is(have catalog.Index) bool {
 	return (have.Predicate == x.predicate || strings.HasSuffix(have.Predicate, " WHERE "+x.predicate)) && slices.Equal(have.Columns, x.columns)
 }

@@ -74,12 +74,7 @@ func historyTables(db *conn.DB, c Config) *history.Bundled {
 	return history.NewBundled(db, historyFlavors[c.Dialect], c.Schema)
 }
 
-func historyNotReady(err error) error {
-	if missing, ok := errors.AsType[*history.IndexError](err); ok {
-		err = (*IndexError)(missing)
-	}
-	return wrap("history not ready", err)
-}
+func historyNotReady(err error) error { return wrap("history not ready", err) }
 
 // Ready returns nil if the database answers, has the tables and indexes that a
 // page needs, and is not a PostgreSQL standby or read-only session. Otherwise

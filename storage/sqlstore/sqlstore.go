@@ -15,8 +15,8 @@
 package sqlstore
 
 import (
+	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/catalog"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
@@ -50,21 +50,15 @@ type IndexError struct {
 	Statements []string
 }
 
-func (e *IndexError) Error() string {
-	return fmt.Sprintf("%s. To mend it, run:\n%s;", strings.Join(e.Problems, "; "), strings.Join(e.Statements, ";\n"))
-}
+func (e *IndexError) Error() string { return (*catalog.Missing)(e).Error() }
 
-// indexError returns nil if nothing is missing.
-func indexError(m *catalog.Missing) error {
-	if m.Problems == nil {
-		return nil
-	}
-	return (*IndexError)(m)
-}
-
+// wrap says what was being done, and gives an error of the packages below the type that hosts know.
 func wrap(doing string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if missing, ok := errors.AsType[*catalog.Missing](err); ok {
+		err = (*IndexError)(missing)
 	}
 	return fmt.Errorf("sqlstore: %s: %w", doing, err)
 }

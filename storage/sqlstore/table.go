@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/tenant"
@@ -43,8 +44,9 @@ type Table struct {
 	Indexes Indexes
 
 	// FinishedAt is a column or an expression for a run's completedAt, which
-	// browse can then filter and sort by. NULL, 0, the empty text and any time up
-	// to the start of 1970 mean that the run has none.
+	// browse can then filter and sort by. An unfinished run has none, whatever its
+	// row holds. Nor has one with NULL, the empty text, 0, a time up to the first day of
+	// 1970, infinity, or a time in the year 9999.
 	FinishedAt string
 
 	// Labels are what browse can filter and count by, beside workflow and status.
@@ -68,7 +70,8 @@ type Table struct {
 
 	// Unfinished is a condition that every row meets whose status is not completed,
 	// failed or cancelled, as in "finished_at IS NULL" or "id IN (SELECT job_id FROM
-	// queue)". It lets a partial index or a small table find those few rows.
+	// queue)". A filter by such statuses repeats it, which lets a partial index or a small
+	// table find those few rows.
 	Unfinished string
 
 	// OtherWorkflow is listed, and reported, for a workflow that is NULL. The
@@ -119,9 +122,8 @@ type Table struct {
 
 	// Within, if set, runs each read: it calls read once, with a transaction
 	// that is set up for row-level security, a replica, or t's own database.
-	// That must have the schema of the database given to OpenTable. A filter by
-	// OtherStatus takes two statements, which only a transaction at REPEATABLE
-	// READ gives one snapshot.
+	// That must have the schema of the database given to OpenTable. One request
+	// may call it more than once.
 	Within func(ctx context.Context, t tenant.ID, read func(Querier) error) error
 
 	// MissingFilters are not advertised by GET /runs, and so need no index.
@@ -227,7 +229,7 @@ func (t *Table) validate() error {
 		}
 	}
 	for name, label := range t.Labels {
-		if err := cmp.Or(filter.ValidateLabelName(name), label.validate(name)); err != nil {
+		if err := cmp.Or(ident.CheckLabelName(name), label.validate(name)); err != nil {
 			return fmt.Errorf("Table.Labels: %w", err)
 		}
 	}
@@ -236,6 +238,3 @@ func (t *Table) validate() error {
 	}
 	return nil
 }
-
-// mayRepeat reports whether a mistake in the host's SQL could give a run several rows.
-func (t *Table) mayRepeat() bool { return t.Join != "" || t.View != "" }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/listruns/listruns/storage/sqlstore/internal/catalog"
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
@@ -24,17 +24,18 @@ type Spec struct {
 
 // A Clock is a column of times.
 type Clock struct {
-	Source *catalog.Column // as the host named it
-	Order  *catalog.Column // what indexes hold, and ORDER BY names
-	Key    *catalog.Column // what is read and compared; it sorts as Order does
+	Source *dialect.Column // as the host named it
+	Order  *dialect.Column // what indexes hold, and ORDER BY names
+	Key    *dialect.Column // what is read and compared; it sorts as Order does
 
 	form   form
 	unit   time.Duration
 	layout string
 	zone   *time.Location // of the wall clock that the column holds; nil for UTC
+	valid  string         // what the readable values from first to end meet, if not all do
 
-	// The instants that it can hold are [First, End).
-	First, End time.Time
+	// The instants that it can hold are [first, end).
+	first, end time.Time
 }
 
 // A form is the way in which a time is stored.
@@ -55,11 +56,12 @@ var (
 	units = []time.Duration{time.Nanosecond, time.Microsecond, time.Millisecond, time.Second}
 )
 
-// New returns the clock for a column of t.
-func New(t *catalog.Table, c *catalog.Column, spec Spec) (k *Clock, err error) {
+// New returns the clock for a column.
+func New(column *dialect.Column, spec Spec) (k *Clock, err error) {
+	c := column.As(column.SQL)
 	k = &Clock{Source: c, Order: c, Key: c, unit: spec.Unit, layout: spec.Layout, zone: spec.Zone}
-	k.First, k.End = time.Date(1, 1, 2, 0, 0, 0, 0, time.UTC), time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
-	plain := spec.Unit == 0 && spec.Layout == ""
+	k.first, k.end = time.Date(1, 1, 2, 0, 0, 0, 0, time.UTC), time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
+	plain, extras := spec.Unit == 0 && spec.Layout == "", c.Dialect.Extras()
 	switch {
 	case spec.Unit != 0 && spec.Layout != "":
 		return nil, errors.New("set only one of Table.TimeUnit and TimeLayout")
@@ -71,58 +73,52 @@ func New(t *catalog.Table, c *catalog.Column, spec Spec) (k *Clock, err error) {
 		k.form, k.unit, k.zone = seconds, time.Nanosecond, nil
 	case spec.Layout != "" && (c.Kind == dialect.Text || c.Loose):
 		c.Kind, k.form = dialect.Text, text
-		k.unit, err = layoutUnit(spec.Layout)
+		if k.unit, err = layoutUnit(spec.Layout); err != nil {
+			return nil, err
+		}
+		k.valid = validText(c, spec.Layout)
 	case plain && c.SessionZone:
-		k.Key = c.As(c.Dialect.Seconds(&c.Column))
+		k.Key = c.As(fmt.Sprintf(extras.Seconds, c.SQL))
 		k.Key.Kind, k.Key.SessionZone = dialect.Decimal, false
-		k.form, k.unit, k.zone, k.First = seconds, time.Microsecond, nil, epoch.Add(time.Second)
+		k.form, k.unit, k.zone, k.first = seconds, time.Microsecond, nil, epoch.Add(time.Second)
 	case plain && c.Kind == dialect.Timestamp:
-		if k.form, k.unit, k.layout = timestamp, time.Microsecond, timestampLayout; c.Zoned {
+		k.form, k.unit, k.layout = timestamp, time.Microsecond, timestampLayout
+		if c.Zoned {
 			k.zone = nil
 		}
-	case plain && (c.Kind == dialect.Text || c.Loose) && c.Dialect.Nanos("", false) != "":
-		k.spell(t)
+	case plain && (c.Kind == dialect.Text || c.Loose) && extras.Nanos != nil:
+		nanos := c.Dialect.Describe("("+extras.Nanos(c.SQL, k.zone != nil)+")", "integer")
+		nanos.Dialect = c.Dialect
+		k.form, k.unit, k.Order, k.Key = spelled, time.Nanosecond, &nanos, &nanos
 	default:
 		return nil, fmt.Errorf("%s has the type %q; a time is a timestamp, seconds with a fraction, "+
 			"an integer with Table.TimeUnit, or text with Table.TimeLayout", k, c.Type)
 	}
 	if k.unit == time.Nanosecond && (k.form == count || k.form == spelled) {
-		k.First, k.End = time.Date(1678, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
+		k.first, k.end = time.Date(1678, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
 	}
-	return k, err
+	if k.holdsFloats() {
+		k.valid = fmt.Sprintf("(%s >= %d OR %[1]s <= -%[2]d OR %[1]s = round(%[1]s))", c.SQL, leastWithFraction/k.scale())
+	}
+	return k, nil
 }
 
-func (k *Clock) spell(t *catalog.Table) {
-	c, zoneless := k.Source, k.zone != nil
-	nanos := c.As("(" + c.Dialect.Nanos(c.SQL, zoneless) + ")")
-	nanos.Column = dialect.Column{SQL: nanos.SQL, Kind: dialect.Integer, Nullable: true}
-	if nanos.Normal = t.Normal(nanos.SQL); c.Name != "" {
-		nanos.Indexed = c.Dialect.Nanos(t.Quote(c.Name), zoneless)
-	}
-	k.form, k.unit, k.Order, k.Key = spelled, time.Nanosecond, nanos, nanos
+// leastWithFraction is how far from 1970 a float must be for nanoseconds to hold all its digits.
+const leastWithFraction = 1 << 24 * time.Second
+
+func (k *Clock) holdsFloats() bool {
+	return k.Key.Kind == dialect.Float || k.form == count && k.Key.Dialect.Traits().Untyped
 }
 
-// layoutUnit returns the precision of a layout whose texts sort as their times.
-func layoutUnit(layout string) (time.Duration, error) {
-	base := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC)
-	unit := time.Nanosecond
-	for unit < time.Second && base.Add(unit).Format(layout) == base.Format(layout) {
-		unit *= 10
+// Optional makes k a clock of times that a row may not have yet. It then holds none
+// of the values by which tables say so; see [isPlaceholder].
+func (k *Clock) Optional() {
+	first := epoch.Add(time.Nanosecond)
+	if k.form != count && k.Source.Kind != dialect.Float && k.Source.Kind != dialect.Decimal {
+		first = firstDate
 	}
-	// Each step carries into another field.
-	before := ""
-	for _, t := range []time.Time{
-		base, base.Add(unit), base.Add(59 * time.Second), base.Add(59 * time.Minute), base.Add(11 * time.Hour),
-		base.Add(13 * time.Hour), base.AddDate(0, 0, 30), base.AddDate(0, 1, 0), base.AddDate(0, 11, 0), base.AddDate(200, 0, 0),
-	} {
-		text := t.Format(layout)
-		if back, err := time.Parse(layout, text); err != nil || !back.Equal(t) || text <= before || before != "" && len(text) != len(before) {
-			return 0, fmt.Errorf("times in the layout %q vary in width, lack a field or do not sort as text; "+
-				"on SQLite, leave Table.TimeLayout out; elsewhere, add a column of timestamps or integers", layout)
-		}
-		before = text
-	}
-	return unit, nil
+	k.first = slices.MaxFunc([]time.Time{k.first, first}, time.Time.Compare)
+	k.end = slices.MinFunc([]time.Time{k.end, lastYear}, time.Time.Compare)
 }
 
 func (k *Clock) String() string {
@@ -152,81 +148,57 @@ func (k *Clock) Zoneless() bool {
 // Selected returns the expression for [Clock.Read].
 func (k *Clock) Selected() string {
 	if k.form == spelled {
-		return "coalesce(" + k.Key.SQL + ", " + k.Source.Text() + ")" // the latter to say what is wrong
+		return "coalesce(" + k.Key.SQL + ", " + k.Source.Bytes() + ")" // the latter to say what is wrong
 	}
-	return k.Key.Selected()
+	return k.Key.Read()
 }
 
-// Compare returns the condition that the column is not before t if op is ">=",
-// or is before t if it is "<". wrap takes the value's place in a comparison.
-func (k *Clock) Compare(op string, t time.Time, wrap func(any) any) sqltext.Cond {
-	v, _ := k.Bound(t)
-	return k.Seekable(sqltext.Compare(k.Key.Compared(), op, wrap(k.Key.Cast(v))), t, op == "<")
+// Arg returns the right side of a comparison with the first value that is not before t.
+func (k *Clock) Arg(t time.Time) any {
+	v, _ := k.bound(t)
+	return k.Key.Arg(v)
+}
+
+// Since returns the condition that the column is not before t. arg stands for t, and comes from Arg.
+func (k *Clock) Since(t time.Time, arg any) sqltext.Cond {
+	return k.Seekable(sqltext.Compare(k.Key.Compared(), ">=", arg), t, false)
+}
+
+// Until is Since for the condition that the column is before t.
+func (k *Clock) Until(t time.Time, arg any) sqltext.Cond {
+	return k.Seekable(sqltext.Compare(k.Key.Compared(), "<", arg), t, true)
 }
 
 // Seekable adds what an index needs to serve cond, which no value beyond t meets.
 func (k *Clock) Seekable(cond sqltext.Cond, t time.Time, upTo bool) sqltext.Cond {
 	if k.Key != k.Order {
-		return sqltext.And(k.Order.Dialect.Near(&k.Order.Column, t, upTo), cond)
+		return sqltext.And(k.Order.Dialect.Extras().Near(k.Order, t, upTo), cond)
 	}
 	return cond
 }
 
-// Costly reports whether Key takes long to work out where no index holds it.
-func (k *Clock) Costly() bool { return k.form == spelled }
-
-// Roughly returns cheap conditions that the times from since to until meet, if the clock is costly.
-func (k *Clock) Roughly(since, until time.Time) (conds []sqltext.Cond) {
-	const days = 2 // further than any zone
-	add := func(op string, t time.Time) {
-		// Each spelling begins with its date. A number is less than any text.
-		c := k.Source.Compared()
-		conds = append(conds, sqltext.Or(sqltext.Compare(c, op, t.UTC().Format(time.DateOnly)), sqltext.Text(c+" < ''")))
+// Closed gives a range the ends of the clock where it has none.
+func (k *Clock) Closed(r filter.Range) filter.Range {
+	if r.Since.IsZero() {
+		r.Since = k.first
 	}
-	if k.Costly() && since.After(k.First) && since.Before(k.End) {
-		add(">=", since.AddDate(0, 0, -days))
+	if r.Until.IsZero() {
+		r.Until = k.end
 	}
-	if k.Costly() && until.After(k.First) && until.Before(k.End) {
-		add("<", until.AddDate(0, 0, days))
-	}
-	return conds
+	return r
 }
 
-// Shaped returns what tells the readable values between First and End from the
-// others, or nothing if the column's type does.
-func (k *Clock) Shaped() string {
-	if k.form != text {
-		return ""
-	}
-	return k.Key.SQL + " LIKE " + sqltext.Quote(strings.Map(func(r rune) rune {
-		if '0' <= r && r <= '9' {
-			return '_'
-		}
-		return r
-	}, epoch.Format(k.layout)))
+// Within returns the condition that the column has a readable time in a range.
+func (k *Clock) Within(r filter.Range) sqltext.Cond {
+	r = k.Closed(r)
+	return sqltext.And(append([]sqltext.Cond{k.Since(r.Since, k.Arg(r.Since)), k.Until(r.Until, k.Arg(r.Until))}, k.Valid()...)...)
 }
 
-// Strays returns conditions that exclude each other, and that the unreadable
-// times meet which a seek from since to until does not come by. An index serves each.
-func (k *Clock) Strays(since, until time.Time) []sqltext.Cond {
-	plain := func(v any) any { return v }
-	strays := []sqltext.Cond{k.Compare("<", k.First, plain)}
-	if k.Key == k.Order { // or else its type ends sooner
-		strays = append(strays, k.Compare(">=", k.End, plain))
+// Valid returns what tells the readable values from the others that sort among
+// them, or nothing if the column's type does.
+func (k *Clock) Valid() []sqltext.Cond {
+	if k.valid == "" {
+		return nil
 	}
-	if k.form != text {
-		return strays
-	}
-	// A misspelled time sorts among those of its date, in whatever zone.
-	const day, furthest = 24 * time.Hour, 14 * time.Hour
-	misspelled := func(from, to time.Time) sqltext.Cond {
-		return sqltext.Join("", " AND ", "", k.Compare(">=", from, plain), k.Compare("<", to, plain), sqltext.Text("NOT "+k.Shaped()))
-	}
-	if !since.IsZero() {
-		strays = append(strays, misspelled(since.Add(-furthest).Truncate(day).Add(-k.unit), since))
-	}
-	if !until.IsZero() {
-		strays = append(strays, misspelled(until, until.Add(furthest).Truncate(day).Add(day)))
-	}
-	return strays
+	return []sqltext.Cond{sqltext.Text(k.valid)}
 }

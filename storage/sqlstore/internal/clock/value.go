@@ -1,16 +1,15 @@
 package clock
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/listruns/listruns/internal/ident"
-	"github.com/listruns/listruns/internal/rfc3339"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 )
 
@@ -23,20 +22,42 @@ var ErrUnset = errors.New("the time was never set")
 // orders them, and comes before the row's tie key.
 func (k *Clock) Read(src any) (t time.Time, skipped string, err error) {
 	wall, err := k.wall(src)
-	if err != nil {
+	if err != nil && isPlaceholder(src) {
+		return t, "", fmt.Errorf("%s: %w", quote(src), ErrUnset)
+	} else if err != nil {
 		return t, "", err
 	}
-	switch t = Instant(wall, k.zone); {
+	t = Instant(wall, k.zone)
+	outside := t.Before(k.first) || !t.Before(k.end)
+	switch {
 	case wall.IsZero() || k.form == spelled && wall.Year() < 1678:
 		return t, "", fmt.Errorf("%s is Go's zero time: %w", quote(src), ErrUnset)
-	case t.Before(k.First) && !t.After(epoch) && k.First.After(epoch):
+	case outside && (t.Before(firstDate) && k.first.After(epoch) || isPlaceholder(src)):
 		return t, "", fmt.Errorf("%s: %w", quote(src), ErrUnset)
-	case t.Before(k.First) || !t.Before(k.End):
-		return t, "", fmt.Errorf("%s lies outside the years %d to %d", quote(src), k.First.Year(), k.End.Add(-1).Year())
+	case outside:
+		return t, "", fmt.Errorf("%s lies outside the years %d to %d", quote(src), k.first.Year(), k.end.Add(-1).Year())
 	case k.inGap(t):
 		return t, wall.Format(skippedLayout), nil
 	}
 	return t, "", nil
+}
+
+// Tables say "not yet" by the start of 1970, on any zone's clock, and by the last
+// time that their type holds.
+var (
+	firstDate = epoch.AddDate(0, 0, 1)
+	lastYear  = time.Date(9998, 12, 31, 0, 0, 0, 0, time.UTC)
+)
+
+// isPlaceholder reports whether a value is one by which a table says that there is no
+// time, other than a time up to the start of 1970.
+func isPlaceholder(src any) bool {
+	if f, ok := src.(float64); ok {
+		return math.Abs(f) >= math.MaxInt64
+	}
+	s := strings.ToLower(asText(src))
+	return slices.Contains([]string{"", "0", "-1", "null", "none", "infinity", "-infinity", strconv.FormatInt(math.MaxInt64, 10)}, s) ||
+		strings.HasPrefix(s, "0000-00-00") || strings.HasPrefix(s, "9999-") || strings.HasPrefix(s, "253402") && len(s)%3 == 0
 }
 
 const skippedLayout = "20060102150405.000000000"
@@ -52,19 +73,20 @@ func (k *Clock) wall(src any) (t time.Time, err error) {
 		}
 	case int64:
 		if k.form == count || k.form == spelled {
-			return FromCount(v, k.unit), nil
+			return fromCount(v, k.unit), nil
 		}
 	case float64:
-		if k.form == spelled && v < 0 { // too early for a count of nanoseconds
+		switch {
+		case k.form == spelled && v < 0: // too early for a count of nanoseconds
 			return t, nil
-		} else if k.form == count { // an untyped column has kept a fraction
+		case v != math.Round(v) && math.Abs(v) < float64(leastWithFraction/k.scale()):
+			return t, fmt.Errorf("%s is not a time since 1970", quote(src))
+		case k.form == count: // an untyped column has kept a fraction
 			return k.readNumber(asText(v), src)
 		}
 	}
 	s := asText(src)
 	switch {
-	case s == "" || s == "0" && k.form != seconds || strings.HasPrefix(s, "0000-00-00"):
-		return t, fmt.Errorf("%s: %w", quote(src), ErrUnset)
 	case isText(src) && k.form != spelled && k.form != text && k.Key.Dialect.Traits().Untyped: // it sorts after all numbers
 		return t, fmt.Errorf("%s is text, and not a number", quote(src))
 	case k.form == seconds:
@@ -76,13 +98,16 @@ func (k *Clock) wall(src any) (t time.Time, err error) {
 		if err != nil {
 			return t, fmt.Errorf("%s is not an integer", quote(src))
 		}
-		return FromCount(n, k.unit), nil
+		return fromCount(n, k.unit), nil
 	}
 	// Only one spelling of a time sorts rightly.
 	var buf [64]byte
-	if t, err = time.Parse(k.layout, s); err != nil && k.form == timestamp {
-		return t, fmt.Errorf("%s is no date of the years 1 to 9999", quote(src)) // such as infinity
-	} else if t = t.UTC(); err != nil || string(t.AppendFormat(buf[:0], k.layout)) != s {
+	t, err = time.Parse(k.layout, s)
+	if err != nil && k.form == timestamp {
+		return t, fmt.Errorf("%s is no date of the years 1 to 9999", quote(src))
+	}
+	t = t.UTC()
+	if err != nil || string(t.AppendFormat(buf[:0], k.layout)) != s {
 		return t, fmt.Errorf("%s is not a time in UTC in the layout %q", quote(src), k.layout)
 	}
 	return t, nil
@@ -107,34 +132,36 @@ func (k *Clock) scale() time.Duration {
 	return time.Second
 }
 
-// Bound returns the argument for the first value that is not before t, and
-// whether that is t itself. t is held between First and End.
-func (k *Clock) Bound(t time.Time) (v any, exact bool) {
+// bound returns the value for the first value that is not before t, and
+// whether that is t itself. t is held between first and end.
+func (k *Clock) bound(t time.Time) (v any, exact bool) {
 	held := t
-	if t.Before(k.First) {
-		held = k.First
-	} else if t.After(k.End) {
-		held = k.End
+	if t.Before(k.first) {
+		held = k.first
+	} else if t.After(k.end) {
+		held = k.end
 	}
 	v, exact = k.value(wallAt(held, k.zone))
 	return v, exact && held.Equal(t) && Instant(wallAt(t, k.zone), k.zone).Equal(t)
 }
 
-// At is Bound for a position. It also returns what remains of the tie key.
-func (k *Clock) At(t time.Time, tieKey string) (v any, exact bool, tie string) {
+// At is Arg for a position. It also reports whether the column can hold that very time, and
+// returns what remains of the tie key.
+func (k *Clock) At(t time.Time, tieKey string) (arg any, exact bool, tie string) {
+	v, exact := k.bound(t)
 	if n := len(skippedLayout); k.inGap(t) && len(tieKey) > n {
 		if wall, err := time.Parse(skippedLayout, tieKey[:n]); err == nil {
 			v, exact = k.value(wall)
-			return v, exact, tieKey[n:]
+			tieKey = tieKey[n:]
 		}
 	}
-	v, exact = k.Bound(t)
-	return v, exact, tieKey
+	return k.Key.Arg(v), exact, tieKey
 }
 
 func (k *Clock) value(wall time.Time) (v any, exact bool) {
 	up := wall.Truncate(k.unit)
-	if exact = up.Equal(wall); !exact {
+	exact = up.Equal(wall)
+	if !exact {
 		up = up.Add(k.unit)
 	}
 	switch {
@@ -160,8 +187,8 @@ func (k *Clock) float(t time.Time) float64 {
 	return f
 }
 
-// FromCount returns the time some units after 1970.
-func FromCount(n int64, unit time.Duration) time.Time {
+// fromCount returns the time some units after 1970.
+func fromCount(n int64, unit time.Duration) time.Time {
 	perSecond := int64(time.Second / unit)
 	return time.Unix(n/perSecond, n%perSecond*int64(unit)).UTC()
 }
@@ -170,7 +197,7 @@ func toCount(t time.Time, unit time.Duration) int64 {
 	return t.Unix()*int64(time.Second/unit) + int64(t.Nanosecond())/int64(unit)
 }
 
-// fromDecimal is FromCount for a number that may have a fraction.
+// fromDecimal is fromCount for a number that may have a fraction.
 func fromDecimal(s string, unit time.Duration) (time.Time, bool) {
 	whole, fraction, _ := strings.Cut(s, ".")
 	n, err := strconv.ParseInt(whole, 10, 56)
@@ -179,7 +206,7 @@ func fromDecimal(s string, unit time.Duration) (time.Time, bool) {
 	if strings.HasPrefix(whole, "-") {
 		rest = -rest
 	}
-	return FromCount(n, unit).Add(rest), err == nil && fractionErr == nil
+	return fromCount(n, unit).Add(rest), err == nil && fractionErr == nil
 }
 
 func toDecimal(t time.Time, unit time.Duration) string {
@@ -213,63 +240,3 @@ func asText(src any) string {
 }
 
 func quote(src any) string { return ident.Quote(asText(src)) }
-
-// Parse reads a time that no list is ordered by, in any spelling that a Clock
-// takes. A count of 0 gives the zero time. absolute says that a [time.Time] from
-// the driver is an instant, and not what a wall clock showed.
-func (spec Spec) Parse(src any, absolute bool) (time.Time, bool) {
-	n, isCount := src.(int64)
-	switch v := src.(type) {
-	case time.Time:
-		if absolute {
-			return v, true
-		}
-		return Instant(time.Date(v.Year(), v.Month(), v.Day(), v.Hour(), v.Minute(), v.Second(), v.Nanosecond(), time.UTC), spec.Zone), true
-	case int64:
-	default:
-		s := asText(src)
-		if len(s) >= len(time.DateTime) && s[4] == '-' || spec.Layout != "" {
-			return spec.parseText(s)
-		}
-		var err error
-		n, err = strconv.ParseInt(s, 10, 64)
-		_, isFloat := src.(float64)
-		if isCount = err == nil && !isFloat; !isCount {
-			if t, ok := fromDecimal(s, cmp.Or(spec.Unit, time.Second)); !t.Equal(epoch) || !ok {
-				return t, ok && t.Unix() > 1e7 // less may be a Julian day, or no time at all
-			}
-			return time.Time{}, true
-		}
-	}
-	switch {
-	case n == 0:
-		return time.Time{}, isCount
-	case spec.Unit == 0: // seconds that happen to have no fraction, and can be no other unit
-		return FromCount(n, time.Second), 1e7 < n && n < 1e10
-	}
-	return FromCount(n, spec.Unit), isCount
-}
-
-func (spec Spec) parseText(s string) (time.Time, bool) {
-	const n = len(time.DateTime)
-	if len(s) < n || s[4] != '-' {
-		t, err := time.Parse(spec.Layout, s)
-		return Instant(t, spec.Zone), err == nil
-	}
-	// Go's own spelling has a space before the offset, and names after it.
-	zone := strings.TrimLeft(s[n:], ".0123456789")
-	clock := s[:len(s)-len(zone)]
-	zone, _, _ = strings.Cut(strings.TrimPrefix(zone, " "), " ")
-	switch zone {
-	case "":
-		t, _, err := rfc3339.Parse(clock + "Z")
-		return Instant(t, spec.Zone), err == nil
-	case "UTC":
-		zone = "Z"
-	}
-	if len(clock)+len(zone) < len(s) {
-		s = clock + zone
-	}
-	t, _, err := rfc3339.Parse(s)
-	return t, err == nil
-}

@@ -33,22 +33,22 @@ var (
 
 // table returns one with columns such as "id text", and an index of the first few.
 func (d database) table(name string, indexed int, columns ...string) *catalog.Table {
-	kinds := map[string]dialect.Kind{"text": dialect.Text, "bigint": dialect.Integer, "uuid": dialect.UUID}
-	table := &catalog.Table{Table: dialect.Table{Name: name}, Dialect: d.dialect}
-	index := dialect.Index{Name: name + "_index", Usable: true}
+	table := &catalog.Table{Name: name, Dialect: d.dialect}
+	index := catalog.Index{Name: name + "_index", Usable: true}
 	for i, definition := range columns {
 		name, typ, _ := strings.Cut(definition, " ")
-		column := dialect.Column{Name: name, Kind: kinds[typ], Type: typ, Cast: typ}
-		if typ == "text" || d == sqlite {
-			column.Collation = d.collation
+		column := d.dialect.Describe("", strings.Replace(typ, "bigint", "int8", 1))
+		column.Name, column.Dialect = name, d.dialect
+		if typ == "text" {
+			column.Collation, column.Exact, column.Bytewise = d.collation, true, d == postgres
 		}
 		table.Columns = append(table.Columns, column)
 		if i < indexed {
-			index.Columns = append(index.Columns, dialect.IndexColumn{Name: name, Collation: column.Collation})
+			index.Columns = append(index.Columns, catalog.IndexColumn{Name: name, Collation: column.Collation})
 		}
 	}
 	if indexed > 0 {
-		table.Indexes = []dialect.Index{index}
+		table.Indexes = []catalog.Index{index}
 	}
 	return table
 }
@@ -71,7 +71,7 @@ func (d database) source(t *testing.T, admissions, runs *catalog.Table) (*mapped
 	m := mapping()
 	columns, err := m.resolve(d.flavor, admissions, runs)
 	require.NoError(t, err)
-	return newMappedSource(t.Context(), nil, d.flavor, columns)
+	return newMappedSource(d.flavor, columns)
 }
 
 func pageOf(projectID, afterRunID string) *storage.HistoryQuery {
@@ -126,7 +126,7 @@ func TestAMappingThatDoesNotFit(t *testing.T) {
 		`PackageName is "pack", which is no column of admitted`:                       func(m *Mapping) { m.PackageName = "pack" },
 		`RunsID is "run_id", which is no column of runs`:                              func(m *Mapping) { m.RunsID = "run_id" },
 		`AdmittedAtMs: column run_id has the type "text", but must hold integers`:     func(m *Mapping) { m.AdmittedAtMs = "run_id" },
-		`RunID: column version has the type "bigint", but must hold text or UUIDs`:    func(m *Mapping) { m.RunID = "version" },
+		`RunID: column version has the type "int8", but must hold text or UUIDs`:      func(m *Mapping) { m.RunID = "version" },
 		`Version: column state has the type "text"; give an expression that makes an`: func(m *Mapping) { m.Version = "state" },
 		`Status: there is no column status`:                                           func(m *Mapping) { m.Status = "" },
 		`StepCount: an expression cannot have arguments`:                              func(m *Mapping) { m.StepCount = "$1" },
@@ -143,7 +143,7 @@ func TestEveryMissingIndexIsNamed(t *testing.T) {
 	admissions.Indexes = nil
 	runs.Indexes[0].Predicate = "state <> 'done'"
 	_, err := sqlite.source(t, admissions, runs)
-	var missing *IndexError
+	var missing *catalog.Missing
 	require.ErrorAs(t, err, &missing)
 	assert.Equal(t, []string{"no index fits the history in admitted", "no index of runs finds a run by its id"}, missing.Problems)
 	assert.Len(t, missing.Statements, 2)

@@ -74,7 +74,7 @@ func (m *Mapping) inspect(ctx context.Context, in fetch.Querier, d dialect.Diale
 	if err != nil {
 		return nil, err
 	}
-	found, err := newMappedSource(ctx, in, flavor, columns)
+	found, err := newMappedSource(flavor, columns)
 	if err != nil {
 		return nil, err
 	}

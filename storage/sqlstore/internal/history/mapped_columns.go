@@ -13,10 +13,10 @@ import (
 // mappedColumns are what the names of a [Mapping] stand for in the catalogue.
 type mappedColumns struct {
 	admissions                                 *catalog.Table
-	project, pack, workflow, runID, admittedAt *catalog.Column
+	project, pack, workflow, runID, admittedAt *dialect.Column
 
 	runs                *catalog.Table // nil if the admissions hold everything
-	runsID, runsProject *catalog.Column
+	runsID, runsProject *dialect.Column
 
 	state []string // the SQL for each of stateColumns
 }
@@ -37,7 +37,7 @@ var (
 // resolve finds the mapping's columns, and checks their types.
 func (m *Mapping) resolve(flavor *Flavor, admissions, runs *catalog.Table) (*mappedColumns, error) {
 	var problems []error
-	key := func(table *catalog.Table, field, name string, want keyType) *catalog.Column {
+	key := func(table *catalog.Table, field, name string, want keyType) *dialect.Column {
 		column, err := keyColumn(table, field, name, want)
 		problems = append(problems, err)
 		return column
@@ -68,14 +68,14 @@ func (m *Mapping) resolve(flavor *Flavor, admissions, runs *catalog.Table) (*map
 	return c, nil
 }
 
-func keyColumn(table *catalog.Table, field, name string, want keyType) (*catalog.Column, error) {
+func keyColumn(table *catalog.Table, field, name string, want keyType) (*dialect.Column, error) {
 	column := table.Column(name)
 	switch {
 	case column == nil:
 		return nil, fmt.Errorf("HistoryTables.%s is %q, which is no column of %s", field, name, table.Name)
 	case !slices.Contains(want.kinds, column.Kind):
 		return nil, fmt.Errorf("HistoryTables.%s: column %s has the type %q, but must hold %s", field, name, column.Type, want.words)
-	case column.Inexact:
+	case column.IgnoresCase:
 		return nil, fmt.Errorf("HistoryTables.%s: in column %s, different texts can be equal", field, name)
 	}
 	return column, nil
@@ -113,7 +113,7 @@ func (c *mappedColumns) stateSQL(flavor *Flavor, field stateField, defaultName s
 	}
 	switch {
 	case column != nil && (field.isText || column.Kind == dialect.Integer):
-		return column.Selected(), nil
+		return column.Read(), nil
 	case column != nil:
 		return "", fmt.Errorf("column %s has the type %q; give an expression that makes an integer of it", name, column.Type)
 	case field.given == "":

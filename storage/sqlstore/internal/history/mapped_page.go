@@ -1,56 +1,44 @@
 package history
 
 import (
-	"context"
-	"strings"
-
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/catalog"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
-	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
 	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
-// An IndexError says that a host's tables lack an index, and how to create it.
-type IndexError catalog.Missing
-
-func (e *IndexError) Error() string { return strings.Join(e.Problems, "; ") }
-
 // A mappedSource is a host's tables with the indexes that a page reads. It never changes.
 type mappedSource struct {
 	columns  *mappedColumns
-	path     catalog.Path // through the admissions' index
+	path     *catalog.Path // through the admissions' index
 	from     string
 	selected []string // the SQL for each of admissionColumns
 }
 
-// newMappedSource finds the indexes, or returns an [*IndexError].
-func newMappedSource(ctx context.Context, in fetch.Querier, flavor *Flavor, c *mappedColumns) (*mappedSource, error) {
+// newMappedSource finds the indexes, or returns a *catalog.Missing.
+func newMappedSource(flavor *Flavor, c *mappedColumns) (*mappedSource, error) {
 	var missing catalog.Missing
-	path, err := missing.FindPath(ctx, in, c.admissions, catalog.List{
+	path, err := missing.FindPath(c.admissions, catalog.List{
 		Name: "the history in " + c.admissions.Name,
-		Keys: []*catalog.Column{c.project, c.pack, c.workflow},
+		Keys: []*dialect.Column{c.project, c.pack, c.workflow},
 		Time: c.admittedAt,
 		Tie:  c.runID,
 	})
 	if err != nil {
 		return nil, err
 	}
-	var byID *dialect.Index
+	var byID *catalog.Index
 	if c.runs != nil {
-		byID, err = missing.Find(ctx, in, c.runs, catalog.Want{
+		byID = missing.Find(c.runs, catalog.Want{
 			Problem:    "no index of " + c.runs.Name + " finds a run by its id",
 			Fits:       c.findsRun,
 			Suffix:     "_by_id",
-			Definition: "(" + c.runs.Dialect.IndexPart(&c.runsID.Column, false) + ")",
+			Definition: "(" + c.runs.IndexPart(c.runsID, false) + ")",
 		})
-		if err != nil {
-			return nil, err
-		}
 	}
-	if len(missing.Problems) > 0 {
-		return nil, (*IndexError)(&missing)
+	if err := missing.Err(); err != nil {
+		return nil, err
 	}
 
 	join, state := "", c.state
@@ -58,7 +46,7 @@ func newMappedSource(ctx context.Context, in fetch.Querier, flavor *Flavor, c *m
 		on := c.equal(c.runsID, c.runID) + " AND " + c.equal(c.runsProject, c.project)
 		join, state = flavor.joinRuns(c.runs.From(byID.Name), on, c.state)
 	}
-	keys := []string{c.project.Selected(), c.runID.Selected(), c.admittedAt.Selected(), c.pack.Selected(), c.workflow.Selected()}
+	keys := []string{c.project.Read(), c.runID.Read(), c.admittedAt.Read(), c.pack.Read(), c.workflow.Read()}
 	return &mappedSource{
 		columns:  c,
 		path:     path,
@@ -69,16 +57,16 @@ func newMappedSource(ctx context.Context, in fetch.Querier, flavor *Flavor, c *m
 
 // findsRun reports whether an index of the runs begins with their id, or with their
 // project and then that.
-func (c *mappedColumns) findsRun(index dialect.Index) bool {
+func (c *mappedColumns) findsRun(index catalog.Index) bool {
 	if index.Predicate != "" {
 		return false
 	}
 	parts := index.Columns
-	return c.runsID.Is(parts[0]) || len(parts) > 1 && c.runsProject.Is(parts[0]) && c.runsID.Is(parts[1])
+	return c.runs.Is(parts[0], c.runsID) || len(parts) > 1 && c.runs.Is(parts[0], c.runsProject) && c.runs.Is(parts[1], c.runsID)
 }
 
 // equal compares two columns under the collation of the runs', so that their index serves.
-func (c *mappedColumns) equal(ofRuns, ofAdmissions *catalog.Column) string {
+func (c *mappedColumns) equal(ofRuns, ofAdmissions *dialect.Column) string {
 	condition := ofRuns.Compared() + " = " + ofAdmissions.SQL
 	if ofRuns.Collation != "" {
 		condition += " COLLATE " + c.runs.Quote(ofRuns.Collation)
@@ -91,15 +79,14 @@ func (s *mappedSource) page(q *storage.HistoryQuery) (string, []any) {
 	query := keyset.Query{
 		Columns: s.selected,
 		From:    s.from,
-		Where: []sqltext.Cond{
-			s.holds(c.project, q.Target.ProjectID),
-			s.holds(c.pack, q.Target.PackageName),
-			s.holds(c.workflow, q.Target.WorkflowID),
-		},
-		Index: &s.path.Seek,
-		Time:  c.admittedAt.SQL,
-		Tie:   c.runID.SQL,
-		Limit: q.Limit,
+		Index:   s.path.Seek,
+		Time:    c.admittedAt.SQL,
+		Tie:     c.runID.SQL,
+		Limit:   q.Limit,
+	}
+	target := map[*dialect.Column]string{c.project: q.Target.ProjectID, c.pack: q.Target.PackageName, c.workflow: q.Target.WorkflowID}
+	for _, key := range s.path.Keys {
+		query.Values = append(query.Values, []keyset.Value{exactly(key, target[key])})
 	}
 	if q.After != nil {
 		query.After = s.position(q.After.AdmittedAtMs, q.After.RunID)
@@ -109,27 +96,31 @@ func (s *mappedSource) page(q *storage.HistoryQuery) (string, []any) {
 	return b.Statement()
 }
 
-// holds returns the condition that a key has exactly the value that text spells.
-func (s *mappedSource) holds(key *catalog.Column, text string) sqltext.Cond {
-	value, possible := key.Value(text)
-	if !possible {
-		return sqltext.Text("1 = 0")
+// exactly returns the value of a key that text spells, byte for byte.
+func exactly(key *dialect.Column, text string) keyset.Value {
+	value, possible := key.Parse(text)
+	switch {
+	case !possible:
+		return keyset.None
+	case key.Exact:
+		return keyset.Value{Arg: key.Arg(value)}
 	}
-	return s.path.Exactly(key, text, value, false)
+	return keyset.Value{Arg: key.Arg(value), Also: []sqltext.Cond{key.SameBytes(text)}}
 }
 
 // position returns where a page begins. A request may name any run id, also one
 // that a column of UUIDs cannot be compared with.
 func (s *mappedSource) position(admittedAtMs int64, runID string) *keyset.Position {
 	c := s.columns
+	arg := func(column *dialect.Column, value any) any { return keyset.Hide(column.Dialect, column.Arg(value)) }
 	if c.runID.Kind == dialect.UUID {
 		ceiling, exists := ceilingUUID(runID)
 		if !exists { // every admission of that millisecond comes after it
-			return &keyset.Position{Time: c.admittedAt.Typed(admittedAtMs + 1)}
+			return &keyset.Position{Time: arg(c.admittedAt, admittedAtMs+1)}
 		}
 		runID = ceiling
 	}
-	return &keyset.Position{Time: c.admittedAt.Typed(admittedAtMs), Tie: c.runID.Typed(runID)}
+	return &keyset.Position{Time: arg(c.admittedAt, admittedAtMs), Tie: arg(c.runID, runID)}
 }
 
 // ceilingUUID returns the least UUID whose text is not below s, if there is one.

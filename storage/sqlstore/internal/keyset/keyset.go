@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
@@ -25,43 +24,23 @@ type Query struct {
 	// all see the same snapshot.
 	Branches []sqltext.Cond
 
-	// Pinned, if set, says for each branch that Index.Keys equal their values, and
-	// calls them by [Pin]. It lets a steered merge stop reading when the page is full.
-	Pinned []sqltext.Cond
+	// Index is for a table on which several indexes might serve the query. Values then
+	// holds those that each of its keys may have, and each combination is a branch.
+	Index  Index
+	Values [][]Value
 
-	// Merged, if set, is selected in place of Columns once several branches have
-	// been merged. It calls them c0, c1 and so on.
-	Merged string
-
-	Time, Tie string // the expressions that order the list after Index.Keys; Tie, or both, may be empty
+	Time, Tie string // the expressions that order the list after Index.Keys; Tie may be empty
 	MergeTime string // if set, it stands for Time where branches are merged
 	After     *Position
-	Since     any // for Count: the least Time, if not nil
 	Ascending bool
 	Limit     int
+	Offset    int
 
-	// Keep, if set, is a condition that most rows are thought to meet. The statement
-	// tests it on twice Limit rows at most, so fewer rows do not end the list. It needs
-	// a query without several Branches.
-	Keep string
+	// MaySort leaves the choice of an index to a planner that would else be steered.
+	MaySort bool
 
-	// Unless, if set, writes a subquery. The statement has no rows if that has one.
-	Unless func(*Builder)
-
-	// Sifts says that some condition is tested row by row, so that the next row
-	// may be far off.
-	Sifts bool
-
-	// Free leaves the choice of an index to the database, and lets it sort.
-	Free bool
-
-	Index *Index // nil if the query can only be served by the right index
-}
-
-// Skims reports whether a list of some statuses is best begun with Query.Keep: they
-// are several, and most runs have completed.
-func Skims(statuses filter.StatusSet) bool {
-	return statuses.Len() > 1 && statuses.Has(filter.Completed)
+	Keep, Merged string // see former.go
+	Since        any
 }
 
 // A Position holds the values of Query.Time and Query.Tie to go beyond. A nil
@@ -70,68 +49,51 @@ type Position struct {
 	Time, Tie any
 }
 
-// Rows is Select for a whole statement whose rows are scanned into dest. It returns
-// what to scan into instead: a merge may have further columns, since a subquery that
-// hid them would copy each row.
-func (b *Builder) Rows(q *Query, dest []any) []any {
-	if len(q.Branches) <= 1 || q.Tie == "" || q.Merged != "" || q.Sifts || b.Dialect.Traits().Merge != dialect.MergePlain {
-		b.Select(q)
-		return dest
-	}
-	b.union(q)
-	return append(slices.Clip(dest), unread{}, unread{})
-}
-
-type unread struct{}
-
-func (unread) Scan(any) error { return nil }
-
 // Select writes the statement that returns q's rows in order.
 func (b *Builder) Select(q *Query) {
-	traits := b.Dialect.Traits()
-	if q.Sifts {
-		b.Write(traits.Sifted[0])
-		defer b.Write(traits.Sifted[1])
-	}
+	branches := b.branches(q)
 	switch {
-	case len(q.Branches) > 1:
-		b.merge(q)
 	case q.Keep != "":
 		b.skim(q)
+	case len(branches) == 1:
+		b.ordered(q, q.Columns, branches[0])
+		b.limit(q, q.Limit, q.Offset)
 	default:
-		b.branch(q, q.Columns, q.Branches)
+		b.merge(q, cmp.Or(q.Merged, aliases(q.Columns)), branches)
 	}
 }
 
-// aliased returns columns as a subquery selects them, and their names outside it.
-func aliased(columns []string) (inner, outer []string) {
-	for i, column := range columns {
-		alias := "c" + strconv.Itoa(i)
-		inner, outer = append(inner, column+" AS "+alias), append(outer, alias)
+// SelectUnless is Select if a subquery, which has one value or none, gives NULL. Each
+// row has two more columns: one that is not NULL, and that value. If q has no rows, or
+// the value is not NULL, there is one row that has only the value.
+func (b *Builder) SelectUnless(q *Query, subquery func(*Builder)) {
+	b.Write("SELECT ", aliases(q.Columns), ", found, v FROM (SELECT (")
+	subquery(b)
+	b.Write(") AS v LIMIT 1) AS unless LEFT JOIN (") // the limit has it worked out once
+	if branches := b.branches(q); len(branches) == 1 {
+		b.ordered(q, append(q.withOrder(), "1 AS found"), branches[0])
+		b.limit(q, q.Limit, q.Offset)
+	} else {
+		b.merge(q, "merged.*, 1 AS found", branches)
 	}
-	return inner, outer
+	b.Write(") AS page ON v IS NULL")
+	b.order(q, nil, "k1", q.mergedTie())
 }
 
-func (b *Builder) skim(q *Query) {
-	inner, outer := aliased(q.Columns)
-	// A database that stores a subquery's rows may give them back in any order.
-	stores := b.Dialect.Traits().Merge == dialect.MergeLimited
-	if stores {
-		inner = q.withOrder(inner)
+// aliases returns the names that columns have outside a subquery.
+func aliases(columns []string) string {
+	names := make([]string, len(columns))
+	for i := range names {
+		names[i] = "c" + strconv.Itoa(i)
 	}
-	ahead := *q
-	ahead.Limit = 2*q.Limit + 8
-	b.Write("SELECT ", strings.Join(outer, ", "), " FROM (")
-	b.branch(&ahead, append(inner, q.Keep+" AS kept"), q.Branches)
-	b.Write(") AS skimmed WHERE kept")
-	if stores {
-		b.order(q, nil, "k1", q.mergedTie())
-	}
-	b.limit(q)
+	return strings.Join(names, ", ")
 }
 
-// withOrder appends the time and the tie to columns, as k1 and k2.
-func (q *Query) withOrder(columns []string) []string {
+// withOrder returns q's columns under their aliases, and then its time and tie as k1 and k2.
+func (q *Query) withOrder() (columns []string) {
+	for i, column := range q.Columns {
+		columns = append(columns, column+" AS c"+strconv.Itoa(i))
+	}
 	columns = append(columns, cmp.Or(q.MergeTime, q.Time)+" AS k1")
 	if q.Tie != "" {
 		columns = append(columns, q.orderedTie()+" AS k2")
@@ -139,51 +101,11 @@ func (q *Query) withOrder(columns []string) []string {
 	return columns
 }
 
-func (b *Builder) merge(q *Query) {
-	_, outer := aliased(q.Columns)
-	b.Write("SELECT ", cmp.Or(q.Merged, strings.Join(outer, ", ")), " FROM (")
-	b.union(q)
-	if b.Write(") AS merged"); b.Dialect.Traits().Merge != dialect.MergePlain { // whose rows keep their order
-		b.orderMerged(q)
+func (q *Query) orderedTie() string {
+	if q.Tie == "" {
+		return ""
 	}
-}
-
-// union writes the branches, with the time and the tie after their columns.
-func (b *Builder) union(q *Query) {
-	columns, _ := aliased(q.Columns)
-	columns = q.withOrder(columns)
-	plain := b.Dialect.Traits().Merge == dialect.MergePlain
-	for i := range q.Branches {
-		if i > 0 {
-			b.Write(" UNION ALL ")
-		}
-		switch branch := q.Branches[i : i+1]; {
-		case plain:
-			b.seek(q, columns, branch)
-		case b.mergesLazily(q) && q.Index == nil:
-			b.steered(q, columns, branch)
-		case b.mergesLazily(q):
-			b.pinned(q, columns, branch, q.Pinned[i])
-		default:
-			b.Write("(")
-			b.branch(q, columns, branch)
-			b.Write(")")
-		}
-	}
-	if plain {
-		b.orderMerged(q)
-	}
-}
-
-func (b *Builder) mergesLazily(q *Query) bool {
-	return b.Dialect.Traits().Merge == dialect.MergeSteered && !q.Free && (q.Index == nil || q.Pinned != nil)
-}
-
-func (b *Builder) orderMerged(q *Query) {
-	if b.order(q, nil, "k1", q.mergedTie()); b.mergesLazily(q) {
-		b.Write(b.Dialect.Traits().Ballast)
-	}
-	b.limit(q)
+	return q.Tie + q.Index.TieCollation
 }
 
 func (q *Query) mergedTie() string {
@@ -193,90 +115,88 @@ func (q *Query) mergedTie() string {
 	return "k2"
 }
 
-// Count writes the statement that counts q's rows and stops reading at q.Limit.
-// q must be descending.
-func (b *Builder) Count(q *Query) {
-	seek, afterwards := *q, q.Since != nil && b.Dialect.EndsInRange(q.keys())
-	if q.Since != nil && !afterwards {
-		seek.Where = append(slices.Clip(q.Where), sqltext.Compare(q.Time, ">=", q.Since))
-	}
-	from := func(branch []sqltext.Cond) {
-		// The order is not needed, but it keeps the planner on the index.
-		b.Write(" FROM (")
-		b.branch(&seek, []string{q.Time + " AS k1"}, branch)
-		b.Write(") AS branch")
-		if afterwards {
-			b.Cond(sqltext.Compare(" WHERE k1", ">=", q.Since))
+// merge writes the statement that selects from the ordered union of the branches.
+func (b *Builder) merge(q *Query, selected string, branches []branch) {
+	columns, mergesUnions, steering := q.withOrder(), b.Dialect.Extras().MergesUnions, b.steering(q)
+	b.Write("SELECT ", selected, " FROM (")
+	for i, branch := range branches {
+		if i > 0 {
+			b.Write(" UNION ALL ")
+		}
+		switch {
+		case mergesUnions:
+			b.unordered(q, columns, branch)
+		case steering != nil:
+			b.steeredBranch(q, columns, branch)
+		default:
+			b.Write("(")
+			b.ordered(q, columns, branch)
+			b.limit(q, q.Limit+q.Offset, 0)
+			b.Write(")")
 		}
 	}
-	if b.Write("SELECT count(*)"); len(q.Branches) <= 1 {
-		from(q.Branches)
+	if !mergesUnions {
+		b.Write(") AS merged")
+	}
+	b.order(q, nil, "k1", q.mergedTie())
+	if steering != nil {
+		b.Write(steering.NoSort)
+	}
+	b.limit(q, q.Limit, q.Offset)
+	if mergesUnions {
+		b.Write(") AS merged")
+	}
+}
+
+// ordered writes one branch in order, ready for its limit.
+func (b *Builder) ordered(q *Query, columns []string, of branch) {
+	if b.steering(q) == nil {
+		b.unordered(q, columns, of)
+		b.order(q, q.Index.Keys, q.Time, q.orderedTie())
 		return
 	}
-	separator := " FROM ("
-	for i := range q.Branches {
-		b.Write(separator, "SELECT 1 AS one")
-		from(q.Branches[i : i+1])
-		separator = " UNION ALL "
-	}
-	b.limit(q)
-	b.Write(") AS counted")
+	b.Write("SELECT * FROM ")
+	b.steered(q, columns, of)
+	b.Write(" AS seek")
 }
 
-// branch writes one seek, ordered and limited.
-func (b *Builder) branch(q *Query, columns []string, branch []sqltext.Cond) {
-	if b.Dialect.Traits().Ballast != "" && !q.Free {
-		b.Write("SELECT * FROM ")
-		b.steered(q, columns, branch)
-		b.Write(" AS seek")
-	} else {
-		b.seek(q, columns, branch)
-		b.order(q, q.keys(), q.Time, q.orderedTie())
+func (b *Builder) unordered(q *Query, columns []string, of branch) {
+	b.Write("SELECT ", strings.Join(columns, ", "))
+	where := of.where
+	if q.After != nil {
+		where = append(slices.Clip(where), b.beyond(q))
 	}
-	b.limit(q)
+	b.From(q.From, q.Where, where)
 }
 
-func (b *Builder) seek(q *Query, columns []string, branch []sqltext.Cond) {
-	b.Write("SELECT ", columns[0])
-	for _, column := range columns[1:] {
-		b.Write(", ", column)
-	}
-	if keyword := b.From(q.From, q.Where, branch); q.After != nil {
-		b.Write(keyword)
-		b.beyond(q)
-	}
-}
-
-// From writes the clauses FROM and WHERE, and returns the keyword for a further condition.
-func (b *Builder) From(from string, where ...[]sqltext.Cond) (keyword string) {
-	b.Write(" FROM ", from)
-	keyword = " WHERE "
-	for _, conds := range where {
-		for _, c := range conds {
-			b.Write(keyword)
-			b.Cond(c)
-			keyword = " AND "
-		}
-	}
-	return keyword
-}
-
-func (b *Builder) beyond(q *Query) {
-	op := "<"
+// beyond returns the condition that a row lies beyond q.After.
+func (b *Builder) beyond(q *Query) sqltext.Cond {
+	op, at := "<", q.After
 	if q.Ascending {
 		op = ">"
 	}
 	switch {
-	case q.After.Tie == nil && q.Ascending:
-		b.Cond(sqltext.Compare(q.Time, ">=", q.After.Time))
-	case q.After.Tie == nil:
-		b.Cond(sqltext.Compare(q.Time, "<", q.After.Time))
-	default:
-		b.Cond(b.Dialect.Beyond(dialect.Bound{
-			Time: q.Time, Tie: q.Tie, Op: op, AtTime: q.After.Time, AtTie: q.After.Tie,
-			TieCollation: q.tieCollation(), TimeAlone: q.Index != nil && q.Index.Partitioned,
-		}))
+	case at.Tie == nil && q.Ascending:
+		return sqltext.Compare(q.Time, ">=", at.Time)
+	case at.Tie == nil:
+		return sqltext.Compare(q.Time, "<", at.Time)
 	}
+	return q.Beyond(b.Dialect, sqltext.Text(q.Time), op, at, q.Index.Partitioned)
+}
+
+// Beyond returns the condition that (time, q.Tie) is to a position as op says, which is
+// < or >. timeAlone compares the time by itself too, for what cannot seek on the pair.
+func (q *Query) Beyond(d dialect.Dialect, time sqltext.Cond, op string, at *Position, timeAlone bool) sqltext.Cond {
+	tie := sqltext.Text(q.Tie)
+	if !d.Extras().RowValues {
+		return sqltext.Format("(%s "+op+" %s OR %s = %s AND %s "+op+" %s)", time, at.Time, time, at.Time, tie, at.Tie)
+	}
+	// The collation is on the right, since SQLite does not seek on a left side that has one.
+	pair := sqltext.Format("(%s, %s) "+op+" (%s, %s"+q.Index.TieCollation+")", time, tie, at.Time, at.Tie)
+	if timeAlone {
+		return sqltext.Format("%s "+op+"= %s AND %s", time, at.Time, pair)
+	}
+	return pair
 }
 
 func (b *Builder) order(q *Query, keys []dialect.Key, time, tie string) {
@@ -299,14 +219,17 @@ func (b *Builder) order(q *Query, keys []dialect.Key, time, tie string) {
 	}
 }
 
-func (b *Builder) limit(q *Query) {
-	n := b.Dialect.Limit(int64(q.Limit), b.Opaque)
-	if q.Unless == nil {
-		b.Write(" LIMIT ")
-		b.Bind(n)
-		return
+// limit hides its number from a steered planner. When that expects fewer rows than a
+// limit that it can see, it fetches them all and sorts, however many there turn out to be.
+func (b *Builder) limit(q *Query, limit, offset int) {
+	bind := b.Bind
+	if b.steering(q) != nil {
+		bind = b.bindOpaque
 	}
-	b.Write(" LIMIT CASE WHEN EXISTS (")
-	q.Unless(b)
-	b.Cond(sqltext.Wrap(") THEN 0 ELSE ", n, " END"))
+	b.Write(" LIMIT ")
+	bind(int64(limit))
+	if offset > 0 {
+		b.Write(" OFFSET ")
+		bind(int64(offset))
+	}
 }

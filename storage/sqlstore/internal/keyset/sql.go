@@ -11,12 +11,10 @@ import (
 type Builder struct {
 	Dialect dialect.Dialect
 
-	// Opaque hides the values from the planner, which may otherwise plan
+	// Opaque hides the values from a planner that is steered, which may otherwise plan
 	// each execution anew. They must be strings and int64s that are compared with
 	// text and bigint.
 	Opaque bool
-
-	Size int // that the text is expected to have
 
 	text strings.Builder
 	args []any
@@ -25,7 +23,7 @@ type Builder struct {
 // Write appends SQL text.
 func (b *Builder) Write(texts ...string) {
 	if b.text.Cap() == 0 {
-		b.text.Grow(max(320, b.Size))
+		b.text.Grow(512)
 	}
 	for _, text := range texts {
 		b.text.WriteString(text)
@@ -36,10 +34,31 @@ func (b *Builder) Write(texts ...string) {
 func (b *Builder) Bind(value any) {
 	if c, ok := value.(sqltext.Cond); ok {
 		b.Cond(c)
+	} else if b.Opaque {
+		b.bindOpaque(value)
+	} else {
+		b.Write(b.placeholder(value))
+	}
+}
+
+// bindOpaque is Bind for a string or an int64 that a steered planner must not see.
+func (b *Builder) bindOpaque(value any) {
+	steering := b.Dialect.Extras().Steering
+	if steering == nil {
+		b.Write(b.placeholder(value))
 		return
 	}
+	cast := "::bigint"
+	if _, isText := value.(string); isText {
+		cast = "::text"
+	}
+	before, after, _ := strings.Cut(steering.Opaque, "%s")
+	b.Write(before, b.placeholder(value), cast, after)
+}
+
+func (b *Builder) placeholder(value any) string {
 	b.args = append(b.args, value)
-	b.Write(b.Dialect.Placeholder(len(b.args), value, b.Opaque))
+	return b.Dialect.Placeholder(len(b.args))
 }
 
 // Cond appends c.
@@ -51,5 +70,26 @@ func (b *Builder) Cond(c sqltext.Cond) {
 	b.Write(c.Texts[len(c.Values)])
 }
 
+// From writes the clauses FROM and WHERE.
+func (b *Builder) From(from string, where ...[]sqltext.Cond) {
+	b.Write(" FROM ", from)
+	keyword := " WHERE "
+	for _, conds := range where {
+		for _, c := range conds {
+			b.Write(keyword)
+			b.Cond(c)
+			keyword = " AND "
+		}
+	}
+}
+
 // Statement returns what has been written.
 func (b *Builder) Statement() (sql string, args []any) { return b.text.String(), b.args }
+
+// Hide returns the right side of a comparison so that a steered planner cannot see it.
+func Hide(d dialect.Dialect, arg any) any {
+	if steering := d.Extras().Steering; steering != nil {
+		return sqltext.Format(steering.Opaque, arg)
+	}
+	return arg
+}

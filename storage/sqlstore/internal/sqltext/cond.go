@@ -17,8 +17,19 @@ func Compare(expr, op string, value any) Cond {
 	return Cond{[]string{expr + " " + op + " ", ""}, []any{value}}
 }
 
-// And returns "a AND b".
-func And(a, b Cond) Cond { return Cond{[]string{"", " AND ", ""}, []any{a, b}} }
+// Format returns format with a value in place of each %s. A value that is a Cond
+// stands there as SQL.
+func Format(format string, values ...any) Cond {
+	return Cond{strings.Split(format, "%s"), values}
+}
+
+// And returns the condition that all of conds hold. None may have an OR outside parentheses.
+func And(conds ...Cond) Cond {
+	if len(conds) == 0 {
+		return Text("1 = 1")
+	}
+	return Join("", " AND ", "", conds...)
+}
 
 // Wrap returns value between two texts.
 func Wrap(before string, value any, after string) Cond {
@@ -40,8 +51,14 @@ func Or(conds ...Cond) Cond {
 	if len(conds) == 0 {
 		return Text("1 = 0")
 	}
+	if len(conds) == 1 {
+		return conds[0]
+	}
 	return Join("(", " OR ", ")", conds...)
 }
+
+// Not returns the condition that cond does not hold, which is also so where it is NULL.
+func Not(cond Cond) Cond { return Wrap("(", cond, ") IS NOT TRUE") }
 
 // Quote returns a literal of text. Some databases read a backslash in it as an escape.
 func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -30,7 +30,7 @@ func TestParse(t *testing.T) {
 	}
 }
 
-func TestImplies(t *testing.T) {
+func TestRepeats(t *testing.T) {
 	for _, c := range []struct {
 		condition, predicate string
 		want                 bool
@@ -48,7 +48,7 @@ func TestImplies(t *testing.T) {
 		{"", "a", false},
 		{"a", "", false},
 	} {
-		assert.Equal(t, c.want, dialect.PostgreSQL.Traits().Syntax.Implies("runs", c.condition, c.predicate), c)
+		assert.Equal(t, c.want, dialect.PostgreSQL.Traits().Syntax.Repeats("runs", c.condition, c.predicate), c)
 	}
 }
 
@@ -62,7 +62,6 @@ func FuzzParse(f *testing.F) {
 			syntax := d.Traits().Syntax
 			syntax.IndexParts(sql) // none of these may panic
 			for _, term := range syntax.Terms("a", sql) {
-				term.Set()
 				term.Joins("a")
 			}
 			parsed, err := syntax.Parse(sql)
@@ -75,28 +74,6 @@ func FuzzParse(f *testing.F) {
 			require.Equal(t, []int{0}, again.Args)
 		}
 	})
-}
-
-func TestSet(t *testing.T) {
-	for condition, want := range map[string]sqltext.Set{
-		`"State" IN ('b', 'it''s')`: {Column: "state", Values: []string{"b", "it's"}},
-		"((state)::text <> ALL ((ARRAY['b'::character varying, 'a'::character varying])::text[]))": {
-			Column: "state", Values: []string{"a", "b"}, Negated: true,
-		},
-		"runs.state != 3":         {Column: "state", Values: []string{"3"}, Negated: true},
-		"state < 3":               {},
-		"state = -3":              {},
-		"state = 'a' OR b":        {},
-		"lower(state) = 'a'":      {},
-		"state = other":           {},
-		"state IN (SELECT 'a')":   {},
-		"NOT (state IN ('a'))":    {},
-		"state IN ('a' || 'b')":   {},
-		"(state, 'x') = ('a', 1)": {},
-	} {
-		got, _ := dialect.PostgreSQL.Traits().Syntax.Terms("runs", condition)[0].Set()
-		assert.Equal(t, want, got, condition)
-	}
 }
 
 func TestIndexParts(t *testing.T) {

@@ -1,7 +1,7 @@
 package sqltext
 
 import (
-	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -28,11 +28,25 @@ func (s Syntax) Terms(table, condition string) (terms []Term) {
 	return terms
 }
 
-// Implies reports whether predicate has terms, and each is also one of condition.
-func (s Syntax) Implies(table, condition, predicate string) bool {
+// Repeats reports whether predicate has terms, and condition has each of them too.
+func (s Syntax) Repeats(table, condition, predicate string) bool {
 	have, want := s.Terms(table, condition), s.Terms(table, predicate)
-	return len(want) > 0 && !slices.ContainsFunc(want, func(t Term) bool { return !t.In(have) })
+	for _, term := range want {
+		if !slices.ContainsFunc(have, term.equal) {
+			return false
+		}
+	}
+	return len(want) > 0
 }
+
+// equal also takes PostgreSQL's = ANY (ARRAY[…]) for the IN (…) that it was written as.
+func (t Term) equal(other Term) bool {
+	spelling := func(t Term) string { return anyArray.ReplaceAllString(strings.Join(t.words, " "), "$1 $2 ( $3 )") }
+	asWritten := strings.NewReplacer(" = any ( ", " in ( ", " <> all ( ", " not in ( ")
+	return asWritten.Replace(spelling(t)) == asWritten.Replace(spelling(other))
+}
+
+var anyArray = regexp.MustCompile(`(=|<>) (any|all) \( (?:\( )?array \[ (.*?) \](?: \) :: text \[ \])? \)$`)
 
 // Normal returns a spelling that all those of an expression share.
 func (s Syntax) Normal(table, expression string) string {
@@ -67,52 +81,6 @@ func (s Syntax) IndexParts(statement string) (parts []string) {
 	return nil
 }
 
-// In reports whether t is among terms.
-func (t Term) In(terms []Term) bool {
-	set, isSet := t.Set()
-	return slices.ContainsFunc(terms, func(other Term) bool {
-		o, _ := other.Set()
-		return slices.Equal(t.words, other.words) ||
-			isSet && o.Column == set.Column && o.Negated == set.Negated && slices.Equal(o.Values, set.Values)
-	})
-}
-
-// A Set is a condition that a column has one of some values, or none of them.
-type Set struct {
-	Column  string   // in lower case
-	Values  []string // sorted
-	Negated bool
-}
-
-// Set returns the set that t describes, if it does nothing else.
-func (t Term) Set() (s Set, ok bool) {
-	var operator []string
-	for i, word := range t.words {
-		switch {
-		case slices.Contains([]string{"(", ")", "[", "]", ",", "::", "array"}, word) || i > 0 && t.words[i-1] == "::":
-		case s.Column == "":
-			s.Column = word
-		case (word[0] == '\'' || word[0]-'0' <= 9) && operator == nil:
-			return Set{}, false
-		case word[0] == '\'':
-			s.Values = append(s.Values, strings.ReplaceAll(word[1:len(word)-1], "''", "'"))
-		case strings.Trim(word, "0123456789") == "":
-			s.Values = append(s.Values, word)
-		default:
-			operator = append(operator, word)
-		}
-	}
-	slices.Sort(s.Values)
-	switch strings.Join(operator, " ") {
-	case "<>", "not in", "<> all":
-		s.Negated = true
-	case "=", "in", "= any":
-	default:
-		return Set{}, false
-	}
-	return s, s.Values != nil
-}
-
 // Refers reports whether t qualifies a column by the name of a table.
 func (t Term) Refers(table string) bool {
 	return len(words("", t.tokens)) != len(words(table, t.tokens))
@@ -131,20 +99,6 @@ func (t Term) Joins(table string) (column, other string, ok bool) {
 		}
 	}
 	return "", "", false
-}
-
-// Rename returns t's SQL with each name that stands alone replaced, unless rename gives nothing for it.
-func (t Term) Rename(rename func(name string) string) string {
-	var out strings.Builder
-	for i, token := range t.tokens {
-		alone := (i == 0 || !slices.Contains([]string{".", "::"}, t.tokens[i-1])) &&
-			(i == len(t.tokens)-1 || !slices.Contains([]string{".", "("}, t.tokens[i+1]))
-		if alone && token[0] != '\'' {
-			token = cmp.Or(rename(Name(token)), token)
-		}
-		out.WriteString(token)
-	}
-	return out.String()
 }
 
 // Name returns the column that a reference such as t."Id" names.

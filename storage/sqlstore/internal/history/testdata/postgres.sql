@@ -52,7 +52,7 @@ FROM "admitted"
 CROSS JOIN LATERAL (SELECT (lower(runs.state)) AS f0, "runs"."version" AS f1, "runs"."event_sequence" AS f2, "admitted"."step_count" AS f3, "runs"."queued_at_ms" AS f4, "runs"."started_at_ms" AS f5, "runs"."finished_at_ms" AS f6, (NULL)::bigint AS f7, (NULL) AS f8
 FROM "runs"
 WHERE "runs"."id" = "admitted"."run_id" COLLATE "C" AND "runs"."project_id" = "admitted"."project_id" OFFSET 0) AS listruns_run
-WHERE 1 = 0 AND "admitted"."package_name" = (SELECT $1::text) AND "admitted"."package_name" BETWEEN (SELECT $2::text) AND (SELECT $3::text) AND "admitted"."workflow_id" <= (SELECT $4::text) AND ("admitted"."workflow_id", "admitted"."workflow_id") >= ((SELECT $5::text), (SELECT $6::text))
+WHERE "admitted"."project_id" IS NULL AND 1 = 0 AND "admitted"."package_name" = (SELECT $1::text) AND "admitted"."package_name" BETWEEN (SELECT $2::text) AND (SELECT $3::text) AND "admitted"."workflow_id" <= (SELECT $4::text) AND ("admitted"."workflow_id", "admitted"."workflow_id") >= ((SELECT $5::text), (SELECT $6::text))
 ORDER BY "admitted"."project_id" DESC, "admitted"."package_name" DESC, "admitted"."workflow_id" DESC, "admitted"."admitted_at_ms" DESC, "admitted"."run_id" DESC, NULL::char(10485760), NULL::char(10485759), NULL::char(10485758), NULL::char(10485757), NULL::char(10485756), NULL::char(10485755), NULL::char(10485754), NULL::char(10485753) LIMIT 128) AS seek LIMIT (SELECT $7::bigint);
 -- arguments: [reports reports reports daily daily daily 33]
 

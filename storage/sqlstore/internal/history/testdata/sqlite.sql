@@ -35,15 +35,15 @@ WHERE project_id = +? AND run_id IN (+?);
 SELECT +"admitted"."project_id", CAST("admitted"."run_id" AS BLOB), +"admitted"."admitted_at_ms", CAST("admitted"."package_name" AS BLOB), CAST("admitted"."workflow_id" AS BLOB), (lower(runs.state)), +"runs"."version", +"runs"."event_sequence", +"admitted"."step_count", +"runs"."queued_at_ms", +"runs"."started_at_ms", +"runs"."finished_at_ms", (NULL), (NULL)
 FROM "admitted" INDEXED BY "admitted_index"
 CROSS JOIN "runs" INDEXED BY "runs_index" ON "runs"."id" COLLATE BINARY = "admitted"."run_id" COLLATE "BINARY" AND "runs"."project_id" COLLATE BINARY = "admitted"."project_id" COLLATE "BINARY"
-WHERE "admitted"."project_id" COLLATE BINARY = +? AND "admitted"."package_name" COLLATE BINARY = +? AND "admitted"."workflow_id" COLLATE BINARY = +? AND ("admitted"."admitted_at_ms", "admitted"."run_id") < (+?, +?)
-ORDER BY "admitted"."project_id" COLLATE BINARY DESC, "admitted"."package_name" COLLATE BINARY DESC, "admitted"."workflow_id" COLLATE BINARY DESC, "admitted"."admitted_at_ms" DESC, "admitted"."run_id" DESC LIMIT +?;
+WHERE "admitted"."project_id" COLLATE BINARY = +? AND "admitted"."package_name" COLLATE BINARY = +? AND "admitted"."workflow_id" COLLATE BINARY = +? AND ("admitted"."admitted_at_ms", "admitted"."run_id") < (+?, +? COLLATE "BINARY")
+ORDER BY "admitted"."project_id" COLLATE BINARY DESC, "admitted"."package_name" COLLATE BINARY DESC, "admitted"."workflow_id" COLLATE BINARY DESC, "admitted"."admitted_at_ms" DESC, "admitted"."run_id" COLLATE "BINARY" DESC LIMIT +?;
 -- arguments: [7 reports daily 1000 run-7 33]
 
 -- mapped: a project that no integer spells
 SELECT +"admitted"."project_id", CAST("admitted"."run_id" AS BLOB), +"admitted"."admitted_at_ms", CAST("admitted"."package_name" AS BLOB), CAST("admitted"."workflow_id" AS BLOB), (lower(runs.state)), +"runs"."version", +"runs"."event_sequence", +"admitted"."step_count", +"runs"."queued_at_ms", +"runs"."started_at_ms", +"runs"."finished_at_ms", (NULL), (NULL)
 FROM "admitted" INDEXED BY "admitted_index"
 CROSS JOIN "runs" INDEXED BY "runs_index" ON "runs"."id" COLLATE BINARY = "admitted"."run_id" COLLATE "BINARY" AND "runs"."project_id" COLLATE BINARY = "admitted"."project_id" COLLATE "BINARY"
-WHERE 1 = 0 AND "admitted"."package_name" COLLATE BINARY = +? AND "admitted"."workflow_id" COLLATE BINARY = +?
-ORDER BY "admitted"."project_id" COLLATE BINARY DESC, "admitted"."package_name" COLLATE BINARY DESC, "admitted"."workflow_id" COLLATE BINARY DESC, "admitted"."admitted_at_ms" DESC, "admitted"."run_id" DESC LIMIT +?;
+WHERE "admitted"."project_id" COLLATE BINARY IS NULL AND 1 = 0 AND "admitted"."package_name" COLLATE BINARY = +? AND "admitted"."workflow_id" COLLATE BINARY = +?
+ORDER BY "admitted"."project_id" COLLATE BINARY DESC, "admitted"."package_name" COLLATE BINARY DESC, "admitted"."workflow_id" COLLATE BINARY DESC, "admitted"."admitted_at_ms" DESC, "admitted"."run_id" COLLATE "BINARY" DESC LIMIT +?;
 -- arguments: [reports daily 33]
 
