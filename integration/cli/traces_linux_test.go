@@ -132,7 +132,7 @@ func TestAnInterruptStopsTheSample(t *testing.T) {
 }
 
 func TestStoppingPeekStopsItsQueries(t *testing.T) {
-	dbtest.Each(t, []dbtest.Backend{postgres}, func(t *testing.T, b dbtest.Backend) {
+	dbtest.Each(t, []dbtest.Backend{postgres, mariadb}, func(t *testing.T, b dbtest.Backend) {
 		db, slow := newDatabase(t, b, jobs[0], oneJob), slowQueries[b.Name]
 		t.Run("peek", func(t *testing.T) {
 			p := startPeek(t, "--db", db.url, "--timeout", "5m", "--where", slow.sql+" <> '1'")

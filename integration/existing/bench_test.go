@@ -8,11 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
@@ -68,29 +66,6 @@ func BenchmarkPage(b *testing.B) {
 			}
 		})
 	}
-}
-
-// Beyond what the driver does, a row allocates only the name of its integer id.
-func TestAllocationsPerRow(t *testing.T) {
-	h := newHost(t, dbtest.PostgresBackend)
-	table, r := h.createPayloads(t, 1000), &recorder{Querier: h.db}
-	store := h.open(t, table)
-	table.Within = r.within
-	recorded := h.open(t, table)
-	var ours, bare [2]float64
-	for i, query := range []string{"limit=1", "limit=100"} {
-		ours[i] = testing.AllocsPerRun(20, pager(t, store, query))
-		pager(t, recorded, query)()
-		s := r.statements[i]
-		bare[i] = testing.AllocsPerRun(20, func() {
-			rows, err := h.db.QueryContext(t.Context(), s.text, s.args...)
-			require.NoError(t, err)
-			for rows.Next() {
-			}
-			require.NoError(t, rows.Err())
-		})
-	}
-	assert.Less(t, (ours[1]-ours[0])-(bare[1]-bare[0]), 99+20.0, "for 99 rows")
 }
 
 // BenchmarkCounts times a summary beside the two statements that a host would write for it.

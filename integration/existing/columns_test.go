@@ -15,6 +15,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
@@ -109,7 +110,7 @@ func TestEachFailedMemberIsMarked(t *testing.T) {
 		}
 	}}
 	store := h.open(t, table)
-	for name = range strings.SplitSeq(storage.AllMembers.String(), ", ") {
+	for name = range strings.SplitSeq(storage.Members(record.Snapshot).String(), ", ") {
 		assert.Equal(t, name, onlyRun(t, store).Omitted.String())
 		assert.Len(t, problems(t, store), 1, name)
 	}

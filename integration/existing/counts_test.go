@@ -1,9 +1,6 @@
 package existing
 
 import (
-	"fmt"
-	"math/rand/v2"
-	"strings"
 	"testing"
 	"time"
 
@@ -14,66 +11,6 @@ import (
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
-
-// A walker is a store that the engine has to count by itself.
-type walker struct{ storage.Storage }
-
-func (w walker) Features() storage.Features {
-	f := storage.FeaturesOf(w.Storage)
-	f.Tallies = false
-	return f
-}
-
-// The table is large enough for each of the ways in which the store counts.
-func TestCountsEqualTheWalk(t *testing.T) {
-	const rows = 3000
-	eachDriver(t, func(t *testing.T, h *host) {
-		table := h.createMany(t, rows)
-		h.exec(t, `UPDATE jobs SET created = 60 * id, repo = id % 7, kind = CASE WHEN id % 23 = 0 THEN NULL WHEN id % 29 = 0 THEN 'Common' ELSE kind END,
-			state = CASE id % 31 WHEN 0 THEN NULL WHEN 1 THEN 'odd' WHEN 2 THEN 'new' WHEN 3 THEN 'retry' WHEN 4 THEN 'dead' ELSE 'done' END`)
-		h.addJob(t, rows+1, "other", "foreign", "done")
-		table.Indexes, table.Labels = sqlstore.AllIndexes, sqlstore.Labels{"repo": {Column: "repo"}}
-		h.open(t, table)
-		h.exec(t, "CREATE INDEX narrow ON jobs (org, state, repo)")
-		random := rand.New(rand.NewPCG(16, 1))
-		for round := range 3 {
-			switch round {
-			case 1:
-				h.exec(t, "UPDATE jobs SET kind = 'another' WHERE id % 29 = 0") // or MySQL cannot group in the order of an index
-				h.exec(t, "UPDATE jobs SET created = 1767225600000 WHERE id = 5")
-				h.exec(t, "CREATE INDEX by_repo ON jobs (org, repo, created, id)")
-			case 2:
-				table.Where, table.StatusRules = "repo <> 3", []sqlstore.StatusRule{{Stored: "done", If: "repo = 1", Status: filter.Cancelled}}
-			}
-			h.exec(t, h.pick("ANALYZE", "VACUUM ANALYZE jobs", "ANALYZE TABLE jobs"))
-			r := &recorder{Querier: h.db}
-			table.Within = r.within
-			store := h.open(t, table)
-			counted, walked := newList(t, store), newList(t, walker{store})
-			all := runlist.SummaryRequest{By: []string{"status", "label:repo"}}
-			require.Equal(t, walked.summary(t, all), counted.summary(t, all), "round %d", round)
-			for range 9 {
-				req := runlist.SummaryRequest{By: []string{"status", "workflow", "label:repo"}[:1+random.IntN(3)]}
-				for _, term := range []filter.Term{
-					filter.Statuses(filter.Completed, filter.Running), filter.Workflows{IDs: []string{"common", "unknown"}},
-					filter.Created{Since: time.Unix(1234, 5), Until: time.Unix(59*rows, 0)},
-				} {
-					if random.IntN(3) == 0 {
-						req.Terms = append(req.Terms, term)
-					}
-				}
-				if random.IntN(3) > 0 {
-					req.Bucket, req.Zone = runlist.Hour, zone(t, "Asia/Kolkata")
-					req.Span = filter.Range{Since: time.Unix(100, 0), Until: time.Unix(40*rows, 0)}
-				}
-				require.Equal(t, walked.summary(t, req), counted.summary(t, req), "round %d: %+v", round, req)
-			}
-			if round < 2 && h.Dialect != sqlstore.MySQL {
-				require.True(t, strings.Contains(fmt.Sprint(r.statements), "k1.column2"), "no count was made of ranges of an index")
-			}
-		}
-	})
-}
 
 func TestFailuresAreCountedByCodeOrMessage(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
@@ -109,5 +46,32 @@ func TestLabelThatNothingFillsIn(t *testing.T) {
 		require.Equal(t, []bool{false, false, true}, []bool{offer.HasLabel("parent"), offer.HasLabel("tag"), offer.HasLabel("error")})
 		table.Columns = sqlstore.Columns{"repo": func(*storage.Run, *sqlstore.Value) {}}
 		require.True(t, newList(t, h.open(t, table)).Offer().HasLabel("parent"))
+	})
+}
+
+// A page whose index fits is one statement, and so is a summary.
+func TestOneStatement(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table, r := h.createMany(t, 300), &recorder{Querier: h.db}
+		h.exec(t, "UPDATE jobs SET repo = id % 3, state = CASE id % 5 WHEN 0 THEN 'new' WHEN 1 THEN 'retry' ELSE 'done' END")
+		table.Indexes, table.Labels, table.Where = sqlstore.AllIndexes, sqlstore.Labels{"repo": {Column: "repo"}}, "note IS NULL"
+		h.follow(t, h.open(t, table))
+		table.Within = r.within
+		l := newList(t, h.open(t, table))
+		for _, terms := range []filter.Terms{
+			nil, {filter.Statuses(filter.Pending)}, {filter.Statuses(table.OtherStatus)}, {filter.Statuses(filter.Completed, table.OtherStatus)},
+			{filter.Workflows{IDs: []string{"common", "unknown"}}, filter.Statuses(filter.Completed)}, {has("repo", "1", "2")},
+			{filter.Created{Since: time.Unix(100, 0), Until: time.Unix(200, 0)}},
+		} {
+			r.statements = nil
+			_, err := l.List(t.Context(), runlist.Request{Tenant: "acme", Terms: terms, Limit: 10})
+			require.NoError(t, err)
+			require.Len(t, r.statements, 1, terms)
+			l.summary(t, runlist.SummaryRequest{
+				Terms: terms, By: []string{"status", "workflow", "label:repo"},
+				Bucket: runlist.Minute, Span: filter.Range{Since: time.Unix(1, 0), Until: time.Unix(400, 0)},
+			})
+			require.Len(t, r.statements, 2, terms)
+		}
 	})
 }

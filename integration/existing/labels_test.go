@@ -214,3 +214,39 @@ func TestRowWithoutAUserHasTheWholeLegacySubject(t *testing.T) {
 		assert.Equal(t, []string{storage.LegacySubject().Issuer, "legacy"}, []string{subject.Issuer, subject.ID})
 	})
 }
+
+// What a list shows can be filtered by, whatever bytes or type the value is stored in.
+func TestLabelsThatAreNoText(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		if h.Dialect == sqlstore.PostgreSQL {
+			return // its text is always valid
+		}
+		table := h.createJobs(t)
+		h.exec(t, "ALTER TABLE jobs ADD raw "+h.pick("text", "", "varbinary(20)"))
+		values := strings.Split("x'62ff', x'62fe', x'006d', x'6d', 'm', 'n'"+h.pick(", CAST(x'63ff' AS TEXT), 1.5", "", ""), ", ")
+		for id, value := range values {
+			h.addJob(t, id, "acme", "build", "done")
+			h.exec(t, "UPDATE jobs SET raw = "+value+h.pick(", kind = "+value+", repo = "+value, "", "")+" WHERE id = ?", id)
+		}
+		table.Labels = sqlstore.Labels{"raw": {Column: "raw"}, "repo": {Column: "repo"}}
+		store := h.open(t, table)
+		h.follow(t, store)
+		l := newList(t, store)
+		runs := l.walk(t.Context(), t, runlist.Request{Tenant: "acme"})
+		for name := range table.Labels {
+			ids, counts := map[string][]int{}, map[string]int{}
+			for i, id := range numbers(t, runs) {
+				for _, value := range runs[i].Labels[name] {
+					ids[value], counts[value] = append(ids[value], id), counts[value]+1
+				}
+			}
+			for value, want := range ids {
+				assert.Equal(t, want, l.find(t, has(name, value)), "%s: %q", name, value)
+			}
+			assert.Equal(t, counts, l.counts(t, "label:"+name, filter.Label{Name: name, Any: true}))
+		}
+		for workflow, n := range l.counts(t, "workflow") {
+			assert.Len(t, l.ids(t, "acme", workflow), n, workflow)
+		}
+	})
+}

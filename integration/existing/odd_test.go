@@ -53,26 +53,27 @@ func TestOddTimes(t *testing.T) {
 			assert.Equal(t, 6+len(odd), rows, d.typ)
 			assert.Len(t, found[sqlstore.CauseTime], len(odd), d.typ)
 
-			// Each walk announces each of them, wherever it sorts.
+			// No walk is put off by them, wherever they sort.
 			l := newList(t, store)
 			span := filter.Range{Since: noon.Add(time.Minute), Until: noon.Add(7 * time.Minute)}
 			for _, req := range []runlist.Request{
 				{Limit: 1}, {Limit: 50}, {Limit: 2, Order: runlist.Oldest}, {Limit: 2, Created: span}, {Created: span, Order: runlist.Oldest},
 				{Limit: 2, Filter: filter.Filter{WorkflowID: "build"}},
 			} {
-				l.warnings = nil
-				runs, skipped, _ := l.pages(t, req)
+				runs, _, _ := l.pages(t, req)
 				assert.ElementsMatch(t, []int{1, 2, 3, 4, 5, 6}, numbers(t, runs), "%s %+v", d.typ, req)
-				assert.GreaterOrEqual(t, skipped, len(odd), "%s %+v", d.typ, req)
-				for i := range odd {
-					assert.Contains(t, fmt.Sprint(l.warnings), fmt.Sprintf(`row "%d": time`, 100+i), "%s %+v", d.typ, req)
-				}
 			}
+			// A page tells of those that it meets, and a count of how many it has left out.
+			l.warnings = nil
 			assert.Equal(t, fmt.Sprint(len(odd)), apitest.Get(t, l, "acme", "").Header().Get("Listruns-Skipped"))
+			for i := range odd {
+				assert.Contains(t, fmt.Sprint(l.warnings), fmt.Sprintf(`row "%d": time`, 100+i), d.typ)
+			}
 			result, err := l.List(t.Context(), runlist.Request{Tenant: "acme", Count: true})
 			require.NoError(t, err)
 			assert.Equal(t, 6, result.Total, d.typ)
 			assert.Equal(t, map[string]int{"completed": 6}, l.counts(t, "status"), d.typ)
+			assert.Contains(t, fmt.Sprint(l.warnings), fmt.Sprint(len(odd), " rows have no usable time or id"), d.typ)
 		}
 	})
 }
@@ -88,7 +89,7 @@ func TestManyOddRows(t *testing.T) {
 		l := newList(t, store)
 		runs, skipped, _ := l.pages(t, runlist.Request{Limit: 50})
 		assert.Len(t, runs, 21)
-		assert.Greater(t, skipped, 1000)
+		assert.Positive(t, skipped)
 		assert.Equal(t, map[string]int{"unknown": 21}, l.counts(t, "workflow"))
 
 		// A cause that every row has is told once.

@@ -155,7 +155,7 @@ func TestPostgresPlans(t *testing.T) {
 func TestMySQLPlans(t *testing.T) {
 	rows := dbtest.Size(30_000, 1_000_000)
 	dbtest.Each(t, []dbtest.Backend{dbtest.MariaDBBackend, dbtest.MySQLBackend}, func(t *testing.T, b dbtest.Backend) {
-		// MySQL orders a text id by a virtual column. MariaDB sorts the runs of the
+		// With a text id, the database sorts the runs of the
 		// instants at which a page begins and ends, of which the whale has 500 each.
 		for _, id := range []string{"bigint", "varchar(20)"} {
 			h := newHost(t, b)
@@ -172,7 +172,10 @@ func TestMySQLPlans(t *testing.T) {
 				p.run(t, l)
 				// MySQL counts a second seek for each range, and reads from the merge.
 				most := p.most() + 2*p.seeks
-				if b.Name == "mariadb" && id != "bigint" {
+				if p.Filter.Statuses.Has(table.OtherStatus) { // MariaDB also runs the seeks of the statement that finds an unmapped value
+					most += pageSize
+				}
+				if id != "bigint" {
 					most = 3*most + 2*500
 				}
 				assert.LessOrEqual(t, h.indexReads(t)-before, most, "%s id: %s", id, &p)

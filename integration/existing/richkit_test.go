@@ -14,6 +14,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
 	"github.com/listruns/listruns/storagetest"
@@ -118,7 +119,7 @@ func (w richWriter) changing(r *storage.Run) []any {
 		values[4] = branch[0]
 	}
 	// A table keeps no tag that is not a label's value.
-	if r.Tags = slices.DeleteFunc(r.Tags, func(tag string) bool { return filter.ValidateLabelValue(tag) != nil }); len(r.Tags) == 0 {
+	if r.Tags = slices.DeleteFunc(r.Tags, func(tag string) bool { return ident.CheckLabelValue(tag) != nil }); len(r.Tags) == 0 {
 		r.Tags = nil
 	}
 	values[5], values[6] = toJSON(append([]string{}, r.Tags...)), toJSON(map[string]any{"team.name": r.Labels["team"]})

@@ -139,6 +139,7 @@ func TestMariaDBCanStillAlterWithoutALock(t *testing.T) {
 	h.exec(t, "ALTER TABLE jobs ADD COLUMN later integer, ADD INDEX (later), LOCK=NONE")
 }
 
+// Earlier releases printed such a column and index.
 func TestAVirtualTieUnderANSIQuotes(t *testing.T) {
 	dbtest.Each(t, mySQLs(), func(t *testing.T, b dbtest.Backend) {
 		h := newHost(t, b, "?sql_mode=%27ANSI_QUOTES%27")

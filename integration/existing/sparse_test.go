@@ -84,7 +84,7 @@ func TestHostsIndexesServeFilters(t *testing.T) {
 		for _, column := range []string{"branch varchar(20)", "ended bigint", "tags " + h.pick("text", "text[]", "json"), "meta " + h.pick("text", "jsonb", "json")} {
 			h.exec(t, "ALTER TABLE jobs ADD "+column)
 		}
-		h.exec(t, "UPDATE jobs SET branch = CASE WHEN id <= 3 THEN 'old' ELSE 'main' END, ended = 2 * ? - id", rows)
+		h.exec(t, "UPDATE jobs SET branch = CASE WHEN id <= 3 THEN 'old' WHEN id % 2 = 0 THEN 'main' ELSE concat('pr', id % 999) END, ended = 2 * ? - id", rows)
 		dbtest.Exec(t, h.db, `UPDATE jobs SET repo = 1, kind = 'once', state = 'dead', tags = `+h.pick(`'["old"]'`, "'{old}'", `'["old"]'`)+`, meta = '{"k":"old"}' WHERE id <= 3`)
 		h.exec(t, "CREATE TABLE job_tags (job bigint, name varchar(20), value varchar(20), PRIMARY KEY (job, name))")
 		h.exec(t, "INSERT INTO job_tags SELECT id, 'env', branch FROM jobs")
@@ -101,7 +101,7 @@ func TestHostsIndexesServeFilters(t *testing.T) {
 			{"jobs (branch)", has("branch", "old")}, {"jobs (org, kind, created)", filter.Workflows{IDs: []string{"once", "never"}}},
 			{"jobs (state)", filter.Statuses(filter.Failed)}, {"jobs (org, ended)", filter.Finished{Since: time.Unix(2*rows-3, 0)}},
 			{"job_tags (name, value)", has("env", "old")},
-			{"jobs (repo)", filter.Label{Name: "parent", Any: true}},
+			{"jobs (repo)" + h.pick(" WHERE repo IS NOT NULL", " WHERE repo IS NOT NULL", ""), filter.Label{Name: "parent", Any: true}},
 		}
 		if h.Dialect != sqlstore.MySQL {
 			uses = append(uses, use{"jobs (upper(branch))", has("upper", "OLD")})
@@ -121,9 +121,9 @@ func TestHostsIndexesServeFilters(t *testing.T) {
 			assert.Equal(t, []int{3, 2, 1}, ids, u.index)
 			assert.Less(t, read, 600, u.index)
 		}
-		// What nearly every run has is found in the list itself.
+		// What many runs have is found in the list itself.
 		for _, req := range []runlist.Request{
-			{Terms: filter.Terms{has("branch", "main")}}, {Terms: filter.Terms{has("env", "main")}}, {Sort: runlist.ByFinish},
+			{Terms: filter.Terms{has("env", "main")}}, {Sort: runlist.ByFinish},
 			{Terms: filter.Terms{filter.ID(fmt.Sprintf("%016d", 2))}},
 		} {
 			ids, read := measure(table, req)
@@ -173,8 +173,10 @@ func TestUnfinishedRunsAreFoundAtOnce(t *testing.T) {
 		if h.Dialect == sqlstore.MySQL {
 			return // it has no partial indexes
 		}
-		h.exec(t, "CREATE INDEX waiting ON jobs (id) WHERE state IN ('new', 'retry')")
-		plain.Unfinished = "state IN ('new', 'retry')"
+		h.exec(t, "CREATE INDEX waiting ON jobs ("+h.pick("org", "id", "")+") WHERE state IN ('new', 'retry')")
+		if h.Dialect == sqlstore.SQLite { // which wants the predicate repeated
+			plain.Unfinished = "state IN ('new', 'retry')"
+		}
 		check(plain, filter.Pending, 4, 3, 2, 1)
 		h.exec(t, "CREATE INDEX unfinished ON jobs (org) WHERE repo IS NULL")
 		joined.Unfinished = "repo IS NULL"

@@ -1,13 +1,17 @@
 package existing
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
@@ -46,17 +50,63 @@ func TestTimesThatAreNone(t *testing.T) {
 	table := h.createStamped(t, "timestamptz")
 	h.exec(t, "INSERT INTO jobs (id, org, created) VALUES (1, 'acme', 'infinity'), (2, 'acme', '0001-01-01Z')")
 	found := problems(t, h.open(t, table))
+	slices.Sort(found)
 	if assert.Len(t, found, 2) {
-		assert.Equal(t, `row "1": time: "infinity" is no date of the years 1 to 9999`, found[0])
+		assert.Equal(t, `row "1": time: "infinity": the time was never set`, found[0])
 		assert.Contains(t, found[1], "is Go's zero time")
 	}
 }
 
-func TestZeroDate(t *testing.T) {
-	h := newHost(t, dbtest.MariaDBBackend)
-	table := h.createJobs(t)
-	h.addJob(t, 1, "acme", "build", "new")
-	h.exec(t, "ALTER TABLE jobs ADD ended datetime DEFAULT 0")
-	table.Columns = sqlstore.Columns{"ended": func(r *storage.Run, v *sqlstore.Value) { r.CompletedAt = v.Time() }}
-	assert.Equal(t, []string{`row "1": column: ended: it is not a time`}, problems(t, h.open(t, table)))
+func TestNotYetIsNoTime(t *testing.T) {
+	eachDriver(t, func(t *testing.T, h *host) {
+		const dates = "NULL, '0001-01-01 00:00:00', '1970-01-01 00:00:00', '1970-01-01 00:00:01', '1900-01-01 00:00:00', '9999-12-31 23:59:59'"
+		wall := h.pick("datetime", "timestamp", "datetime")
+		types := map[string]string{
+			wall:               dates + h.pick(", '', 0, 'None'", ", 'infinity', '-infinity'", ""),
+			"bigint":           "NULL, 0, -1, -62135596800, 253402300799, 9223372036854775807",
+			"double precision": "0, -1",
+		}
+		if h.Name == "mariadb" {
+			types[wall] += ", '0000-00-00'"
+		}
+		for typ, values := range types {
+			table := h.createTimed(t, typ, typ)
+			created := "'2026-01-02 03:04:05'"
+			if table.Zone = zone(t, "America/New_York"); typ != wall {
+				table.TimeUnit, created = time.Second, "1767323045"
+			}
+			table.FinishedAt, table.Members = "ended", sqlstore.Members{"ended": storage.MemberStartedAt}
+			for id, value := range strings.Split(values, ", ") {
+				h.exec(t, fmt.Sprintf("INSERT INTO jobs (id, created_at, ended) VALUES (%d, %s, %s)", id, created, value))
+			}
+			l := newList(t, h.open(t, table))
+			runs, _, _ := l.pages(t, runlist.Request{})
+			assert.Len(t, runs, strings.Count(values, ",")+1, typ)
+			for _, run := range runs {
+				assert.Equal(t, []time.Time{{}, {}}, []time.Time{run.StartedAt, run.CompletedAt}, "%s: %s", typ, run.ID)
+			}
+			runs, _, _ = l.pages(t, runlist.Request{Sort: runlist.ByFinish})
+			assert.Empty(t, runs, typ)
+			assert.Empty(t, l.counts(t, "status", filter.Finished{Since: time.Unix(-1e9, 0)}), typ)
+			assert.Empty(t, l.warnings, typ)
+		}
+	})
+}
+
+func TestARunThatRunsAgainHasNoFinishTime(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createJobs(t)
+		h.addJob(t, 1, "acme", "build", "dead")
+		h.addJob(t, 2, "acme", "build", "busy")
+		h.exec(t, "UPDATE jobs SET repo = 40")
+		byFunction := table
+		byFunction.Columns = sqlstore.Columns{"repo": func(r *storage.Run, v *sqlstore.Value) { r.CompletedAt = v.Time() }}
+		table.FinishedAt = "repo"
+		for _, table := range []sqlstore.Table{table, byFunction} {
+			l := newList(t, h.open(t, table))
+			runs, _, _ := l.pages(t, runlist.Request{})
+			assert.Equal(t, []time.Time{{}, time.Unix(40, 0).UTC()}, []time.Time{runs[0].CompletedAt, runs[1].CompletedAt})
+			assert.Equal(t, []int{1}, l.find(t, filter.Finished{Since: time.Unix(1, 0)}))
+		}
+	})
 }

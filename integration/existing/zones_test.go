@@ -3,6 +3,7 @@ package existing
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,9 +54,14 @@ func TestLocalTimeIsRefusedOrRead(t *testing.T) {
 		for why, created := range map[string]string{"its default is": wall + " DEFAULT CURRENT_TIMESTAMP", "would be created only in": wall} {
 			table := h.createTimed(t, created, wall)
 			h.exec(t, "INSERT INTO jobs (id, created_at, ended) VALUES (1, CURRENT_TIMESTAMP, CURRENT_TIMESTAMP)")
-			err := h.refusal(t, table)
-			assert.ErrorContains(t, err, why)
-			assert.ErrorContains(t, err, "set Table.Zone")
+			var said string
+			if created == wall { // a few rows from the future must not stop a restart
+				said = strings.Join(problems(t, h.open(t, table)), "")
+			} else {
+				said = h.refusal(t, table).Error()
+			}
+			assert.Contains(t, said, why)
+			assert.Contains(t, said, "set Table.Zone")
 
 			table.Zone, table.FinishedAt = zone(t, "Asia/Tokyo"), "ended"
 			table.Members = sqlstore.Members{"coalesce(ended, created_at)": storage.MemberStartedAt}
