@@ -13,6 +13,7 @@ import (
 
 // hostSchema holds the statements that lead to each version of the host's own
 // tables, in SQL that both databases take. Any state but 'active' allows nothing.
+// Those after the first version only add things, and can be run again.
 var hostSchema = [][]string{{
 	`CREATE TABLE host_settings (
 		schema_version INTEGER NOT NULL,
@@ -50,13 +51,13 @@ var hostSchema = [][]string{{
 	)`,
 }, {
 	// A session of the runs page lasts while that version of its key is the latest.
-	`CREATE TABLE host_sessions (
+	`CREATE TABLE IF NOT EXISTS host_sessions (
 		secret_hash        TEXT PRIMARY KEY,
 		credential_id      TEXT NOT NULL,
 		credential_version BIGINT NOT NULL,
 		expires_at_ms      BIGINT NOT NULL
 	)`,
-	`CREATE INDEX host_sessions_by_expiry ON host_sessions (expires_at_ms)`,
+	`CREATE INDEX IF NOT EXISTS host_sessions_by_expiry ON host_sessions (expires_at_ms)`,
 }}
 
 func migrateCommand(fs *flag.FlagSet) action {
@@ -70,9 +71,37 @@ func migrate(ctx context.Context, store string) error {
 		return err
 	}
 	defer d.close()
-	if err := sqlstore.Migrate(ctx, d.writes, d.config); err != nil {
+
+	// Whichever step fails, as on a full disk, one release can open the store. The release
+	// before ignores tables that it does not know, and this one needs only that they are there.
+	version, err := d.schemaVersion(ctx, d.writes)
+	if err != nil {
 		return err
 	}
+	if version > 0 { // a new SQLite file is the library's to set up first
+		err := d.changeSchema(ctx, func(tx *sql.Tx, version int) error { return addTables(ctx, tx, version) })
+		if err != nil {
+			return err
+		}
+	}
+	var steps stepProgress
+	config := d.config
+	config.Progress = steps.report
+	err = sqlstore.Migrate(ctx, d.writes, config)
+	steps.done()
+	if err != nil {
+		return err
+	}
+	return d.changeSchema(ctx, func(tx *sql.Tx, version int) error {
+		if err := addTables(ctx, tx, version); err != nil {
+			return err
+		}
+		return recordVersion(ctx, tx, version)
+	})
+}
+
+// changeSchema calls change in a transaction, unless the host's tables are this release's.
+func (d database) changeSchema(ctx context.Context, change func(tx *sql.Tx, version int) error) error {
 	return d.transact(ctx, func(tx *sql.Tx) error {
 		if d.config.Dialect == sqlstore.PostgreSQL {
 			// One migration at a time. On SQLite, the transaction sees to that.
@@ -84,27 +113,39 @@ func migrate(ctx context.Context, store string) error {
 		if err != nil || version == len(hostSchema) {
 			return err
 		}
-		for _, statement := range slices.Concat(hostSchema[version:]...) {
-			if _, err := tx.ExecContext(ctx, statement); err != nil {
-				return err
-			}
-		}
-		if version == 0 {
-			_, err = tx.ExecContext(ctx, "INSERT INTO host_settings VALUES ($1, $2)", len(hostSchema), cursor.GenerateKey())
-		} else {
-			_, err = tx.ExecContext(ctx, "UPDATE host_settings SET schema_version = $1", len(hostSchema))
-		}
-		return err
+		return change(tx, version)
 	})
 }
 
-// checkSchema returns nil if the host's own tables are this release's.
-func (d database) checkSchema(ctx context.Context) error {
-	version, err := d.schemaVersion(ctx, d.reads)
-	if err == nil && version < len(hostSchema) {
-		return fmt.Errorf("%w: the host's tables have version %d, not %d", sqlstore.ErrNeedsMigration, version, len(hostSchema))
+func addTables(ctx context.Context, tx *sql.Tx, version int) error {
+	for _, statement := range slices.Concat(hostSchema[version:]...) {
+		if _, err := tx.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func recordVersion(ctx context.Context, tx *sql.Tx, before int) (err error) {
+	if before == 0 {
+		_, err = tx.ExecContext(ctx, "INSERT INTO host_settings VALUES ($1, $2)", len(hostSchema), cursor.GenerateKey())
+	} else {
+		_, err = tx.ExecContext(ctx, "UPDATE host_settings SET schema_version = $1", len(hostSchema))
 	}
 	return err
+}
+
+// checkSchema returns nil if the host has all its own tables, and none of a later release.
+func (d database) checkSchema(ctx context.Context) error {
+	version, err := d.schemaVersion(ctx, d.reads)
+	if err != nil || version == len(hostSchema) {
+		return err
+	}
+	hasNewest, err := d.hasTable(ctx, d.reads, "host_sessions")
+	if err != nil || hasNewest && version > 0 {
+		return err
+	}
+	return fmt.Errorf("%w: the host's tables have version %d, not %d", sqlstore.ErrNeedsMigration, version, len(hostSchema))
 }
 
 // A querier is a [*sql.DB] or a [*sql.Tx].
@@ -112,15 +153,20 @@ type querier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
+func (d database) hasTable(ctx context.Context, q querier, name string) (bool, error) {
+	query := "SELECT count(*) FROM sqlite_master WHERE name = $1"
+	if d.config.Dialect == sqlstore.PostgreSQL {
+		query = "SELECT count(*) FROM pg_tables WHERE tablename = $1 AND schemaname = ANY (current_schemas(false))"
+	}
+	var tables int
+	err := q.QueryRowContext(ctx, query, name).Scan(&tables)
+	return tables > 0, err
+}
+
 // schemaVersion returns zero if the host's tables are missing, and an error if
 // they are a later release's.
 func (d database) schemaVersion(ctx context.Context, q querier) (version int, err error) {
-	query := "SELECT count(*) FROM sqlite_master WHERE name = 'host_settings'"
-	if d.config.Dialect == sqlstore.PostgreSQL {
-		query = "SELECT count(*) FROM pg_tables WHERE tablename = 'host_settings' AND schemaname = ANY (current_schemas(false))"
-	}
-	var tables int
-	if err := q.QueryRowContext(ctx, query).Scan(&tables); err != nil || tables == 0 {
+	if exists, err := d.hasTable(ctx, q, "host_settings"); err != nil || !exists {
 		return 0, err
 	}
 	if err := q.QueryRowContext(ctx, "SELECT schema_version FROM host_settings").Scan(&version); err != nil {

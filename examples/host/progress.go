@@ -24,7 +24,8 @@ func newProgress(verb string) *progress {
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 func (p *progress) add(n int) {
-	if p.count += n; !p.quiet && time.Since(p.last) > 250*time.Millisecond {
+	p.count += n
+	if !p.quiet && time.Since(p.last) > 250*time.Millisecond {
 		p.last, p.shown = time.Now(), true
 		p.show()
 	}
@@ -41,5 +42,34 @@ func (p *progress) done() {
 	if p.shown {
 		p.show()
 		fmt.Fprintln(os.Stderr)
+	}
+}
+
+// A stepProgress shows the steps of a migration on standard error, once that has taken a while.
+// It writes whole lines, which suit a deployment's log as they do a terminal.
+type stepProgress struct {
+	began, last time.Time
+	step        string // the last that was shown
+}
+
+// report is a sqlstore.Config.Progress.
+func (p *stepProgress) report(step string, done, total int) {
+	const quietStart, interval = 500 * time.Millisecond, 2 * time.Second
+	if p.began.IsZero() {
+		p.began = time.Now()
+	}
+	if time.Since(p.began) < quietStart || step == p.step && time.Since(p.last) < interval {
+		return
+	}
+	p.step, p.last = step, time.Now()
+	if total > 1 {
+		step += fmt.Sprintf(": %d of %d", done, total)
+	}
+	fmt.Fprintln(os.Stderr, step)
+}
+
+func (p *stepProgress) done() {
+	if p.step != "" {
+		fmt.Fprintln(os.Stderr, "ended after", time.Since(p.began).Round(100*time.Millisecond))
 	}
 }

@@ -263,7 +263,7 @@ func TestPendingChangesStayFew(t *testing.T) {
 			}
 			require.NoError(t, store.Put(t.Context(), runs...))
 		}
-		assert.Zero(t, number(t, db, "SELECT count(*) FROM listruns_counts"), "quiet tenants have no counts")
+		assert.Zero(t, number(t, db, "SELECT count(*) FROM listruns_counts WHERE tenant <> ''"), "quiet tenants have no counts")
 		assert.Less(t, number(t, db, "SELECT count(*) FROM listruns_changes"), 4000)
 	})
 }

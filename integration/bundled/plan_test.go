@@ -105,8 +105,8 @@ func checkPlans(t *testing.T, store *sqlstore.Store, n int, measure meter) {
 				list(runlist.Request{Cursor: list(runlist.Request{Cursor: next}).PrevCursor})
 			}
 			for _, created := range []filter.Range{{}, {Since: dataset.Epoch, Until: deep}} {
-				measure(t, 1001, min(branches, 2), func() {
-					_, err := store.CountRuns(t.Context(), storage.CountQuery{Tenant: dataset.Big, Filter: f, Created: created, Limit: 1001})
+				measure(t, 1001+planLimit+2*branches, 2*branches, func() {
+					_, err := engine.List(t.Context(), runlist.Request{Tenant: dataset.Big, Filter: f, Created: created, Limit: planLimit, Count: true})
 					require.NoError(t, err)
 				})
 			}

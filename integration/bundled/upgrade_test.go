@@ -77,7 +77,7 @@ func TestTheFirstReleaseIsMigratedWhole(t *testing.T) {
 
 		store := dbtest.Store(t, db, b.Config())
 		assert.Equal(t, []int{before, 1}, []int{number(t, db, weight), number(t, db, "SELECT count(*) FROM notes")})
-		assert.Positive(t, number(t, db, "SELECT count(*) FROM listruns_counts"))
+		assert.Positive(t, number(t, db, "SELECT count(*) FROM listruns_counts WHERE tenant = 'acme'"))
 		repairs, err := store.Repair(ctx)
 		require.NoError(t, err)
 		assert.Equal(t, sqlstore.Repairs{Damaged: 1}, repairs)
@@ -112,7 +112,7 @@ func TestRolesKeepTheirRights(t *testing.T) {
 	require.NoError(t, err)
 	w.fill(t, store, 400)
 	w.check(t, store, "acme", 3)
-	assert.Positive(t, number(t, db, "SELECT count(*) FROM listruns_counts"))
+	assert.Positive(t, number(t, db, "SELECT count(*) FROM listruns_counts WHERE tenant = 'acme'"))
 
 	dbtest.Exec(t, admin, "TRUNCATE listruns_runs", "DROP OWNED BY "+role)
 	assert.Zero(t, number(t, admin, "SELECT (SELECT count(*) FROM listruns_counts) + (SELECT count(*) FROM listruns_labels)"))

@@ -121,8 +121,9 @@ func TestRepairWhileServing(t *testing.T) {
 		store.Import(t, lines(0, 3000))
 		host, token := store.Serve(t), store.Key(t, "acme")
 		assert.Equal(t, "repaired 0 runs, 0 labels and the counts of 0 tenants\n", store.Must(t, "repair"))
-		dbtest.Exec(t, store.Connect(t), "UPDATE listruns_counts SET statuses = substr(statuses, 2)", "DELETE FROM listruns_labels")
-		assert.Regexp(t, "3000 labels and the counts of 1 tenants", store.Must(t, "repair"))
+		dbtest.Exec(t, store.Connect(t), "UPDATE listruns_counts SET workflows = statuses WHERE tenant = 'acme'",
+			"DELETE FROM listruns_labels WHERE run_id < (SELECT max(id) FROM listruns_runs)")
+		assert.Regexp(t, "2999 labels and the counts of 1 tenants", store.Must(t, "repair"))
 		assert.JSONEq(t, `{"total":1000,"exact":true}`, string(host.Get(t, "/host/example/runs/summary?status=failed", token).Body))
 		assert.Len(t, host.Get(t, "/host/example/runs?label=subject:s", token).JSON(t)["runs"], 50)
 	})

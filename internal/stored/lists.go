@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 )
 
 // Indexes are those of a bundled store, each described by its keys. The one
@@ -55,12 +56,12 @@ type Path struct {
 }
 
 // Sort returns the order of the path.
-func (p *Path) Sort() Sort { return IndexSort(p.Keys) }
+func (p *Path) Sort() paging.Sort { return IndexSort(p.Keys) }
 
 // IndexSort returns the order of one of [Indexes].
-func IndexSort(keys filter.Fields) Sort {
+func IndexSort(keys filter.Fields) paging.Sort {
 	if keys&filter.ByFinished != 0 {
-		return ByFinish
+		return paging.ByFinish
 	}
-	return ByCreation
+	return paging.ByCreation
 }

@@ -16,7 +16,7 @@ import (
 type Output struct {
 	page      storage.Page
 	own       paging.Page // page, if that is one of the library's
-	sort      Sort
+	sort      paging.Sort
 	ascending bool
 	left      int // of the query's limit; the run that is held still counts as left
 
@@ -41,7 +41,7 @@ type heldRun struct {
 
 // NewOutput returns the output for a query.
 func NewOutput(q *storage.Query, page storage.Page) *Output {
-	o := &Output{page: page, sort: SortOf(q), ascending: q.Ascending, left: q.Limit}
+	o := &Output{page: page, sort: paging.SortOf(q), ascending: q.Ascending, left: q.Limit}
 	o.own, _ = page.(paging.Page)
 	if q.After == nil {
 		return o

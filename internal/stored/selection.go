@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -133,7 +134,7 @@ func (s Selection) Rest(p *Path) Selection {
 			s.Labels = nil
 		}
 	}
-	if p.Sort() == ByFinish {
+	if p.Sort() == paging.ByFinish {
 		s.Finished, s.HasFinished = filter.Range{}, false
 	} else {
 		s.Created = filter.Range{}
@@ -146,7 +147,7 @@ const maxLists = 32
 
 // Paths returns the ways to the runs of s that are worth comparing. One at least
 // is in the order that is asked for. It reuses the memory of an earlier result.
-func (s *Selection) Paths(sort Sort, reuse []Path) []Path {
+func (s *Selection) Paths(sort paging.Sort, reuse []Path) []Path {
 	paths := reuse[:0]
 	add := func(keys filter.Fields, r filter.Range) *Path {
 		paths = slices.Grow(paths, 1)[:len(paths)+1]
@@ -166,7 +167,7 @@ func (s *Selection) Paths(sort Sort, reuse []Path) []Path {
 	case len(s.Workflows)*s.Statuses.Len() > maxLists:
 		s.fill(add(filter.ByWorkflow, s.Created))
 		s.fill(add(filter.ByStatus, s.Created))
-	case keys != 0, len(paths) == 0 && (sort == ByCreation || s.Created != filter.Range{}):
+	case keys != 0, len(paths) == 0 && (sort == paging.ByCreation || s.Created != filter.Range{}):
 		s.fill(add(keys, s.Created))
 	}
 	if s.HasFinished {

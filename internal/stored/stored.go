@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
@@ -50,8 +51,8 @@ func RowOf(rec *record.Record, tieKey string) Row {
 }
 
 // Key returns the run's place in the indexes of a sort.
-func (r *Row) Key(sort Sort) Key {
-	if sort == ByFinish {
+func (r *Row) Key(sort paging.Sort) Key {
+	if sort == paging.ByFinish {
 		return Key{r.CompletedAt, r.SortKey}
 	}
 	return Key{r.CreatedAt, r.SortKey}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
@@ -51,7 +52,7 @@ type walk struct {
 	store     *Store
 	tenant    tenant.ID
 	selection stored.Selection
-	sort      stored.Sort
+	sort      paging.Sort
 	ascending bool
 
 	after *stored.Key   // how far it has looked; nil at the beginning
@@ -76,7 +77,7 @@ func (w *walk) release() {
 func (s *Store) newWalk(q *storage.Query) *walk {
 	w := walks.Get().(*walk)
 	w.store, w.tenant, w.selection = s, q.Tenant, stored.Select(q)
-	w.sort, w.ascending = stored.SortOf(q), q.Ascending
+	w.sort, w.ascending = paging.SortOf(q), q.Ascending
 	if named := w.selection.Named; named != nil {
 		s.mu.RLock()
 		defer s.mu.RUnlock()

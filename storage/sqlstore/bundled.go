@@ -3,20 +3,19 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"slices"
 
-	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/stored"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/bundled"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
-	"github.com/listruns/listruns/storage/sqlstore/internal/runs"
 )
 
 // A Store keeps runs in the bundled tables. It is safe for concurrent use, also
 // by several processes.
 type Store struct {
-	db      *conn.DB
-	config  Config
-	indexes []bundledIndex
-	tables  *runs.Tables
+	db     *conn.DB
+	config Config
+	tables *bundled.Tables
 }
 
 // Open returns the store in db, or the error of [Store.Ready]. It changes
@@ -29,45 +28,57 @@ func Open(ctx context.Context, db *sql.DB, c Config) (*Store, error) {
 	if err != nil {
 		return nil, wrap("not ready", err)
 	}
-	s := &Store{db: d, config: c, indexes: runIndexes(c), tables: newTables(d, c)}
+	s := &Store{db: d, config: c, tables: bundled.New(d, c.Schema)}
 	if err := s.Ready(ctx); err != nil {
+		_ = d.Close() // err says more
 		return nil, err
 	}
 	return s, nil
 }
 
-// Ready returns nil if the database answers, has this release's schema, and
-// has indexes of the right definitions. Otherwise its error wraps
-// [ErrNeedsMigration], [ErrNewerSchema], an [*IndexError] or the driver's. It
-// reads only the catalogue, so it suits a readiness probe.
+// Ready returns nil if the database answers, has this release's schema with its
+// indexes and triggers, and has labels and counts that agree with the runs.
+// Otherwise its error wraps [ErrNeedsMigration], [ErrNewerSchema], an
+// [*IndexError] or the driver's.
+//
+// It reads the catalogue and a few rows, so it suits a readiness probe. Between
+// a restore and the next [Migrate], its first call reads all the rows.
 func (s *Store) Ready(ctx context.Context) error {
-	sources, err := checkBundled(ctx, s.db, s.config, s.indexes)
-	if err == nil {
-		useIndexes(s.tables, s.config, s.indexes, sources)
-	}
-	return wrap("not ready", err)
+	return wrap("not ready", s.tables.Ready(ctx))
 }
 
-func newTables(db *conn.DB, c Config) *runs.Tables {
-	return &runs.Tables{
-		DB: db, Flavor: c.flavor().runs,
-		Runs: c.qualify(runsTable), Labels: c.qualify(labelsTable), Counts: c.qualify(countsTable), Changes: c.qualify(changesTable),
-	}
+// Features implements [storage.Describer]: the store does all of browse and the
+// summary by itself.
+func (*Store) Features() storage.Features {
+	f := stored.Features()
+	f.ObeysDrop = true
+	return f
 }
 
-// useIndexes has t read through indexes. sources hold the table with a hint for each.
-func useIndexes(t *runs.Tables, c Config, indexes []bundledIndex, sources []string) {
-	byKeys := map[filter.Fields]runs.Index{}
-	for i, x := range indexes {
-		carried := c.flavor().carried[x.keys]
-		byKeys[x.keys] = runs.Index{
-			From: sources[i], Tenant: c.flavor().owner("tenant"), Predicate: x.predicate, HasRuns: slices.Contains(carried, "small_run"),
-		}
-		if slices.Contains(carried, "words") {
-			byKeys[filter.ByText] = byKeys[x.keys]
-		}
+// ListRuns implements [storage.Storage].
+func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
+	if tally := storage.TallyOf(page); tally != nil {
+		return wrap("count runs", s.tables.Tally(ctx, &q, tally))
 	}
-	t.Indexes.Store(&byKeys)
+	return wrap("list runs", s.tables.List(ctx, &q, page))
+}
+
+// Repairs say what [Store.Repair] found wrong. They are zero if all was well.
+type Repairs struct {
+	Runs    int // rows whose columns did not agree with their encoded run
+	Labels  int // entries of the index of labels that were missing, or belonged to no run
+	Counts  int // tenants whose counts were wrong
+	Damaged int // runs that cannot be read; these stay until they are put again or deleted
+}
+
+// Repair checks all that is derived from the runs, such as their labels and counts,
+// and rebuilds what is wrong. That is needed only after rows were changed by hand.
+//
+// It reads every run of every tenant, while the store goes on serving. On SQLite,
+// other writers wait while one tenant's runs are counted.
+func (s *Store) Repair(ctx context.Context) (Repairs, error) {
+	found, err := s.tables.Repair(ctx)
+	return Repairs(found), wrap("repair", err)
 }
 
 // Close releases the store's prepared statements. It leaves the [sql.DB] open,

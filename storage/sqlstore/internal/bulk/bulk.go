@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
 // An Insert adds rows to a table.
@@ -22,6 +23,9 @@ type Insert struct {
 	// is for a database that inserts a row at a time.
 	Row   string
 	Width int
+
+	// FirstValue, if set, is the SQL for the first value of each statement, with %s for its argument.
+	FirstValue string
 }
 
 const (
@@ -88,7 +92,11 @@ func (x *Insert) statement(db *conn.DB, width, rows int) string {
 		default:
 			b.Write(", ")
 		}
-		b.Bind(nil)
+		if i == 0 && x.FirstValue != "" {
+			b.Cond(sqltext.Format(x.FirstValue, nil))
+		} else {
+			b.Bind(nil)
+		}
 	}
 	b.Write(") ", x.Tail)
 	query, _ := b.Statement()

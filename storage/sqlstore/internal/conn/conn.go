@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
@@ -36,6 +37,8 @@ type DB struct {
 	// A call holds a place in one of these. Where there is one writer at a time,
 	// queueing for it is fair and wakes at once, unlike polling for the lock.
 	readers, writers queue
+
+	queueing sync.Mutex // held by the one write that waits for a row; see [DB.WhileRowIsLocked]
 
 	unbound bool // see [DB.checkBinding]
 	sqlite  sqlite
@@ -136,6 +139,5 @@ func (d *DB) isLocked(err error) bool {
 }
 
 func (d *DB) isConflict(err error) bool {
-	var coded interface{ SQLState() string }
-	return errors.As(err, &coded) && slices.Contains(d.traits.Conflicts, coded.SQLState())
+	return slices.ContainsFunc(d.traits.Conflicts, func(state string) bool { return hasState(err, state) })
 }

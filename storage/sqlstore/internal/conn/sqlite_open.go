@@ -15,6 +15,8 @@ type sqlite struct {
 	beginWrite string // replaces the transaction that the driver began
 	beginLocks bool   // the driver begins a transaction with the write lock
 
+	log writeAheadLog
+
 	crowdedOut atomic.Bool // readers of a shared cache are keeping a writer out
 }
 
@@ -22,6 +24,9 @@ func (d *DB) inspectSQLite(ctx context.Context) error {
 	s := &d.sqlite
 	var journal string
 	if err := cmp.Or(d.ask(ctx, &s.fileless, d.traits.Fileless), d.ask(ctx, &journal, "PRAGMA journal_mode")); err != nil {
+		return err
+	}
+	if err := d.inspectLog(ctx); err != nil {
 		return err
 	}
 	// Most drivers defer the lock, and so fail instead of waiting when another

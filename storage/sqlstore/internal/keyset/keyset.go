@@ -38,9 +38,7 @@ type Query struct {
 
 	// MaySort leaves the choice of an index to a planner that would else be steered.
 	MaySort bool
-
-	Keep, Merged string // see former.go
-	Since        any
+	Since   any
 }
 
 // A Position holds the values of Query.Time and Query.Tie to go beyond. A nil
@@ -53,13 +51,11 @@ type Position struct {
 func (b *Builder) Select(q *Query) {
 	branches := b.branches(q)
 	switch {
-	case q.Keep != "":
-		b.skim(q)
 	case len(branches) == 1:
 		b.ordered(q, q.Columns, branches[0])
 		b.limit(q, q.Limit, q.Offset)
 	default:
-		b.merge(q, cmp.Or(q.Merged, aliases(q.Columns)), branches)
+		b.merge(q, aliases(q.Columns), branches)
 	}
 }
 

@@ -1,0 +1,20 @@
+-- Frozen. Gives the runs tie keys and the names of their workflows.
+
+-- These end with the id, and are made anew once they can end with sort_key.
+DROP INDEX IF EXISTS listruns_runs_by_time, listruns_runs_by_workflow, listruns_runs_by_status,
+	listruns_runs_by_workflow_status, listruns_runs_by_finish, listruns_changes_by_tenant;
+
+ALTER TABLE listruns_runs
+	ADD tie_key text COLLATE "C",
+	ADD workflow_name text COLLATE "C" NOT NULL DEFAULT '',
+	ADD sort_key text COLLATE "C" GENERATED ALWAYS AS (coalesce(tie_key || ' ' || id, id)) STORED;
+
+-- The release before can then write no run, for want of a default, and no counts, for want of n.
+ALTER TABLE listruns_runs ALTER workflow_name DROP DEFAULT;
+ALTER TABLE IF EXISTS listruns_changes RENAME n TO delta;
+ALTER TABLE IF EXISTS listruns_changes
+	ADD workflow_name text COLLATE "C" NOT NULL DEFAULT '',
+	ADD noted_at bigint NOT NULL DEFAULT date_part('epoch', clock_timestamp()) * 1000000;
+ALTER TABLE IF EXISTS listruns_changes ALTER workflow_name DROP DEFAULT;
+
+ALTER TABLE IF EXISTS listruns_migrations DROP CONSTRAINT IF EXISTS listruns_migrations_pkey;

@@ -1,0 +1,229 @@
+package bundled
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/stored"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore/internal/bundled/rollup"
+	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
+)
+
+// backlog is the number of pending changes at which a reader folds them before it counts.
+const backlog = 2048
+
+// errLongLog ends a snapshot that keeps SQLite from starting its log anew.
+var errLongLog = errors.New("the write-ahead log is long")
+
+// Tally adds the counts of q's runs to a tally.
+//
+// They come from one snapshot, unless holding that would make SQLite's log grow. They are
+// then counted as a walk lists them: each run once, as it is when the walk comes to it.
+func (t *Tables) Tally(ctx context.Context, q *storage.Query, tally *storage.Tally) error {
+	counts, err := t.countInSnapshot(ctx, q, tally, backlog)
+	if errors.Is(err, errBacklog) || errors.Is(err, errNoCounts) {
+		t.catchUp(ctx, q.Tenant, q.Deadline)
+		counts, err = t.countInSnapshot(ctx, q, tally, 0)
+	}
+	if errors.Is(err, errLongLog) {
+		c := t.newCounting(q, tally, nil)
+		counts, err = &c.tally, c.scan(ctx, c.tally.AddRun)
+	}
+	if err != nil {
+		return err
+	}
+	addCounts(tally, &counts.Counts)
+	return nil
+}
+
+// addCounts adds the result of an attempt to a tally with the same edges.
+func addCounts(to *storage.Tally, from *storage.Counts) {
+	for status, n := range from.Statuses {
+		to.AddStatus(status, n)
+	}
+	for id, n := range from.Workflows {
+		to.AddWorkflow(id, from.Names[id], n)
+	}
+	for label, n := range from.Labels {
+		to.AddLabel(label.Name, label.Value, n)
+	}
+	for i, bucket := range from.Buckets {
+		for status, n := range bucket {
+			to.AddBucket(to.Edges[i], status, n)
+		}
+	}
+	if from.Stopped {
+		to.Stop()
+	}
+}
+
+// A counting is one attempt to count the runs of a query.
+type counting struct {
+	walk     *walk
+	tally    storage.Tally
+	labels   []string // those of the tally that are yet to be counted
+	deadline time.Time
+}
+
+// newCounting returns one for what a tally asks for. in is a snapshot, or nil.
+func (t *Tables) newCounting(q *storage.Query, asked *storage.Tally, in conn.Session) *counting {
+	c := &counting{walk: t.newWalk(q, 1024), tally: *asked, deadline: q.Deadline}
+	c.walk.in = in
+	c.tally.Counts = storage.Counts{}
+	c.labels = slices.Compact(slices.Sorted(slices.Values(asked.Labels)))
+	return c
+}
+
+// countInSnapshot gives errBacklog or errNoCounts, unless maxPending is zero.
+func (t *Tables) countInSnapshot(ctx context.Context, q *storage.Query, asked *storage.Tally, maxPending int) (*storage.Tally, error) {
+	t.db.YieldToLog(ctx, conn.ManyStatements)
+	var c *counting
+	err := t.db.Snapshot(ctx, func(in conn.Session) error {
+		c = t.newCounting(q, asked, in)
+		return c.count(ctx, maxPending)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &c.tally, nil
+}
+
+// count takes what it can from the stored counts, and the rest from an index.
+func (c *counting) count(ctx context.Context, maxPending int) error {
+	w := c.walk
+	if !w.selection.Countable() {
+		return c.scan(ctx, c.tally.AddRun)
+	}
+	counts := w.tables.tree(w.in, w.tenant)
+	counts.maxPending = maxPending
+	err := rollup.Count(ctx, counts, &w.selection, &c.tally)
+	if errors.Is(err, rollup.ErrDamaged) || errors.Is(err, errNoCounts) && maxPending == 0 {
+		return c.scan(ctx, c.tally.AddRun)
+	}
+	if err != nil {
+		return err
+	}
+	c.labels = slices.DeleteFunc(c.labels, func(name string) bool { return name == filter.LabelError })
+	if len(c.labels) == 0 {
+		return nil
+	}
+	total := 0
+	for _, n := range c.tally.Counts.Statuses {
+		total += n
+	}
+	// The index of labels is much quicker to read than the runs, but is read whole.
+	const many = 200_000
+	if fields := w.selection.Fields(); fields == 0 || fields == filter.ByCreated && total > many {
+		return c.groupLabels(ctx)
+	}
+	return c.scan(ctx, func(run *filter.Facts) {
+		for _, p := range run.Labels {
+			c.tally.AddLabel(p.Name, p.Value, 1)
+		}
+	})
+}
+
+// betweenSteps reports whether to go on. It stops the tally if its time is up.
+func (c *counting) betweenSteps(ctx context.Context) (more bool, err error) {
+	db := c.walk.tables.db
+	switch {
+	case paging.Overdue(c.deadline):
+		c.tally.Stop()
+		return false, nil
+	case c.walk.in == nil:
+		db.YieldToLog(ctx, conn.ManyStatements)
+	case db.LogIsLong():
+		return false, errLongLog
+	}
+	return true, nil
+}
+
+// scan visits the runs, each with the labels that the tally asks for.
+func (c *counting) scan(ctx context.Context, visit func(*filter.Facts)) error {
+	w := c.walk
+	if err := w.findNamedWorkflows(ctx); err != nil {
+		return err
+	}
+	// Any order will do. That of finish times has an index only for itself, and needs a
+	// snapshot, since a run can move in it.
+	w.sort = paging.ByCreation
+	if w.in != nil && w.selection.HasFinished && w.selection.Fields()&^(filter.ByFinished|filter.ByText) == 0 {
+		w.sort = paging.ByFinish
+	}
+	for {
+		s, err := w.next(ctx, maxStride)
+		if err != nil {
+			return err
+		}
+		w.after, err = c.scanStep(ctx, s, visit)
+		if err != nil || w.after == nil {
+			return err
+		}
+		if more, err := c.betweenSteps(ctx); !more {
+			return err
+		}
+	}
+}
+
+// scanStep visits up to maxStride runs of a step. It returns how far it has come, or nil
+// at the end of the walk.
+func (c *counting) scanStep(ctx context.Context, s *step, visit func(*filter.Facts)) (*stored.Key, error) {
+	if s.empty() {
+		return s.until, nil
+	}
+	w := c.walk
+	var run filter.Facts
+	var created int64
+	var sortKey, labels, finished sql.RawBytes
+	columns := []string{"sort_key", "created_at", "workflow_id", "status"}
+	dest := []any{&sortKey, &created, &run.WorkflowID, (*string)(&run.Status)}
+	if c.tally.ByWorkflow {
+		columns, dest = append(columns, "workflow_name"), append(dest, (*workflowName)(&run.WorkflowName))
+	}
+	if len(c.labels) > 0 {
+		columns, dest = append(columns, "labels"), append(dest, &labels)
+	}
+	if w.sort == paging.ByFinish {
+		columns, dest = append(columns, "finished_at"), append(dest, &finished)
+	}
+
+	var lastSortKey, lastFinished []byte
+	rows := 0
+	err := w.tables.each(ctx, w.in, w.statement(s, columns, maxStride), dest, func() {
+		listable := filter.AllStatuses.Has(run.Status) && filter.ValidateWorkflowID(run.WorkflowID) == nil
+		if listable && string(sortKey) != string(lastSortKey) {
+			run.CreatedAt = time.Unix(0, created)
+			run.Labels = c.appendLabels(run.Labels[:0], labels)
+			visit(&run)
+		}
+		rows++
+		lastSortKey = append(lastSortKey[:0], sortKey...)
+		lastFinished = append(lastFinished[:0], finished...)
+	})
+	if err != nil || rows < maxStride {
+		return s.until, err
+	}
+	last := &stored.Key{Time: time.Unix(0, created), Sort: stored.SortKey(lastSortKey)}
+	if w.sort == paging.ByFinish {
+		last.Time, err = parseTime(paging.ByFinish, string(lastFinished))
+	}
+	return last, err
+}
+
+// appendLabels appends those in a run's column that the tally asks for.
+func (c *counting) appendLabels(pairs []filter.Pair, column []byte) []filter.Pair {
+	for key := range strings.FieldsSeq(string(column)) {
+		name, _, _ := strings.Cut(key, ":")
+		if slices.Contains(c.labels, name) {
+			pairs = append(pairs, labelOf(key))
+		}
+	}
+	return pairs
+}
