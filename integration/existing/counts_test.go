@@ -21,7 +21,7 @@ func TestFailuresAreCountedByCodeOrMessage(t *testing.T) {
 		table.Labels, table.Members = sqlstore.Labels{"error": {Column: "code"}}, sqlstore.Members{"note": storage.MemberError}
 		table.Indexes = sqlstore.AllIndexes
 		l, failed := newList(t, h.open(t, table)), filter.Statuses(filter.Failed)
-		require.Equal(t, map[string]int{"timeout": 400, "Timeout": 400, "failed": 1200}, l.counts(t, "label:error", failed))
+		require.Equal(t, map[string]int{"timeout": 400, "Timeout": 400, "failed": 400, "listruns.failed": 800}, l.counts(t, "label:error", failed))
 		require.Equal(t, map[string]int{"failed": 2400}, l.counts(t, "status", failed))
 		h.exec(t, "UPDATE jobs SET code = 'lost' WHERE code IS NULL OR code = ''")
 		require.Equal(t, map[string]int{"timeout": 400, "Timeout": 400, "failed": 400, "lost": 1200}, l.counts(t, "label:error", failed))

@@ -102,7 +102,7 @@ func TestDerivedLabels(t *testing.T) {
 		l := newList(t, h.open(t, table))
 		runs := l.walk(t.Context(), t, runlist.Request{Tenant: "acme"})
 		assert.Equal(t, runs[2].ID, runs[0].ParentRunID)
-		assert.Equal(t, []*storage.RunError{{Code: "failed", Message: "boom"}, {Code: "full", Message: "no disk"}, nil},
+		assert.Equal(t, []*storage.RunError{{Code: "listruns.failed", Message: "boom"}, {Code: "full", Message: "no disk"}, nil},
 			[]*storage.RunError{runs[0].Error, runs[1].Error, runs[2].Error})
 		assert.Equal(t, []int{1}, l.find(t, filter.Label{Name: "parent", None: true}))
 		assert.Empty(t, l.find(t, filter.Label{Name: "subject", None: true}))
@@ -247,6 +247,38 @@ func TestLabelsThatAreNoText(t *testing.T) {
 		}
 		for workflow, n := range l.counts(t, "workflow") {
 			assert.Len(t, l.ids(t, "acme", workflow), n, workflow)
+		}
+	})
+}
+
+func TestLabelsThatUsersInvent(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createWideJobs(t)
+		h.exec(t, "ALTER TABLE jobs ADD meta "+h.pick("text", "jsonb", "json"))
+		h.exec(t, "CREATE TABLE job_tags (job bigint, name varchar(20), value varchar(20))")
+		for id, meta := range []string{
+			`{"env":"Жук:1","Env":"b","a.b/c":[7,true],"no name":"x","kind":"x","error":"x","deep":{"env":"x"}}`, `{"env":"b"}`, `["env"]`,
+		} {
+			h.exec(t, "INSERT INTO jobs (id, org, created, kind, state, note, meta) VALUES (?, 'acme', 1, 'build', 'done', 'boom', ?)", id, meta)
+		}
+		h.exec(t, `INSERT INTO job_tags VALUES (0, 'env', 'Жук:1'), (0, 'Env', 'b'), (0, 'a.b/c', '7'), (0, 'a.b/c', 'true'), (0, 'no name', 'x'),
+			(0, 'kind', 'x'), (0, 'error', 'x'), (0, 'env:y', 'x'), (0, NULL, 'x'), (0, 'deep', NULL), (1, 'env', 'b')`)
+		table.Members = sqlstore.Members{"note": storage.MemberError}
+		for _, all := range []sqlstore.Label{{JSON: "meta"}, {Name: "name", Column: "value", From: "job_tags", Where: "job = jobs.id"}} {
+			table.Labels = sqlstore.Labels{"*": all, "kind": {Column: "kind"}}
+			store := h.open(t, table)
+			h.follow(t, store)
+			l := newList(t, store)
+			runs := l.walk(t.Context(), t, runlist.Request{Tenant: "acme", Order: runlist.Oldest})
+			assert.Equal(t, filter.Labels{"env": {"Жук:1"}, "Env": {"b"}, "a.b/c": {"7", "true"}, "kind": {"build"}}, runs[0].Labels)
+			assert.Equal(t, []int{1}, l.find(t, has("env", "b")))
+			assert.Equal(t, []int{0}, l.find(t, has("env", "Жук:1"), has("a.b/c", "7")))
+			assert.Equal(t, []int{0}, l.find(t, filter.Text("жук")))
+			assert.Equal(t, []int{2}, l.find(t, filter.Label{Name: "env", None: true}))
+			assert.Empty(t, l.find(t, has("error", "x")))
+			assert.Empty(t, l.find(t, has("unheard", "x")))
+			assert.Equal(t, map[string]int{"Жук:1": 1, "b": 1}, l.counts(t, "label:env"))
+			assert.Equal(t, map[string]int{"listruns.failed": 3}, l.counts(t, "label:error", has("error", "listruns.failed")))
 		}
 	})
 }

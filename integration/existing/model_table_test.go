@@ -143,7 +143,7 @@ func (m *model) create(t *testing.T) {
 	m.do(t, fmt.Sprintf(`CREATE TABLE jobs (id %s%s, seq integer NOT NULL, org %s NOT NULL, created %s, ended %[4]s, kind %[3]s, state %[3]s,
 		branch %[3]s, note text, repo integer NOT NULL, flagged integer NOT NULL, deleted integer, tags %[5]s, meta %s)`,
 		id, key, text, m.times.typ, m.pick("text", "jsonb", "json"), m.pick("text", "jsonb", "json")))
-	m.do(t, "CREATE TABLE job_tags (job "+id+", name varchar(20), value "+text+")")
+	m.do(t, "CREATE TABLE job_tags (job "+id+", name varchar(20)"+m.pick("", "", " COLLATE utf8mb4_bin")+", value "+text+")")
 	m.do(t, "CREATE TABLE repos (id integer, title "+text+")")
 	for i, name := range modelRepos {
 		m.exec(t, "INSERT INTO repos VALUES (?, ?)", i, name)
@@ -202,6 +202,14 @@ func (m *model) describe(t *testing.T) {
 		}
 	}
 	m.table.Labels["env"] = sqlstore.Label{Column: "value", From: "job_tags", Where: "job = " + source + ".id AND name = 'env'"}
+	switch m.random.IntN(4) { // the same labels, as ones that users invent
+	case 0:
+		delete(m.table.Labels, "team")
+		m.table.Labels["*"] = sqlstore.Label{JSON: "meta"}
+	case 1:
+		delete(m.table.Labels, "env")
+		m.table.Labels["*"] = sqlstore.Label{Name: "name", Column: "value", From: "job_tags", Where: "job = " + source + ".id"}
+	}
 }
 
 func (m *model) generate(size int) {
@@ -274,8 +282,8 @@ func (m *model) load(t *testing.T) {
 			}
 			rows = append(rows, "(?, ?, ?, "+m.timeSQL(r.created)+", "+m.timeSQL(r.finished)+", ?, ?, ?, ?, ?, ?, ?, ?, ?)")
 			args = append(args, id, r.seq, r.org, r.kind, r.state, r.branch, r.note, r.repo, map[bool]int{true: 1}[r.flagged], deleted,
-				toJSON(r.tags), toJSON(map[string]any{"team": team}))
-			tags, tagArgs = append(tags, "(?, 'owner', 'a')"), append(tagArgs, id)
+				toJSON(r.tags), toJSON(map[string]any{"team": team, "Team": "a", "team:x": "a", "branch": "a", "tag": "a", "": 1}))
+			tags, tagArgs = append(tags, "(?, 'ENV', 'a')"), append(tagArgs, id)
 			for _, env := range r.envs {
 				tags, tagArgs = append(tags, "(?, 'env', ?)"), append(tagArgs, id, env)
 			}

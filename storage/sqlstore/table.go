@@ -1,7 +1,6 @@
 package sqlstore
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/tenant"
@@ -155,7 +153,7 @@ const (
 //
 // Without a function in Table.Columns, a value is one member: any that is a JSON
 // object; startedAt; currentNodeId; or error, of which it is the message, with
-// the code "failed". An empty value means none. With a function, it is all the
+// the code "listruns.failed". An empty value means none. With a function, it is all the
 // members that the function fills in, beside the owner's subject.
 type Members map[string]storage.Members
 
@@ -229,7 +227,7 @@ func (t *Table) validate() error {
 		}
 	}
 	for name, label := range t.Labels {
-		if err := cmp.Or(ident.CheckLabelName(name), label.validate(name)); err != nil {
+		if err := label.validate(name); err != nil {
 			return fmt.Errorf("Table.Labels: %w", err)
 		}
 	}

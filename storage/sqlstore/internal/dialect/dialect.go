@@ -63,6 +63,8 @@ type Dialect interface {
 	// of one, and what is not JSON as none. The key has no quote or backslash. If it
 	// reports false, Go finds the values.
 	Elements(c *Column, key string) (from, text string, ok bool)
+	// Entries is Elements for all the keys of a JSON object, and also returns that row's key.
+	Entries(c *Column) (from, key, text string, ok bool)
 }
 
 // Traits are the facts about a dialect that need no function.

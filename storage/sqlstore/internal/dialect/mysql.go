@@ -155,9 +155,20 @@ func (d *mysql) Begins(c *Column, prefix string) sqltext.Cond {
 
 // Elements does without JSON_CONTAINS, for which MariaDB's "\u00e9" is not "é".
 func (d *mysql) Elements(c *Column, key string) (from, text string, ok bool) {
-	const table = "JSON_TABLE(JSON_MERGE_PRESERVE('[]', JSON_EXTRACT(IF(JSON_VALID(%s), %[1]s, NULL), %s)), " +
-		"'$[*]' COLUMNS (v TEXT CHARACTER SET utf8mb4 PATH '$')) AS listruns_e"
-	return fmt.Sprintf(table, c.Text(), d.Literal(nil, jsonPath(key))), "listruns_e.v", true
+	return mysqlElements(c, d.Literal(nil, jsonPath(key))), "listruns_e.v", true
+}
+
+func (*mysql) Entries(c *Column) (from, key, text string, ok bool) {
+	keys := "JSON_TABLE(JSON_KEYS(" + mysqlJSON(c) + "), " + mysqlTexts + ") AS listruns_k, "
+	return keys + mysqlElements(c, "concat('$.', JSON_QUOTE(listruns_k.v))"), "listruns_k.v", "listruns_e.v", true
+}
+
+const mysqlTexts = "'$[*]' COLUMNS (v TEXT CHARACTER SET utf8mb4 PATH '$')"
+
+func mysqlJSON(c *Column) string { return fmt.Sprintf("IF(JSON_VALID(%s), %[1]s, NULL)", c.Text()) }
+
+func mysqlElements(c *Column, path string) string {
+	return "JSON_TABLE(JSON_MERGE_PRESERVE('[]', JSON_EXTRACT(" + mysqlJSON(c) + ", " + path + ")), " + mysqlTexts + ") AS listruns_e"
 }
 
 // MySQL's JSON has types of its own for times and bytes, which equal no string.

@@ -158,23 +158,37 @@ func (*postgres) Begins(c *Column, prefix string) sqltext.Cond {
 }
 
 func (d *postgres) Elements(c *Column, key string) (from, text string, ok bool) {
-	source := c.SQL + "::jsonb"
-	switch {
-	case strings.HasPrefix(c.Type, "_") && key == "":
+	if strings.HasPrefix(c.Type, "_") && key == "" {
 		return "unnest(" + c.SQL + ") AS listruns_e(v)", "listruns_e.v", true
-	case c.Type == "jsonb":
-	case d.major >= 16:
-		source = "CASE WHEN pg_input_is_valid(" + c.SQL + "::text, 'jsonb') THEN " + source + " END"
-	case c.Type == "json": // which may hold NUL or half a surrogate pair, unlike jsonb
-		source = "CASE WHEN regexp_replace(" + c.SQL + `::text, E'\\\\ud[89ab]..\\\\ud[c-f]..', '', 'gi') !~* E'\\\\u(0000|d[89a-f])' THEN ` + source + " END"
-	default:
-		return "", "", false
 	}
+	source, ok := d.jsonb(c)
 	if key != "" {
 		source += " -> " + sqltext.Quote(key)
 	}
-	return "jsonb_path_query(" + source + ", '$[*]') AS listruns_e(v)",
-		"CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END", true
+	return "jsonb_path_query(" + source + ", '$[*]') AS listruns_e(v)", postgresScalar, ok
+}
+
+func (d *postgres) Entries(c *Column) (from, key, text string, ok bool) {
+	source, ok := d.jsonb(c)
+	from = "jsonb_each(CASE WHEN jsonb_typeof(" + source + ") = 'object' THEN " + source + " END) AS listruns_k(k, v), " +
+		"jsonb_path_query(listruns_k.v, '$[*]') AS listruns_e(v)"
+	return from, "listruns_k.k", postgresScalar, ok
+}
+
+const postgresScalar = "CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END"
+
+// jsonb returns c as that type, or NULL if it is no JSON. It reports false if that would be an error.
+func (d *postgres) jsonb(c *Column) (string, bool) {
+	cast := c.SQL + "::jsonb"
+	switch {
+	case c.Type == "jsonb":
+		return cast, true
+	case d.major >= 16:
+		return "CASE WHEN pg_input_is_valid(" + c.SQL + "::text, 'jsonb') THEN " + cast + " END", true
+	}
+	// The type json may hold NUL or half a surrogate pair, unlike jsonb.
+	const valid = `::text, E'\\\\ud[89ab]..\\\\ud[c-f]..', '', 'gi') !~* E'\\\\u(0000|d[89a-f])'`
+	return "CASE WHEN regexp_replace(" + c.SQL + valid + " THEN " + cast + " END", c.Type == "json"
 }
 
 func postgresBucket(c *Column, edges []any) sqltext.Cond {

@@ -123,7 +123,19 @@ func (sqlite) Begins(c *Column, prefix string) sqltext.Cond {
 func (sqlite) Elements(c *Column, key string) (from, text string, ok bool) {
 	const each = "json_each(CASE WHEN NOT json_valid(%s) THEN NULL WHEN json_type(%[1]s, %s) <> 'object' THEN %[1]s END, %[2]s) AS listruns_e"
 	from = fmt.Sprintf(each, c.Text(), sqltext.Quote(jsonPath(key)))
-	return from, "CASE WHEN listruns_e.type IN ('true', 'false') THEN listruns_e.type ELSE listruns_e.atom END", true
+	return from, sqliteScalar("listruns_e"), true
+}
+
+func (sqlite) Entries(c *Column) (from, key, text string, ok bool) {
+	const each = "json_each(CASE WHEN NOT json_valid(%s) THEN NULL WHEN json_type(%[1]s) = 'object' THEN %[1]s END) AS listruns_k, " +
+		"json_each(CASE listruns_k.type WHEN 'array' THEN listruns_k.value ELSE '[0]' END) AS listruns_e"
+	text = "CASE listruns_k.type WHEN 'array' THEN " + sqliteScalar("listruns_e") + " ELSE " + sqliteScalar("listruns_k") + " END"
+	return fmt.Sprintf(each, c.Text()), "listruns_k.key", text, true
+}
+
+// sqliteScalar returns the value of a row of json_each, or NULL if that is no scalar.
+func sqliteScalar(row string) string {
+	return fmt.Sprintf("CASE WHEN %s.type IN ('true', 'false') THEN %[1]s.type ELSE %[1]s.atom END", row)
 }
 
 // spelledTime reads seconds as a number, or text such as 2026-01-02 15:04:05.5 +0100 CET:

@@ -58,7 +58,7 @@ func (l *layout) trySQL(ctx context.Context, in fetch.Querier) error {
 	for _, x := range m.Members {
 		parts = append(parts, part{fmt.Sprintf("the key %q of %s", x.Key, x.Field()), x.Selected(0), always})
 	}
-	for _, label := range m.Labels {
+	for _, label := range m.AllLabels() {
 		parts = append(parts, part{fmt.Sprintf("the label %q of Table.Labels", label.Name), label.Selected, always})
 	}
 	for _, p := range parts {

@@ -53,6 +53,7 @@ type row struct {
 	created, id, tie, workflow, finished *mapping.Value
 	tenants                              []*mapping.Value
 	labels                               []labelValue
+	invented                             *mapping.Value
 	members                              []*mapping.Value
 
 	storedID string
@@ -85,6 +86,9 @@ func newRow(m *mapping.Mapping, drop storage.Members) *row {
 		if l.Member&drop == 0 {
 			r.labels = append(r.labels, labelValue{l, r.add(l.Selected)})
 		}
+	}
+	if m.Invented != nil && m.Invented.Member&drop == 0 {
+		r.invented = r.add(m.Invented.Selected)
 	}
 	for _, x := range m.Members {
 		if x.Fills == 0 || x.Fills&^drop != 0 {
@@ -232,7 +236,15 @@ func (r *row) readFinish() {
 
 // readLabels puts the labels in the run. They too overrule a function of Table.Columns.
 func (r *row) readLabels(t tenant.ID) {
+	if r.own == nil {
+		r.own = filter.Labels{}
+	}
 	clear(r.own)
+	if r.invented == nil { // which has the last word on every name
+		maps.Copy(r.own, r.run.Labels)
+	} else if err := r.mapping.AddInvented(r.own, r.invented); err != nil {
+		r.report(CauseColumn, err)
+	}
 	for _, l := range r.labels {
 		values, err := r.mapping.ValuesOf(l.label, t, l.value)
 		if err != nil {
@@ -241,17 +253,15 @@ func (r *row) readLabels(t tenant.ID) {
 		if l.label.Name == filter.LabelSubject && (l.value.Src == nil || l.value.Is("") || err != nil) {
 			r.run.Owner.Subject = storage.Subject{} // all of it is the legacy one
 		}
-		if l.label.Member != storage.MemberLabels {
+		if l.label.Member == storage.MemberLabels {
+			r.own[l.label.Name] = values
+		} else {
 			r.derive(l.label.Name, t, values)
-			continue
 		}
-		if r.own == nil {
-			r.own = filter.Labels{}
-		}
-		if len(r.own) == 0 {
-			maps.Copy(r.own, r.run.Labels)
-		}
-		r.own[l.label.Name], r.run.Labels = values, r.own
+	}
+	r.run.Labels = nil
+	if len(r.own) > 0 {
+		r.run.Labels = r.own
 	}
 }
 

@@ -126,6 +126,9 @@ func featuresOf(l *layout) storage.Features {
 		Tallies:         true,
 		ObeysDrop:       slices.ContainsFunc(m.Members, func(x *mapping.Member) bool { return x.Fills != 0 }),
 	}
+	if m.Invented != nil {
+		f.Labels = nil
+	}
 	if f.ByFinish {
 		f.Terms |= filter.ByFinished
 	}

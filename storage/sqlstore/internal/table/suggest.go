@@ -43,7 +43,7 @@ func (l *layout) suggest() (all suggestions) {
 		list.Time, list.Suffix = k.Order, "finished"
 		all.addList(l.table, list)
 	}
-	for _, label := range m.Labels {
+	for _, label := range m.AllLabels() {
 		name := "the filter by the label " + label.Name
 		switch {
 		case label.Side != nil:
@@ -89,7 +89,8 @@ func (all *suggestions) addSide(name string, label *mapping.Label, t *catalog.Ta
 	}
 	var fixed []*dialect.Column
 	for _, c := range t.Columns {
-		if sqltext.Mentions(t.Normal(where), c.Name) && c.Name != label.Value.Name {
+		isName := label.NameColumn != nil && c.Name == label.NameColumn.Name
+		if isName || sqltext.Mentions(t.Normal(where), c.Name) && c.Name != label.Value.Name {
 			fixed = append(fixed, t.Column(c.Name))
 		}
 	}

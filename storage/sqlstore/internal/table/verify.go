@@ -83,7 +83,7 @@ func newVerifier(c *call, q *storage.Query) *verifier {
 			Fill:   func(_ *storage.Run, missed *mapping.Value) { v.missed = missed.Is("1") },
 		})
 	}
-	for _, l := range m.Labels {
+	for _, l := range m.AllLabels() {
 		if l.Source != nil && (l.Source.Kind == dialect.Text || l.Source.Loose) {
 			v.walk.row.addMember(&mapping.Member{
 				Key: "label " + l.Name, Column: l.Source, Fill: func(_ *storage.Run, source *mapping.Value) { checkJSON(l, source) },
@@ -95,11 +95,12 @@ func newVerifier(c *call, q *storage.Query) *verifier {
 
 // checkJSON fails a text from which a label can take no values. A list never reads it.
 func checkJSON(l *mapping.Label, v *mapping.Value) {
+	isObject := l.Key != "" || l.Name == mapping.AnyName
 	switch data := bytes.TrimSpace(v.Bytes()); {
 	case len(data) == 0 || string(data) == "null":
-	case l.Key == "" && (!json.Valid(data) || data[0] == '{'):
+	case !isObject && (!json.Valid(data) || data[0] == '{'):
 		v.Fail(errors.New("it is not a JSON array"))
-	case l.Key != "" && (!json.Valid(data) || data[0] != '{'):
+	case isObject && (!json.Valid(data) || data[0] != '{'):
 		v.Fail(errors.New("it is not a JSON object"))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -21,7 +22,9 @@ type Side struct {
 
 func (c *compiler) label(t filter.Label) (test, error) {
 	l := c.m.Label(t.Name)
-	if l == nil {
+	if _, derived := record.Derived[t.Name]; l == nil && derived {
+		return undecided, nil
+	} else if l == nil {
 		return test{}, fmt.Errorf("Table.Labels has no %q", t.Name)
 	}
 	if l.Name == filter.LabelSubject { // a row without one shows the legacy subject

@@ -44,7 +44,7 @@ func (c *compiler) text(t filter.Text) test {
 	if m.Workflow.Nullable && t.Match(&filter.Facts{WorkflowID: m.Spec.OtherWorkflow}) {
 		places = append(places, sqltext.Text(m.Workflow.SQL+" IS NULL"))
 	}
-	for _, l := range m.Labels {
+	for _, l := range m.AllLabels() {
 		if l.Name != filter.LabelSubject {
 			places = append(places, c.inLabel(s, l))
 		}

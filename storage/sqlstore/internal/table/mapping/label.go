@@ -20,6 +20,7 @@ type LabelSpec struct {
 	Array       string
 	JSON, Key   string
 	From, Where string
+	Name        string
 }
 
 // A Label is a LabelSpec as it fits the table.
@@ -36,6 +37,8 @@ type Label struct {
 	Source *dialect.Column // the array or the object, if there is one
 	Key    string
 	Side   *Side // if the values are in another table
+
+	NameColumn *dialect.Column // of Mapping.Invented: the label's name in each of Rows
 }
 
 // A Side is the table that a label's values are in.
@@ -58,7 +61,18 @@ func (m *Mapping) Label(name string) *Label {
 	if i := slices.IndexFunc(m.Labels, func(l *Label) bool { return l.Name == name }); i >= 0 {
 		return m.Labels[i]
 	}
+	if m.isInvented(name) {
+		return m.Invented.named(name)
+	}
 	return nil
+}
+
+// AllLabels returns m.Labels, and m.Invented if there is that.
+func (m *Mapping) AllLabels() []*Label {
+	if m.Invented == nil {
+		return m.Labels
+	}
+	return append(slices.Clip(m.Labels), m.Invented)
 }
 
 func (m *Mapping) setLabels() (err error) {
@@ -76,7 +90,12 @@ func (m *Mapping) setLabels() (err error) {
 		if err != nil {
 			return err
 		}
-		m.Labels = append(m.Labels, l)
+		if name == AnyName {
+			m.Invented = l
+			l.selectNamed()
+		} else {
+			m.Labels = append(m.Labels, l)
+		}
 	}
 	return nil
 }
@@ -108,6 +127,9 @@ func (m *Mapping) setElements(l *Label, field string, spec LabelSpec) (err error
 	if l.Source, err = m.describe(field, cmp.Or(spec.Array, spec.JSON)); err != nil {
 		return err
 	}
+	if l.Name == AnyName {
+		return m.setEntries(l, field)
+	}
 	from, text, ok := m.Dialect.Elements(l.Source, l.Key)
 	if !ok {
 		l.Selected = l.Source.Bytes()
@@ -125,26 +147,33 @@ func (m *Mapping) setSide(l *Label, field string, spec LabelSpec) (err error) {
 	if l.Side.From, err = m.fragment(field, spec.From); err != nil {
 		return err
 	}
+	var columns []dialect.Column
 	if bareName.MatchString(l.Side.From) {
 		l.Side.Table, l.Side.From = l.Side.From, m.qualify(l.Side.From)
-		columns, err := m.db.Columns(l.Side.Table)
-		if err != nil {
+		if columns, err = m.db.Columns(l.Side.Table); err != nil {
 			return fmt.Errorf("%s: %w", field, err)
 		}
-		l.Value = dialect.Find(columns, l.Side.Table, spec.Column)
 	}
-	if l.Value == nil {
-		sql, err := m.parenthesized(field, spec.Column)
-		if err != nil {
+	column := func(text string) (*dialect.Column, error) {
+		if c := dialect.Find(columns, l.Side.Table, text); c != nil {
+			return lookedUp(c), nil
+		}
+		sql, err := m.parenthesized(field, text)
+		return lookedUp(m.typed(sql, l.Side.From)), err
+	}
+	if l.Value, err = column(spec.Column); err != nil {
+		return err
+	}
+	if spec.Name != "" {
+		if l.NameColumn, err = column(spec.Name); err != nil {
 			return err
 		}
-		l.Value = m.typed(sql, l.Side.From)
 	}
 	where, err := m.sideWhere(l.Side, field, spec.Where)
 	if err != nil {
 		return err
 	}
-	l.Value, l.Rows = lookedUp(l.Value), l.Side.From+" WHERE "+where
+	l.Rows = l.Side.From + " WHERE " + where
 	l.Selected = fmt.Sprintf(m.Dialect.Traits().Collect, l.Value.Text(), l.Rows)
 	return nil
 }

@@ -28,6 +28,11 @@ func (m *Mapping) ValuesOf(l *Label, t tenant.ID, v *Value) (values []string, er
 	default:
 		stored = []string{v.Text()}
 	}
+	return m.show(l, t, stored)
+}
+
+// show is ValuesOf for the stored texts.
+func (m *Mapping) show(l *Label, t tenant.ID, stored []string) (values []string, err error) {
 	for _, text := range stored {
 		if utf8.RuneCountInString(text) > MaxLabelValue {
 			err = errors.New("a value has more than 256 characters")

@@ -65,6 +65,7 @@ type Mapping struct {
 	Created, Finished *clock.Clock // the latter may be nil
 	Status            Statuses
 	Labels            []*Label  // by name
+	Invented          *Label    // stands for all others, if the mapping takes any name
 	Members           []*Member // by key
 	Codecs            Codecs    // with the defaults
 

@@ -29,8 +29,9 @@ type Member struct {
 	absolute bool // a time.Time from the driver is an instant
 }
 
-// FailedCode is that of an error of which a table has only the message.
-const FailedCode = "failed"
+// FailedCode is that of an error of which a table has only the message. OpenWOP wants a
+// code that it has not registered to have this form.
+const FailedCode = "listruns.failed"
 
 func (m *Mapping) setMembers() (err error) {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(m.Spec.Members)), maps.Keys(m.Spec.Functions))
