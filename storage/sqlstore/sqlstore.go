@@ -2,12 +2,11 @@
 // It holds three products, and a host needs only those that it uses:
 //
 //   - A [Store] keeps runs in tables of its own, on SQLite or PostgreSQL. Call
-//     [Migrate] when deploying, then [Open]. Its files are bundled*.go.
+//     [Migrate] when deploying, then [Open].
 //   - A [TableStore] lists the runs in a table that the host already has, on those
-//     or on MariaDB or MySQL. Describe it in a [Table] and call [OpenTable]. Its
-//     files are table*.go.
+//     or on MariaDB or MySQL. Describe it in a [Table] and call [OpenTable].
 //   - A [History] or a [TableHistory] serves the audited history of one workflow,
-//     from our tables or the host's. Their files are history*.go.
+//     from our tables or the host's.
 //
 // The package imports no driver, so it never moves a host's driver versions. A
 // page reads about limit+1 rows at any depth and under any filter; without the

@@ -194,7 +194,7 @@ func (t *Table) validate() error {
 	}
 	switch {
 	case t.Dialect.sql() == nil:
-		return errors.New("Table.Dialect must be SQLite, PostgreSQL or MySQL")
+		return errors.New("Table.Dialect must be one of the constants, such as SQLite")
 	case t.Schema != "" && !t.Dialect.sql().Traits().Schemas:
 		return errors.New("Table.Schema is not for " + t.Dialect.sql().Traits().Name)
 	case (len(t.Tenant) == 0) == (t.OnlyTenant == ""):

@@ -92,6 +92,7 @@ type Traits struct {
 	Matches  string // whether a text is all of a pattern of characters and classes, such as [0-9]:[0-5]
 	Collect  string // the JSON array of a text, over the rows that follow FROM
 
+	// These are for package conn, and may stay zero.
 	Prepare   bool          // prepared statements are worth keeping
 	OneWriter bool          // a writer locks the whole database
 	Locked    []string      // words of the errors for a lock that is worth waiting for
