@@ -23,10 +23,12 @@ const (
 // above its own. A folder that is not named is on the line of its parent.
 var layers = [][]string{
 	{"internal/ident", "internal/jsonscan", "internal/uuid", "internal/gate", "internal/reply"},
-	{"internal/rfc3339"},
-	{"filter", "tenant", "storage/codec"},
+	{"internal/rfc3339", "internal/cause", "storage/codec"},
+	{"internal/names"},
+	{"filter", "tenant"},
 	{"internal/record"},
 	{"storage"},
+	{"internal/display"},
 	{"internal/paging", "internal/runfile"},
 	{"internal/token", "internal/scan", "internal/stored"},
 	{"cursor"},

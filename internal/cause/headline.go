@@ -1,0 +1,116 @@
+// Package cause says in one line why a run failed, and which failures have the same reason.
+package cause
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// longestHeadline is in bytes, and about what a row of a list can show.
+const longestHeadline = 300
+
+// Headline returns the line of an error's message that says most: the exception of
+// a Python traceback, the root cause of a Java one, the message of a Go panic or
+// the one inside JSON, and otherwise the first line. It has no colour codes or control
+// characters, and shares no memory with message.
+func Headline(message string) string {
+	line := tellingLine(Plain(message))
+	line = cut(line, longestHeadline)
+	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	return strings.Clone(strings.ToValidUTF8(strings.Join(words, " "), "\uFFFD"))
+}
+
+// terminalCodes matches the sequences that set colours, move the cursor or make links.
+var terminalCodes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([A-Z0-9])`)
+
+// Plain returns text without the codes that colour it on a terminal.
+func Plain(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
+	return terminalCodes.ReplaceAllLiteralString(text, "")
+}
+
+func tellingLine(text string) string {
+	text = strings.TrimSpace(text)
+	if inner := jsonMessage(text); inner != "" {
+		return tellingLine(Plain(inner)) // inner is shorter, so this ends
+	}
+	line := cmp.Or(javaRootCause(text), pythonException(text), goPanic(text), firstLine(text))
+	if thread, ok := strings.CutPrefix(line, `Exception in thread "`); ok {
+		_, exception, _ := strings.Cut(thread, `" `)
+		line = cmp.Or(exception, line)
+	}
+	// An HTTP client's error often ends in the body of the answer.
+	if brace := strings.IndexByte(line, '{'); brace > 0 {
+		if inner := jsonMessage(line[brace:]); inner != "" {
+			return line[:brace] + tellingLine(Plain(inner))
+		}
+	}
+	return line
+}
+
+func firstLine(text string) string {
+	if end := strings.IndexAny(text, "\r\n"); end >= 0 {
+		return text[:end]
+	}
+	return text
+}
+
+// javaRootCause returns the last cause. Those of suppressed exceptions are indented.
+func javaRootCause(text string) string {
+	const mark = "\nCaused by: "
+	at := strings.LastIndex(text, mark)
+	if at < 0 {
+		return ""
+	}
+	return firstLine(text[at+len(mark):])
+}
+
+// pythonException returns the line that follows the frames of the last traceback, which
+// is that of the exception that nobody caught.
+func pythonException(text string) string {
+	const header = "Traceback (most recent call last):"
+	at := strings.LastIndex(text, header)
+	if at < 0 {
+		return ""
+	}
+	margin := text[strings.LastIndexByte(text[:at], '\n')+1 : at] // as in a group of exceptions
+	lastFrame := ""
+	for line := range strings.Lines(text[at+len(header):]) {
+		line = strings.TrimRightFunc(strings.TrimPrefix(line, margin), unicode.IsSpace)
+		switch {
+		case line == "":
+		case line[0] != ' ' && line[0] != '\t':
+			return line
+		case strings.HasPrefix(line, `  File "`):
+			lastFrame = line
+		}
+	}
+	return lastFrame // the traceback was cut short
+}
+
+// goPanic returns the line with which a panic begins, after any other output.
+func goPanic(text string) string {
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
+			message, _, _ := strings.Cut(firstLine(line), " [recovered")
+			return message
+		}
+	}
+	return ""
+}
+
+// cut shortens s to about so many bytes, and marks that it did.
+func cut(s string, most int) string {
+	if len(s) <= most {
+		return s
+	}
+	for most > 0 && !utf8.RuneStart(s[most]) {
+		most--
+	}
+	return s[:most] + "…"
+}
