@@ -109,11 +109,25 @@ func (f *fixture) series(n, ties int) []storage.Run {
 	return f.runsAt(ticks...)
 }
 
-// vary spreads runs over the workflows and up to four statuses.
+// usualStatuses returns up to four statuses. The last two are finished ones where
+// the store has enough, since it need not list a finish time for any other.
+func (f *fixture) usualStatuses() []filter.Status {
+	n := len(f.statuses)
+	if n <= 4 {
+		return f.statuses
+	}
+	return []filter.Status{f.statuses[0], f.statuses[1], f.statuses[n-3], f.statuses[n-2]}
+}
+
+// finish gives a run a finished status, if the store has one.
+func (f *fixture) finish(run *storage.Run) { run.Status = f.statuses[len(f.statuses)-1] }
+
+// vary spreads runs over the workflows and the usual statuses.
 func (f *fixture) vary(runs []storage.Run) []storage.Run {
+	usual := f.usualStatuses()
 	for i := range runs {
 		runs[i].WorkflowID = f.workflows[i%len(f.workflows)]
-		runs[i].Status = f.statuses[i%min(4, len(f.statuses))]
+		runs[i].Status = usual[i%len(usual)]
 	}
 	return runs
 }

@@ -44,12 +44,15 @@ func (f *fixture) fill(run *storage.Run, parent tenant.RunID, object string) {
 		storage.MemberCompensationStatus: func() { run.CompensationStatus = "partial" },
 		storage.MemberCurrentNodeID:      func() { run.CurrentNodeID = "step:Review_2" },
 		storage.MemberStartedAt:          func() { run.StartedAt = f.at(10) },
-		storage.MemberCompletedAt:        func() { run.CompletedAt = f.at(20) },
-		storage.MemberAgent:              func() { run.Agent = &storage.Agent{ID: "writer", Name: awkwardText, ModelClass: "code"} },
-		storage.MemberRunOrchestrator:    func() { run.RunOrchestrator = &storage.Agent{ID: "planner", Version: "1.2.0"} },
-		storage.MemberNodeStates:         func() { run.NodeStates = under("node") },
-		storage.MemberVariables:          func() { run.Variables = under("variable") },
-		storage.MemberChannels:           func() { run.Channels = under("channel") },
+		storage.MemberCompletedAt: func() {
+			f.finish(run)
+			run.CompletedAt = f.at(20)
+		},
+		storage.MemberAgent:           func() { run.Agent = &storage.Agent{ID: "writer", Name: awkwardText, ModelClass: "code"} },
+		storage.MemberRunOrchestrator: func() { run.RunOrchestrator = &storage.Agent{ID: "planner", Version: "1.2.0"} },
+		storage.MemberNodeStates:      func() { run.NodeStates = under("node") },
+		storage.MemberVariables:       func() { run.Variables = under("variable") },
+		storage.MemberChannels:        func() { run.Channels = under("channel") },
 		storage.MemberError: func() {
 			run.Error = &storage.RunError{Code: "node_failed", Message: awkwardText, Details: under("detail")}
 		},

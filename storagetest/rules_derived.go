@@ -95,6 +95,9 @@ var derivedRules = []rule.Rule[*fixture]{{
 		runs := f.series(len(changes), 1)
 		for i := range runs {
 			f.describe(&runs[i], 1)
+			if i > 1 { // beyond the one whose status changes
+				f.finish(&runs[i])
+			}
 		}
 		f.insert(runs)
 		terms := f.terms()

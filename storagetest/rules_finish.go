@@ -3,6 +3,7 @@ package storagetest
 import (
 	"time"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
 )
@@ -28,6 +29,9 @@ var finishRules = []rule.Rule[*fixture]{{
 			run.CompletedAt = f.at(8).Add(123456*time.Microsecond + time.Duration(3-i)*f.Precision).Truncate(f.Precision)
 			runs = append(runs, run)
 		}
+		for i := range runs {
+			f.finish(&runs[i])
+		}
 		f.insert(runs)
 		for _, q := range f.directions(q) {
 			f.walk(q)
@@ -47,6 +51,10 @@ var finishRules = []rule.Rule[*fixture]{{
 				f.expect(lean(q))
 			}
 			f.walkTerms(q)
+			if f.can(filter.ByStatus) {
+				q.Filter.Statuses = filter.Statuses(f.needFinished()[0].Status)
+				f.walk(q)
+			}
 		}
 	},
 }}
@@ -62,6 +70,6 @@ func (f *fixture) byFinish(limit int) storage.Query {
 // needFinished returns the runs that the store lists with a finish time.
 func (f *fixture) needFinished() []*storage.Run {
 	runs := f.model.list(whole(storage.Query{Tenant: f.tenant, ByFinish: true}))
-	rule.Need(len(runs) > 1, "Harness.Members lacks storage.MemberCompletedAt")
+	rule.Need(len(runs) > 1, "Harness.Members lacks storage.MemberCompletedAt, or Harness.Statuses a finished one")
 	return runs
 }

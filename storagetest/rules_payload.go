@@ -160,6 +160,9 @@ func (f *fixture) comparePayloads(q storage.Query, runs []storage.Run, spelling 
 }
 
 func (f *fixture) compareMembers(q storage.Query, p *page, got, want *storage.Run, members storage.Members, spelling bool) {
+	if !want.Status.Finished() && got.CompletedAt.IsZero() {
+		members &^= storage.MemberCompletedAt // a store may take it for that of an earlier attempt
+	}
 	if bytes.Equal(item(got, members), item(want, members)) {
 		return
 	}

@@ -74,9 +74,10 @@ func (f *fixture) randomSteps(random *rand.Rand) (steps []step) {
 		return f.at(random.IntN(4)).Sub(f.start) + time.Duration(random.IntN(3))*f.Precision
 	}
 	order := random.Perm(randomRuns)
+	asked := slices.Concat(f.usualStatuses(), f.statuses[len(f.statuses)-1:])
 	for i, run := range order {
 		write := step{kind: insertStep, run: run, tenant: random.IntN(8) / 6, offset: offset(), variant: random.IntN(60),
-			workflow: pick(random, f.workflows), statuses: filter.Statuses(pick(random, f.statuses[:min(4, len(f.statuses))]))}
+			workflow: pick(random, f.workflows), statuses: filter.Statuses(pick(random, f.usualStatuses()))}
 		steps = append(steps, write)
 		switch n := random.IntN(6); {
 		case n == 0 && f.Delete != nil:
@@ -92,7 +93,7 @@ func (f *fixture) randomSteps(random *rand.Rand) (steps []step) {
 				q.workflow = pick(random, f.workflows)
 			}
 			for f.can(filter.ByStatus) && (q.statuses == 0 || f.features.SeveralStatuses) && random.IntN(3) > 0 {
-				q.statuses |= filter.Statuses(pick(random, f.statuses[:min(5, len(f.statuses))]))
+				q.statuses |= filter.Statuses(pick(random, asked))
 			}
 			for len(q.terms) < 3 && random.IntN(3) == 0 {
 				q.terms = append(q.terms, random.IntN(1<<20))
