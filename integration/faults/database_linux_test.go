@@ -3,7 +3,6 @@ package faults_test
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,23 +43,10 @@ func TestFileSizeLimit(t *testing.T) {
 	})
 }
 
-// smallDisk mounts a file system that a server may write to.
+// smallDisk returns a file system's directory, and the fault of filling it.
 func smallDisk(t *testing.T) (dir string, fill func(*hosttest.Server) (lift func())) {
-	const size = 32 << 20
-	dir, err := server.TempDir()
-	require.NoError(t, err)
-	t.Cleanup(func() { os.Remove(dir) })
-	var owner unix.Stat_t
-	require.NoError(t, unix.Stat(dir, &owner))
-	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprintf("size=%d,mode=700,uid=%d", size, owner.Uid)); err != nil {
-		t.Skipf("cannot mount a tmpfs: %v", err)
-	}
-	t.Cleanup(func() { assert.NoError(t, unix.Unmount(dir, unix.MNT_DETACH)) })
-	ballast := filepath.Join(dir, "ballast")
-	return dir, func(*hosttest.Server) func() {
-		require.ErrorIs(t, os.WriteFile(ballast, make([]byte, size), 0o600), unix.ENOSPC)
-		return func() { require.NoError(t, os.Remove(ballast)) }
-	}
+	disk := dbtest.NewDisk(t)
+	return disk.Dir, func(*hosttest.Server) func() { return disk.Fill(t, 0) }
 }
 
 func TestFullDisk(t *testing.T) {
