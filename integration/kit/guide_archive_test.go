@@ -22,7 +22,6 @@ import (
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/compose"
-	"github.com/listruns/listruns/storage/memory"
 	"github.com/listruns/listruns/storage/sqlstore"
 	"github.com/listruns/listruns/tenant"
 )
@@ -96,7 +95,7 @@ func eachArchiveSite(t *testing.T, test func(*testing.T, *archiveSite)) {
 				db := b.Open(t)
 				dbtest.Exec(t, db, "CREATE TABLE jobs (org text NOT NULL, id "+idType+" NOT NULL PRIMARY KEY, created_at bigint NOT NULL, "+
 					"name text NOT NULL, state text NOT NULL, finished_at bigint, branch text, input text, starter text)")
-				archive := memory.New()
+				archive := dbtest.Store(t, db, b.Config())
 				table := dbtest.Table(t, db, sqlstore.Table{
 					Dialect: b.Dialect, Name: "jobs", Tenant: []string{"org"}, ID: "id", Workflow: "name", Status: "state",
 					CreatedAt: "created_at", FinishedAt: "finished_at", TimeUnit: time.Second,
