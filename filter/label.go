@@ -75,9 +75,3 @@ func (l Label) normalize() Term {
 	l.Values = distinct(l.Values)
 	return l
 }
-
-// ValidateLabelName returns an error unless name fits the grammar of [Labels].
-func ValidateLabelName(name string) error { return ident.CheckLabelName(name) }
-
-// ValidateLabelValue returns an error unless value fits the grammar of [Labels].
-func ValidateLabelValue(value string) error { return ident.CheckLabelValue(value) }

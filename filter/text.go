@@ -41,9 +41,6 @@ func (t Text) normalize() Term {
 	return nil
 }
 
-// Fold returns s in the one letter case in which a [Text] is compared.
-func Fold(s string) string { return ident.Fold(s) }
-
 // AppendText appends all the text that a [Text] is looked for in, folded, with
 // a NUL after each part.
 func (f *Facts) AppendText(dst []byte) []byte {

@@ -66,7 +66,7 @@ var countRules = []rule.Rule[*fixture]{{
 
 func (f *fixture) needCounter() {
 	_, ok := f.Store.(storage.Counter)
-	rule.Need(ok, "the store is not a storage.Counter")
+	rule.Need(ok, "the store is not a storage.Counter, which few need to be")
 }
 
 func (f *fixture) expectCount(q storage.CountQuery) {

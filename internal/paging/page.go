@@ -19,11 +19,6 @@ type Page interface {
 	AddRecord(rec *record.Record, tieKey string) (more bool)
 }
 
-// Salvage is [storage.Salvage].
-func Salvage(dst []byte, r *storage.Run, drop storage.Members) (encoded []byte, unusable []error, err error) {
-	return storage.Salvage(dst, r, drop)
-}
-
 var fields = record.FieldsOf[storage.Run]()
 
 // Field returns a pointer to the field of an optional member of r, given its id
