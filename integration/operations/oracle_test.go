@@ -138,7 +138,7 @@ func (o *oracle) write(t testing.TB, s site) {
 
 	tx, err := s.db.BeginTx(ctx, nil)
 	require.NoError(t, err)
-	defer tx.Rollback()
+	defer tx.Rollback() //nolint:errcheck // it fails only after the commit
 	run := finished(o.next, sampleTenants)
 	run.ID.Tenant = "small"
 	o.next++

@@ -134,7 +134,7 @@ func (s *soak) transact(ctx context.Context, statement string, run storage.Run) 
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback()
+	defer tx.Rollback() //nolint:errcheck // it fails only after the commit
 	if _, err := tx.ExecContext(ctx, statement, run.ID.Opaque); err != nil {
 		return err
 	}
