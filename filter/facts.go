@@ -10,9 +10,13 @@ type Facts struct {
 	WorkflowName string // empty if it is the id
 	Status       Status
 	CreatedAt    time.Time
-	CompletedAt  time.Time // zero if the run has none
+	StartedAt    time.Time // zero if the run has none
+	CompletedAt  time.Time // likewise
 	Labels       []Pair    // the run's own and the derived ones, without repeats
 	Message      string    // of its error
+
+	// Inputs and Metadata are JSON without spaces between its tokens, or nil.
+	Inputs, Metadata []byte
 }
 
 // A Pair is one value of a label.

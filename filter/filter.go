@@ -4,6 +4,9 @@
 // [Text], that must all hold. The two that GET /runs has, a workflow and
 // statuses, are also written as a [Filter], which is all that a store sees
 // unless it declares more.
+//
+// One kind of term, an [Expr], can say all that the others can, and more: AND, OR,
+// NOT, prefixes and comparisons. [Parse] reads one from text.
 package filter
 
 // A Filter selects runs by workflow and status. The zero value selects all.

@@ -7,7 +7,7 @@ import (
 )
 
 // A Term is one condition on a run. It is a [StatusSet], [Workflows], [Label],
-// [Text], [ID], [Created] or [Finished], and not a pointer to one.
+// [Text], [ID], [Created], [Finished] or [Expr], and not a pointer to one.
 type Term interface {
 	// Fields returns the kind of the term.
 	Fields() Fields
@@ -35,10 +35,11 @@ const (
 	ByID                           // [ID]
 	ByCreated                      // [Created]
 	ByFinished                     // [Finished]
+	ByExpr                         // [Expr]
 )
 
 // Terms select the runs that meet all of them. They hold at most one term of
-// each type, and one [Label] of each name.
+// each type, but for one [Label] of each name and any number of [Expr].
 type Terms []Term
 
 // Match reports whether a run meets every term.
@@ -63,30 +64,41 @@ func (terms Terms) Fields() (fields Fields) {
 func (terms Terms) Validate() error {
 	for i, t := range terms {
 		switch t.(type) {
-		case StatusSet, Workflows, Label, Text, ID, Created, Finished:
+		case StatusSet, Workflows, Label, Text, ID, Created, Finished, Test, And, Or, Not:
 		default: // Go lets a pointer to a term, or a struct that embeds one, pass for a Term
 			return fmt.Errorf("term %d is a %T; give a term of package filter itself, not nil or a pointer", i, t)
 		}
 		if err := t.Validate(); err != nil {
 			return err
 		}
-		if l, ok := t.(Label); ok && terms[:i].Like(t) != nil {
-			return fmt.Errorf("label %q is in two terms; one term matches any of its values, and there is no way to ask for all of them", l.Name)
-		} else if terms[:i].Like(t) != nil {
-			return fmt.Errorf("two terms are a %T; give one", t)
+		if t.Fields() == ByExpr || terms[:i].Like(t) == nil {
+			continue
 		}
+		if l, ok := t.(Label); ok {
+			return fmt.Errorf("label %q is in two terms; one term matches any of its values, and an And of tests asks for all of them", l.Name)
+		}
+		return fmt.Errorf("two terms are a %T; give one", t)
 	}
 	return nil
 }
 
 // Normalize returns the normal form of valid terms: in a fixed order, with
-// sorted values, and without any that every run meets. It does not change terms.
+// sorted values, with at most one [Expr], and without any that every run meets.
+// It does not change terms.
 func (terms Terms) Normalize() Terms {
 	var normal Terms
+	var exprs And
 	for _, t := range terms {
-		if t := t.normalize(); t != nil {
+		switch t := t.normalize().(type) {
+		case nil:
+		case Expr:
+			exprs = append(exprs, t)
+		default:
 			normal = append(normal, t)
 		}
+	}
+	if exprs != nil {
+		normal = append(normal, exprs.normal())
 	}
 	slices.SortStableFunc(normal, compare)
 	return normal

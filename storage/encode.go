@@ -132,9 +132,9 @@ func (r *Run) Facts() *filter.Facts { return r.facts(^filter.Fields(0), record.F
 func (r *Run) facts(kinds filter.Fields, members uint32) *filter.Facts {
 	f := &filter.Facts{
 		ID: r.ID.Opaque, WorkflowID: r.WorkflowID, WorkflowName: r.WorkflowName, Status: r.Status,
-		CreatedAt: r.CreatedAt, CompletedAt: r.CompletedAt,
+		CreatedAt: r.CreatedAt, StartedAt: r.StartedAt, CompletedAt: r.CompletedAt,
 	}
-	if kinds&(filter.ByLabel|filter.ByText) != 0 {
+	if kinds&(filter.ByLabel|filter.ByText|filter.ByExpr) != 0 {
 		var rec record.Record
 		encoded, _, err := Salvage(make([]byte, 0, 512), r, ^Members(members|1<<record.WorkflowName))
 		if err == nil && rec.ParseBuilt(encoded) == nil {

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	"github.com/listruns/listruns/filter"
@@ -37,6 +38,15 @@ type Features struct {
 	// run id is one look-up.
 	Terms filter.Fields
 
+	// Expressions, if it is the store itself, says that Query.Terms may hold one
+	// [filter.Expr], whose times are all instants. The store may apply any part of it:
+	// it must add every run that matches, and the engine passes over those that do not.
+	// It may add counts to a tally only if it applies the whole exactly.
+	//
+	// This names the store so that a wrapper which passes on another's Features does
+	// not declare it by accident. [filter.ByExpr] in Terms has no effect.
+	Expressions Storage
+
 	// Labels, if it is not nil, names all the labels that the store has. A filter
 	// by another is refused, unless that is derived, when the engine applies it.
 	Labels []string
@@ -65,10 +75,24 @@ type Describer interface {
 // FeaturesOf returns what s declares, or the zero value if it is no
 // [Describer]. A wrapper uses it to pass on the features of what it wraps.
 func FeaturesOf(s Storage) Features {
-	if d, ok := s.(Describer); ok {
-		return d.Features()
+	d, ok := s.(Describer)
+	if !ok {
+		return Features{}
 	}
-	return Features{}
+	f := d.Features()
+	if baseType(f.Expressions) != baseType(s) {
+		f.Expressions = nil
+	}
+	return f
+}
+
+// baseType returns the type of a store, or of what it points to.
+func baseType(s Storage) reflect.Type {
+	t := reflect.TypeOf(s)
+	if t != nil && t.Kind() == reflect.Pointer {
+		return t.Elem()
+	}
+	return t
 }
 
 // A Counter is a [Storage] that gives browse its capped total, under no other terms

@@ -24,8 +24,28 @@ func LabelMember(name string) uint32 {
 	return 1 << Labels
 }
 
-// FactMembers are the members that any fact comes from.
-const FactMembers uint32 = 1<<CompletedAt | 1<<Error | 1<<Tags | 1<<ParentRunID | 1<<Labels | 1<<WorkflowName
+const (
+	// textMembers are the members that a search looks in.
+	textMembers uint32 = 1<<Error | 1<<Tags | 1<<ParentRunID | 1<<Labels | 1<<WorkflowName
+
+	// FactMembers are the members that any fact comes from.
+	FactMembers = textMembers | 1<<StartedAt | 1<<CompletedAt | 1<<Inputs | 1<<Metadata
+)
+
+// FieldMembers returns the optional members that a test of a field looks at.
+func FieldMembers(field filter.Field) (members uint32) {
+	info, key := field.Info()
+	switch info.Name {
+	case filter.FieldText:
+		return textMembers
+	case filter.FieldLabel:
+		return LabelMember(key)
+	}
+	for _, name := range info.Members {
+		members |= Named(name)
+	}
+	return members
+}
 
 // Needs returns the optional members that terms look at.
 func Needs(terms filter.Terms) (members uint32) {
@@ -34,9 +54,13 @@ func Needs(terms filter.Terms) (members uint32) {
 		case filter.Label:
 			members |= LabelMember(t.Name)
 		case filter.Text:
-			members |= FactMembers &^ (1 << CompletedAt)
+			members |= textMembers
 		case filter.Finished:
 			members |= 1 << CompletedAt
+		case filter.Expr:
+			for test := range filter.Tests(t) {
+				members |= FieldMembers(test.Field)
+			}
 		}
 	}
 	return members
@@ -44,7 +68,7 @@ func Needs(terms filter.Terms) (members uint32) {
 
 // Facts sets those of f's fields that terms of some kinds look at, as if the
 // record lacked the members in drop. ^filter.Fields(0) sets them all. It reuses
-// the memory of f.Labels, and f shares none with the record.
+// the memory of f.Labels. Only f.Inputs and f.Metadata share memory with the record.
 func (r *Record) Facts(f *filter.Facts, kinds filter.Fields, drop uint32) {
 	f.CreatedAt = r.CreatedAt
 	// Neighbours often have the same, which then needs no new string.
@@ -56,6 +80,11 @@ func (r *Record) Facts(f *filter.Facts, kinds filter.Fields, drop uint32) {
 		return
 	}
 	f.WorkflowName = Share(f.WorkflowName, jsonscan.Unquote(r.Member(WorkflowName)))
+	if kinds&filter.ByExpr != 0 {
+		kinds = ^filter.Fields(0)
+		f.StartedAt = parseTime(r.memberUnless(StartedAt, drop))
+		f.Inputs, f.Metadata = r.memberUnless(Inputs, drop), r.memberUnless(Metadata, drop)
+	}
 	if kinds&(filter.ByID|filter.ByText) != 0 {
 		f.ID = string(r.Opaque)
 	}
@@ -106,11 +135,26 @@ func (r *Record) KnownStatus() filter.Status {
 }
 
 // CompletedAt returns the finish time, or the zero time.
-func (r *Record) CompletedAt() (t time.Time) {
-	if json := r.Member(CompletedAt); len(json) > 0 {
+func (r *Record) CompletedAt() time.Time { return parseTime(r.Member(CompletedAt)) }
+
+// Duration returns how long the run took, if it has a duration.
+func (r *Record) Duration() (d time.Duration, ok bool) {
+	return filter.DurationOf(r.KnownStatus(), r.CreatedAt, parseTime(r.Member(StartedAt)), r.CompletedAt())
+}
+
+func parseTime(json []byte) (t time.Time) {
+	if len(json) > 0 {
 		_ = t.UnmarshalJSON(json) // the encoder wrote it
 	}
 	return t
+}
+
+// memberUnless is [Record.Member] for a record that lacks the members in drop.
+func (r *Record) memberUnless(id int, drop uint32) []byte {
+	if drop&(1<<id) != 0 {
+		return nil
+	}
+	return r.Member(id)
 }
 
 // labels sets f.Labels, and f.Message if that is wanted. What cannot be a
@@ -134,12 +178,7 @@ func (r *Record) labels(f *filter.Facts, withMessage bool, drop uint32) {
 			f.Labels = append(f.Labels, p)
 		}
 	}
-	member := func(id int) []byte {
-		if drop&(1<<id) != 0 {
-			return nil
-		}
-		return r.Member(id)
-	}
+	member := func(id int) []byte { return r.memberUnless(id, drop) }
 	switch subject, plain := r.PlainOwner(); {
 	case r.omitted&Damaged != 0: // its owner is made up
 	case plain:
