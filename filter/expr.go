@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -196,11 +197,12 @@ func rewrite(e Expr, replace func(Test) Expr) Expr {
 }
 
 // Resolve returns a valid e with instants in place of its times ago, which count from now,
-// and of its dates, which are days in zone. The engine does this itself, in UTC.
+// and of its dates, which are days in zone. If now is zero, the times ago stay. The engine
+// resolves what is left, in UTC and from the moment of the first page.
 func Resolve(e Expr, now time.Time, zone *time.Location) Expr {
 	return Rewrite(e, func(t Test) Expr {
 		info, _ := t.Field.Info()
-		if info.Type != TypeTime || t.Op == Present {
+		if info.Type != TypeTime || t.Op == Present || now.IsZero() && strings.HasPrefix(t.Value, "-") {
 			return t
 		}
 		first, next, _ := parseMoment(t.Value, func() time.Time { return now }, zone) // t is valid

@@ -28,7 +28,8 @@ type Result struct {
 
 	// Short says that Config.Budget ended before the page was full, so that it may
 	// even be empty. SearchedTo is the sort time that was reached, and the onward
-	// cursor goes on from there.
+	// cursor goes on from there. Under [ByDuration], they say that this page and the
+	// further ones rank only the runs that were created since SearchedTo.
 	Short      bool
 	SearchedTo time.Time
 
@@ -47,22 +48,26 @@ type Result struct {
 //
 // Its error is a [*RequestError], a [*storage.Breach] or the store's own.
 func (e *Engine) List(ctx context.Context, req Request) (Result, error) {
-	result, _, err := e.list(ctx, &req, e.config.MaxPageSize, new(runShelf))
+	result, _, err := e.list(ctx, &req, e.config.MaxPageSize, new(runShelf), false)
 	return result, err
 }
 
 // All yields every run that req selects, from req.Cursor on if there is one. An
 // error ends the sequence. req.Limit only bounds how many runs are fetched at a
 // time; to stop early, leave the loop. No query is open while the loop's body
-// runs, so that may write to the store.
+// runs, so that may write to the store. A ranking by duration that would leave out
+// the older runs, for lack of time, is an error.
 func (e *Engine) All(ctx context.Context, req Request) iter.Seq2[storage.Run, error] {
 	const growth = 16 // of the pages, so that a loop which stops early has read little
 	most := min(cmp.Or(req.Limit, maxPageSize), maxPageSize)
 	req.Limit, req.Count = min(most, growth), false
+	if req.Sort == ByDuration { // each page of it costs as much as the whole
+		req.Limit = most
+	}
 	return func(yield func(storage.Run, error) bool) {
 		var room runShelf
 		for req := req; ; {
-			result, size, err := e.list(ctx, &req, maxPageSize, &room)
+			result, size, err := e.list(ctx, &req, maxPageSize, &room, true)
 			if err != nil {
 				yield(storage.Run{}, err)
 				return
@@ -96,8 +101,9 @@ func (e *Engine) Get(ctx context.Context, id tenant.RunID) (storage.Run, error) 
 	return storage.Run{}, fmt.Errorf("runlist: %w: %q", storage.ErrNotFound, id)
 }
 
-// list returns a page, whose runs are on a shelf, and its size in bytes.
-func (e *Engine) list(ctx context.Context, req *Request, maxLimit int, runs *runShelf) (result Result, size int, err error) {
+// list returns a page, whose runs are on a shelf, and its size in bytes. whole refuses a
+// ranking of only some runs.
+func (e *Engine) list(ctx context.Context, req *Request, maxLimit int, runs *runShelf, whole bool) (result Result, size int, err error) {
 	ev := newEvent(opAPI)
 	ev.Tenant = req.Tenant
 	defer func() { e.conclude(ctx, &ev, err) }()
@@ -107,6 +113,9 @@ func (e *Engine) list(ctx context.Context, req *Request, maxLimit int, runs *run
 		return Result{}, 0, err
 	}
 	defer p.release()
+	if whole && !p.rankedSince.IsZero() {
+		return Result{}, 0, &RequestError{paramSort, "there are too many runs to rank by duration in time; ask for those created since " + p.rankedSince.Format(time.RFC3339Nano)}
+	}
 	ev.Bytes = p.size - len(p.ends)*record.Slack
 	p.result.Runs = (*runs)[:len(p.ends)]
 	if *runs == nil {

@@ -24,6 +24,8 @@ func (e *Engine) total(ctx context.Context, p *page, req *Request, state token.S
 
 	n, end := 0, scan.Exhausted
 	switch {
+	case state.Rank != nil:
+		n, end = p.matches, p.end
 	case req.Cursor == "" && p.end == scan.Exhausted && (p.lookedUp || !isCounter): // the page has met the whole list
 		n = p.matches
 	case isCounter && countable:
@@ -38,12 +40,19 @@ func (e *Engine) total(ctx context.Context, p *page, req *Request, state token.S
 	return err
 }
 
+// alwaysPassed is how many matches in a row are passed over even if that outlasts the
+// budget, so that a page with a low number is never short.
+const alwaysPassed = 10_000
+
 // passOver reads past at most so many matches, and returns how many it met.
 func passOver(ctx context.Context, r *scan.Reader, most int, deadline time.Time, warn func(error)) (n int, end scan.End, err error) {
 	count := func(*scan.Row) bool {
 		n++
-		return n < most
+		return n < most && (n <= alwaysPassed || !paging.Overdue(deadline))
 	}
 	end, err = r.Read(ctx, scan.Options{Take: count, Warn: warn, Rows: most, Drop: record.All, Deadline: deadline})
+	if end == scan.Satisfied && n < most {
+		end = scan.Late
+	}
 	return n, end, err
 }

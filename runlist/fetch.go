@@ -53,9 +53,13 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 	ev.Rows = len(p.ends)
 	p.result.Skipped = p.problems.skipped
 	p.finish()
-	if !p.lookedUp {
-		wayBack := p.view.Item && e.offer.Oldest && (req.Cursor != "" || req.Skip > 0)
-		e.mintCursors(p, scope, state, wayBack)
+	wayBack := p.view.Item && (req.Cursor != "" || req.Skip > 0)
+	switch {
+	case p.lookedUp:
+	case state.Rank != nil:
+		e.mintRankCursors(p, scope, state, wayBack)
+	default:
+		e.mintCursors(p, scope, state, wayBack && e.offer.Oldest)
 	}
 	return p, nil
 }
@@ -78,8 +82,13 @@ func (e *Engine) fill(ctx context.Context, p *page, req *Request, state token.St
 		deadline = time.Now().Add(e.config.Budget)
 	}
 	p.clear()
-	p.lookedUp, err = e.lookUpOrList(ctx, req, &state, deadline, func(deadline time.Time) (bool, error) {
-		err := e.read(ctx, p, req.Tenant, &state, deadline)
+	state.Terms = concreteTerms(&state, req.Tenant)
+	p.lookedUp, err = e.lookUpOrList(ctx, req, &state, deadline, func(deadline time.Time) (found bool, err error) {
+		if state.Rank != nil {
+			err = e.readRanking(ctx, p, req, &state, deadline)
+		} else {
+			err = e.read(ctx, p, req.Tenant, &state, deadline)
+		}
 		return p.matches > 0, err
 	})
 	if err != nil || !req.Count || p.share.wanted > 0 {

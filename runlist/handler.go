@@ -65,7 +65,11 @@ func (e *Engine) receive(x *exchange) (context.Context, error) {
 	if e.config.Disabled || (x.r.Method != http.MethodGet && x.r.Method != http.MethodHead) {
 		return x.r.Context(), errNotFound
 	}
-	caller, err := e.admit(x.r, ScopeRead)
+	admit := e.authenticate // a vendor's path has no OpenWOP version
+	if x.Operation == opList {
+		admit = e.admit
+	}
+	caller, err := admit(x.r, ScopeRead)
 	if x.Tenant = caller.Tenant; err != nil {
 		return caller.Context, err
 	}

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/internal/token"
+	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -21,15 +23,19 @@ import (
 func (e *Engine) lookUpOrList(ctx context.Context, req *Request, state *token.State, deadline time.Time,
 	read func(deadline time.Time) (found bool, err error),
 ) (lookedUp bool, err error) {
+	state.Terms, err = e.narrowToIDs(ctx, req.Tenant, state.Terms)
+	if err != nil {
+		return false, err
+	}
 	text, _ := filter.Find[filter.Text](req.Terms)
-	id, mayBeID := wholeID(text, req.Tenant)
+	id, mayBeID := searchedID(text, req.Tenant)
 	if mayBeID && req.Cursor == "" && e.offer.Lookup {
 		search := state.Terms
 		if other, has := filter.Find[filter.ID](search); !has || other == id {
 			state.Terms = withID(search, id)
 			lookedUp, err = read(time.Time{})
 		}
-		narrowed := len(search) > 1 || state.Sort != paging.ByCreation
+		narrowed := len(search) > 1 || state.Sort != paging.ByCreation || state.Rank != nil
 		if narrowed && !lookedUp && err == nil {
 			lookedUp, err = e.exists(ctx, req.Tenant, id)
 		}
@@ -46,6 +52,17 @@ func (e *Engine) lookUpOrList(ctx context.Context, req *Request, state *token.St
 func wholeID(text filter.Text, t tenant.ID) (filter.ID, bool) {
 	id := filter.ID(strings.TrimPrefix(strings.TrimSpace(string(text)), string(t)+"/"))
 	return id, id != "" && id.Validate() == nil
+}
+
+// searchedID is [wholeID], or else the id of a stored one such as order:7731, which does
+// not contain it and so cannot be found as text.
+func searchedID(text filter.Text, t tenant.ID) (filter.ID, bool) {
+	id, ok := wholeID(text, t)
+	stored := strings.TrimSpace(string(text))
+	if ok || ident.All(stored, ident.Plain) {
+		return id, ok
+	}
+	return filter.ID(codec.ID().Encode(stored)), true
 }
 
 // withID returns terms with a look-up in place of their search.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/listruns/listruns/internal/jsonscan"
 	"github.com/listruns/listruns/internal/paging"
@@ -45,6 +46,10 @@ type page struct {
 	lookedUp bool // the search was for a whole id
 	problems problems
 	breach   error
+
+	// Only for a ranking.
+	firstRanked, lastRanked ranked
+	rankedSince             time.Time
 
 	result Result
 }

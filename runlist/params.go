@@ -19,6 +19,7 @@ const (
 	paramLimit    = "limit"
 	paramWorkflow = "workflowId"
 	paramStatus   = "status"
+	paramFilter   = "filter"
 	paramSince    = "since"
 	paramSort     = "sort"
 	paramOrder    = "order"
@@ -72,6 +73,7 @@ var params = []param{
 	{name: "label", in: inBrowse | inSummary, parse: parseLabels, term: ofType(formatLabel)},
 	{name: "q", in: inBrowse | inSummary, term: formatText,
 		parse: single(parseText, func(q *query, t filter.Text) { q.addText(t) })},
+	{name: paramFilter, in: inBrowse | inSummary, term: ofType(formatExpr), parse: single(filter.Parse, (*query).addExpr)},
 	timeParam(paramSince, func(c *filter.Created) *time.Time { return &c.Since }),
 	timeParam("until", func(c *filter.Created) *time.Time { return &c.Until }),
 	timeParam("finishedSince", func(f *filter.Finished) *time.Time { return &f.Since }),
@@ -179,7 +181,24 @@ func (q *query) format(in handlers) url.Values {
 			values.Set(p.name, p.option(q))
 		}
 	}
+	if exprs := values[paramFilter]; len(exprs) > 1 {
+		values.Set(paramFilter, joinFilters(exprs))
+	}
 	return values
+}
+
+// joinFilters returns the text of the filter that is all of several.
+func joinFilters(texts []string) string {
+	var all filter.Terms
+	for _, text := range texts {
+		expr, err := filter.Parse(text)
+		if err != nil {
+			return text // so that it is refused
+		}
+		all = append(all, expr)
+	}
+	joined, _ := filter.Find[filter.Expr](all.Normalize())
+	return joined.String()
 }
 
 // paramOf returns the first parameter that spells t.

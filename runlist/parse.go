@@ -91,7 +91,7 @@ func oneOf[T ~string](choices ...T) func(string) (T, error) {
 	}
 }
 
-func parseSort(s string) (Sort, error)     { return oneOf(ByCreation, ByFinish)(s) }
+func parseSort(s string) (Sort, error)     { return oneOf(ByCreation, ByFinish, ByDuration)(s) }
 func parseOrder(s string) (Order, error)   { return oneOf(Newest, Oldest)(s) }
 func parseBucket(s string) (Bucket, error) { return oneOf(Minute, Hour, Day)(s) }
 
@@ -216,6 +216,20 @@ func formatText(term filter.Term) []string {
 		return []string{string(id)}
 	} else if t, _ := term.(filter.Text); strings.TrimSpace(string(t)) != "" {
 		return []string{string(t)}
+	}
+	return nil
+}
+
+func (q *query) addExpr(expr filter.Expr) {
+	q.Terms = append(q.Terms, filter.Terms{expr}.Normalize()...)
+}
+
+func formatExpr(expr filter.Expr) []string {
+	if expr.Validate() != nil {
+		return []string{"()"} // so that it is refused
+	}
+	if text := expr.String(); text != "" {
+		return []string{text}
 	}
 	return nil
 }

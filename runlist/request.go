@@ -9,17 +9,21 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-// A Sort is the time by which a list is ordered.
+// A Sort is that by which a list is ordered.
 type Sort string
 
 // The sorts.
 const (
 	ByCreation Sort = "created"
 	ByFinish   Sort = "finished" // lists only the runs that have a CompletedAt
+
+	// ByDuration ranks the runs that have one, as [filter.DurationOf] says: the longest
+	// first, or the shortest under [Oldest]. It ends after 1,000 runs.
+	ByDuration Sort = "duration"
 )
 
 // sorts holds the order in which the store is read for each.
-var sorts = map[Sort]paging.Sort{ByCreation: paging.ByCreation, ByFinish: paging.ByFinish}
+var sorts = map[Sort]paging.Sort{ByCreation: paging.ByCreation, ByFinish: paging.ByFinish, ByDuration: paging.ByCreation}
 
 // An Order is the direction of a list.
 type Order string
@@ -34,7 +38,7 @@ const (
 const (
 	maxValues = 32
 	maxTerms  = 2 * maxValues // before they are put in normal form
-	maxSkip   = 10_000
+	maxSkip   = 1_000_000_000
 )
 
 // A Request asks the Go API for runs. Only Tenant is required, and the caller
@@ -47,7 +51,8 @@ type Request struct {
 	// not changed.
 	Cursor string
 
-	// Terms are the filter, of at most 32 values in all.
+	// Terms are the filter. Its expressions together are within the limits of
+	// [filter.Parse], and its other terms have at most 32 values in all.
 	Terms filter.Terms
 
 	// Filter and Created add the terms that they stand for.
@@ -57,7 +62,7 @@ type Request struct {
 	Sort  Sort  // the default is ByCreation
 	Order Order // the default is Newest
 
-	Skip  int             // runs to pass over first; at most 10,000
+	Skip  int             // runs to pass over first; at most 1,000,000,000
 	Limit int             // runs in a page; zero for the default; clamped to the maximum
 	Drop  storage.Members // left out, along with Config.Drop
 	Count bool            // fill in Result.Total

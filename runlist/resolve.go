@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/token"
@@ -20,11 +20,14 @@ func (e *Engine) resolve(req *Request, scope token.Scope) (token.State, error) {
 		return token.State{}, err
 	}
 	state := token.State{Terms: bind(given, req.Tenant).Normalize(), Sort: sorts[req.Sort], OldestFirst: req.Order == Oldest}
+	if req.Sort == ByDuration {
+		state.Rank = new(token.Rank)
+	}
 	if err := checkSize(state.Terms); err != nil {
 		return state, err
 	}
 	if req.Cursor == "" {
-		state.Skip = req.Skip
+		state.Skip, state.Now = req.Skip, time.Now()
 		return state, e.supports(&state, scope.Kind)
 	}
 	minted, err := e.keys.Verify(scope, req.Cursor, e.config.CursorLifetime)
@@ -37,7 +40,7 @@ func (e *Engine) resolve(req *Request, scope token.Scope) (token.State, error) {
 			changed = cmp.Or(changed, changedParam(t, normal, old))
 		}
 	}
-	if req.Sort != "" && state.Sort != minted.Sort {
+	if req.Sort != "" && (state.Sort != minted.Sort || (state.Rank == nil) != (minted.Rank == nil)) {
 		changed = paramSort
 	} else if req.Order != "" && state.OldestFirst != minted.OldestFirst {
 		changed = paramOrder
@@ -48,6 +51,9 @@ func (e *Engine) resolve(req *Request, scope token.Scope) (token.State, error) {
 	}
 	if err := e.supports(&minted, scope.Kind); err != nil {
 		return state, &RequestError{paramCursor, "cursor can no longer be used, as " + err.Error() + "; start again"}
+	}
+	if req.Skip > maxSkip-minted.Skip {
+		return state, invalid(paramSkip, errSkip)
 	}
 	minted.Skip += req.Skip
 	return minted, nil
@@ -82,7 +88,7 @@ var errTooManyValues = fmt.Errorf("makes the filter too large: it has at most %d
 
 // checkSize refuses on the first page what a cursor could not carry to the second.
 func checkSize(terms filter.Terms) error {
-	if terms.Fields()&(filter.ByWorkflows|filter.ByLabel|filter.ByText) == 0 {
+	if terms.Fields()&(filter.ByWorkflows|filter.ByLabel|filter.ByText|filter.ByExpr) == 0 {
 		return nil
 	}
 	values := 0
@@ -94,6 +100,10 @@ func checkSize(terms filter.Terms) error {
 			values += t.Len()
 		case filter.Label:
 			values += len(formatLabel(t))
+		case filter.Expr: // which may have been put together in Go
+			if _, err := filter.Parse(t.String()); err != nil {
+				return invalid(paramFilter, err)
+			}
 		}
 		if values > maxValues {
 			return invalid(paramOf(term), errTooManyValues)
@@ -124,9 +134,7 @@ func bind(terms filter.Terms, t tenant.ID) filter.Terms {
 			}
 			term.Values = slices.Clone(term.Values)
 			for j, v := range term.Values {
-				if !strings.Contains(v, "/") {
-					term.Values[j] = string(t) + "/" + v
-				}
+				term.Values[j] = bindParent(v, t)
 			}
 			terms[i] = term
 		}

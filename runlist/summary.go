@@ -115,6 +115,7 @@ func (e *Engine) summarize(ctx context.Context, req *SummaryRequest, ev *Event) 
 	if err != nil {
 		return Summary{}, err
 	}
+	state.Terms = concreteTerms(&state, req.Tenant)
 	tally, err := e.newTally(req, &state)
 	if err != nil {
 		return Summary{}, err

@@ -61,7 +61,7 @@ func (r *Reader) check(row *Row) (storage.Rule, error) {
 	case p.kinds == 0:
 		return "", nil
 	}
-	rec.Facts(&r.facts, p.kinds, uint32(p.list.Secret))
+	rec.Facts(&r.facts, p.kinds, ^p.needs)
 	if rec.Omitted()&(p.needs|record.Damaged) != 0 {
 		return "", nil // what the store matched may not be there
 	}

@@ -55,9 +55,13 @@ func Split(list List, store storage.Storage, features *storage.Features) Plan {
 	p := Plan{list: list, store: store, features: features, complete: true}
 	p.query = storage.Query{Tenant: list.Tenant, Ascending: list.Ascending}
 	list.Sort.Ask(&p.query)
-	for _, term := range list.Terms {
+	p.list.Terms = Lower(list.Terms)
+	for _, term := range p.list.Terms {
+		expr, isExpr := term.(filter.Expr)
 		holds, known := p.foregone(term)
 		switch {
+		case isExpr:
+			p.share(expr)
 		case known:
 			p.empty = p.empty || !holds
 		case p.applies(term):
@@ -67,7 +71,7 @@ func Split(list List, store storage.Storage, features *storage.Features) Plan {
 		}
 	}
 	p.kinds = p.checked.Fields() | p.residual.Fields()
-	p.needs = list.Sort.Needs() | record.Needs(list.Terms)&^uint32(list.Secret)
+	p.needs = list.Sort.Needs() | record.Needs(p.list.Terms)&^uint32(list.Secret)
 	return p
 }
 
@@ -79,8 +83,44 @@ func (p *Plan) foregone(term filter.Term) (holds, known bool) {
 		return term.None, record.LabelMember(term.Name)&uint32(p.features.Lacks) != 0
 	case filter.Finished:
 		return false, p.features.Lacks&storage.MemberCompletedAt != 0
+	case filter.Expr:
+		for test := range filter.Tests(term) {
+			if !Lacks(p.features.Lacks, test.Field) {
+				return false, term.String() == Nothing.String()
+			}
+		}
+		return term.Match(&filter.Facts{}), true
 	}
 	return false, false
+}
+
+// Lacks reports whether no run has a field, given the members that none has.
+func Lacks(lacking storage.Members, field filter.Field) bool {
+	members := record.FieldMembers(field)
+	if field == filter.FieldDuration {
+		members = 1 << record.CompletedAt // it may count from the creation
+	}
+	return field != filter.FieldText && members != 0 && members&^uint32(lacking) == 0
+}
+
+// share gives the store the conjuncts of an expression that it can take. The reader keeps
+// them all, since the store need only narrow the rows by them.
+func (p *Plan) share(expr filter.Expr) {
+	var given, kept filter.And
+	for _, part := range filter.Conjuncts(expr) {
+		holds, known := p.foregone(part)
+		if known {
+			p.empty = p.empty || !holds
+			continue
+		}
+		kept = append(kept, part)
+		if p.applies(part) {
+			given = append(given, part)
+		}
+	}
+	p.query.Terms = append(p.query.Terms, filter.Terms{given}.Normalize()...)
+	p.residual = append(p.residual, filter.Terms{kept}.Normalize()...)
+	p.complete = p.complete && len(given) == len(kept)
 }
 
 // applies reports whether the store has declared a term, and would answer it as the reader does.
@@ -93,6 +133,9 @@ func (p *Plan) applies(term filter.Term) bool {
 
 // Declares reports whether a store with features f has declared a term.
 func Declares(f *storage.Features, term filter.Term) bool {
+	if expr, ok := term.(filter.Expr); ok {
+		return declaresExpr(f, expr)
+	}
 	kinds := f.Terms | (filter.ByWorkflow|filter.ByStatus)&^f.MissingFilters
 	if term.Fields()&kinds == 0 {
 		return false
@@ -106,6 +149,16 @@ func Declares(f *storage.Features, term filter.Term) bool {
 	return true
 }
 
+func declaresExpr(f *storage.Features, expr filter.Expr) bool {
+	for test := range filter.Tests(expr) {
+		info, name := test.Field.Info()
+		if info.Name == filter.FieldLabel && f.Labels != nil && !slices.Contains(f.Labels, name) {
+			return false
+		}
+	}
+	return f.Expressions != nil
+}
+
 // hasRepairedText reports whether a term holds U+FFFD. A list shows that for bytes
 // which are not UTF-8, so a store would look for other bytes than it has.
 func hasRepairedText(term filter.Term) bool {
@@ -117,6 +170,8 @@ func hasRepairedText(term filter.Term) bool {
 		texts = term.Names
 	case filter.Text:
 		texts = []string{string(term)}
+	case filter.Expr:
+		texts = []string{term.String()}
 	}
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.ContainsRune(text, utf8.RuneError) })
 }

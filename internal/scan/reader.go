@@ -148,6 +148,9 @@ func (r *Reader) Read(ctx context.Context, o Options) (End, error) {
 	q := r.plan.query
 	q.Limit = min(o.Rows, MaxLimit)
 	q.Drop, q.MaxBytes, q.Deadline = storage.Members(o.Drop), o.MaxBytes, o.Deadline
+	if record.Needs(r.plan.residual)&record.Bulky != 0 {
+		q.MaxBytes = 0 // a member that the store left out for its size could not be matched
+	}
 	told := 0
 	for {
 		after := r.sequence.Position()

@@ -17,6 +17,15 @@ type State struct {
 	OldestFirst bool // the order in which the list is shown
 	Backward    bool // the page lies before After in that order
 	Skip        int  // what was left of a skip when its time ran out
+
+	Now  time.Time // from when the times ago of an expression count
+	Rank *Rank     // set if the walk is by duration
+}
+
+// A Rank is the further state of a walk by duration.
+type Rank struct {
+	Duration time.Duration // of the run at Place
+	Since    time.Time     // if not zero, only the runs created since then are ranked
 }
 
 // The sealed form is a head, any number of tagged values, and zeros up to a
@@ -71,6 +80,12 @@ func (s *State) appendTo(b []byte, minted time.Time) (_ []byte, version byte) {
 	b = appendTerms(b, s.Terms)
 	if s.Sort == paging.ByFinish {
 		b = appendTagged(b, tagByFinish, "")
+	}
+	if s.Terms.Fields()&filter.ByExpr != 0 {
+		b = appendTagged(b, tagNow, string(appendTimes(nil, s.Now)))
+	}
+	if s.Rank != nil {
+		b = appendTagged(b, tagRank, string(appendTimes(le.AppendUint64(nil, uint64(s.Rank.Duration)), s.Rank.Since)))
 	}
 	if s.Skip > 0 {
 		b = appendTagged(b, tagSkip, string(le.AppendUint32(nil, uint32(s.Skip))))

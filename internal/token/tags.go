@@ -1,6 +1,8 @@
 package token
 
 import (
+	"time"
+
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
 )
@@ -21,6 +23,9 @@ const (
 	tagText
 	tagID
 	tagFinished
+	tagExpr // in the filter language
+	tagNow
+	tagRank
 )
 
 // MaxFilter is the most bytes that the tagged terms of a filter may take.
@@ -54,6 +59,8 @@ func appendTerms(b []byte, terms filter.Terms) []byte {
 			b = appendTagged(b, tagID, string(t))
 		case filter.Finished:
 			b = appendTagged(b, tagFinished, string(appendTimes(nil, t.Since, t.Until)))
+		case filter.Expr:
+			b = appendTagged(b, tagExpr, t.String())
 		default:
 			panic("token: a term has no tag") // leaving it out would widen the walk
 		}
@@ -88,6 +95,16 @@ func (s *State) parseTagged(tag int64, value *reader) (known bool) {
 		s.Terms = append(s.Terms, filter.ID(text))
 	case tagFinished:
 		s.Terms = append(s.Terms, filter.Finished{Since: value.time(), Until: value.time()})
+	case tagExpr:
+		expr, err := filter.Parse(text)
+		if err != nil {
+			return false
+		}
+		s.Terms = append(s.Terms, expr)
+	case tagNow:
+		s.Now = value.time()
+	case tagRank:
+		s.Rank = &Rank{Duration: time.Duration(value.number(8)), Since: value.time()}
 	default:
 		return false
 	}

@@ -71,6 +71,9 @@ func (m *merged) Features() storage.Features {
 		f.Ascending = f.Ascending && p.features.Ascending
 		f.ByFinish = f.ByFinish && p.features.ByFinish
 		f.ObeysDrop = f.ObeysDrop || p.features.ObeysDrop
+		if p.features.Expressions != nil {
+			f.Expressions = m
+		}
 	}
 	return f
 }

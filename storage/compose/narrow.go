@@ -43,6 +43,9 @@ type narrowed struct {
 func (n *narrowed) Features() storage.Features {
 	f := n.features
 	f.Tallies, f.ObeysDrop = false, false
+	if f.Expressions != nil {
+		f.Expressions = n
+	}
 	return f
 }
 

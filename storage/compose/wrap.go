@@ -49,7 +49,16 @@ type wrapped struct {
 	around Around
 }
 
-func (w wrapped) Features() storage.Features { return storage.FeaturesOf(w.store) }
+func (w wrapped) Features() storage.Features { return w.featuresAs(w) }
+
+// featuresAs returns the features of the store, for a wrapper to declare.
+func (w wrapped) featuresAs(wrapper storage.Storage) storage.Features {
+	f := storage.FeaturesOf(w.store)
+	if f.Expressions != nil {
+		f.Expressions = wrapper
+	}
+	return f
+}
 
 func (w wrapped) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
 	return w.around.run(ctx, Call{q, storage.TallyOf(page) != nil}, func(ctx context.Context) error {
@@ -61,6 +70,8 @@ type wrappedCounter struct {
 	wrapped
 	counter storage.Counter
 }
+
+func (w wrappedCounter) Features() storage.Features { return w.featuresAs(w) }
 
 func (w wrappedCounter) CountRuns(ctx context.Context, q storage.CountQuery) (n int, err error) {
 	query := storage.Query{Tenant: q.Tenant, Filter: q.Filter, Terms: filter.Terms{filter.Created(q.Created)}.Normalize(), Limit: q.Limit}
