@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -31,12 +32,16 @@ func firstValues(t *testing.T, r storage.Run) []any {
 	return []any{string(r.ID.Tenant), r.ID.Opaque, r.CreatedAt.UnixNano(), r.WorkflowID, string(r.Status), encoded}
 }
 
-// firstRelease restores a database that it wrote, and adds n runs of a world as it would.
-func firstRelease(t *testing.T, b dbtest.Backend, dsn string, n int) *sql.DB {
+func firstDump(t *testing.T, b dbtest.Backend) string {
 	dump, err := os.ReadFile("../formats/testdata/1/" + map[sqlstore.Dialect]string{sqlstore.SQLite: "sqlite", sqlstore.PostgreSQL: "postgres"}[b.Dialect] + ".sql")
 	require.NoError(t, err)
+	return string(dump)
+}
+
+// firstRelease restores a database that it wrote, and adds n runs of a world as it would.
+func firstRelease(t *testing.T, b dbtest.Backend, dsn string, n int) *sql.DB {
 	db := dbtest.Open(t, b.Driver, dsn)
-	dbtest.Exec(t, db, string(dump))
+	dbtest.Exec(t, db, firstDump(t, b))
 	require.NoError(t, db.Close()) // a dump changes its session
 	db = dbtest.Open(t, b.Driver, dsn)
 	tx, err := db.BeginTx(t.Context(), nil)
@@ -131,6 +136,50 @@ func TestADatabaseInAnotherEncoding(t *testing.T) {
 		store, w := dbtest.Store(t, dbtest.Open(t, b.Driver, u.String()), b.Config()), newWorld(8)
 		w.fill(t, store, 400)
 		w.check(t, store, "acme", 30)
+		requireSound(t, store)
+	})
+}
+
+// formerRuns finds the statement that creates the table of runs in the first release's dump.
+var formerRuns = regexp.MustCompile(`(?s)CREATE TABLE (public\.)?listruns_runs .*?\n\);`)
+
+func TestTheFirstReleasesRunsRestoredBesideTodaysTables(t *testing.T) {
+	dbtest.Each(t, oneOfEach(), func(t *testing.T, b dbtest.Backend) {
+		db, w := b.Open(t), newWorld(11)
+		w.fill(t, dbtest.Store(t, db, b.Config()), 600)
+		dbtest.Exec(t, db, "DROP TABLE listruns_runs", formerRuns.FindString(firstDump(t, b)))
+		for i := range 100 {
+			_, err := db.ExecContext(t.Context(), b.Translate("INSERT INTO listruns_runs VALUES (?, ?, ?, ?, ?, ?)"), firstValues(t, w.run(i))...)
+			require.NoError(t, err)
+		}
+		_, err := sqlstore.Open(t.Context(), db, b.Config())
+		require.ErrorIs(t, err, sqlstore.ErrNeedsMigration)
+		store := dbtest.Store(t, db, b.Config())
+		w.check(t, store, "acme", 5)
+		requireSound(t, store)
+	})
+}
+
+func TestAnUpgradeTakesTheFinishTimeFromAReopenedRun(t *testing.T) {
+	dbtest.Each(t, oneOfEach(), func(t *testing.T, b dbtest.Backend) {
+		db, runs := firstRelease(t, b, b.NewDSN(t), 0), acme(2)
+		runs[0].Status, runs[1].Status = filter.Running, filter.Failed
+		for i := range runs {
+			runs[i].ID.Tenant, runs[i].CompletedAt = "retried", spring
+			_, err := db.ExecContext(t.Context(), b.Translate(firstPut), firstValues(t, runs[i])...)
+			require.NoError(t, err)
+		}
+		var steps []string
+		config := b.Config()
+		config.Progress = func(step string, _, _ int) { steps = append(steps, step) }
+		store := dbtest.Store(t, db, config)
+		assert.Subset(t, steps, []string{"indexing runs", "mending reopened runs", "building indexes"})
+
+		finished := apitest.All(t, apitest.Engine(t, store, runlist.Config{}), runlist.Request{Tenant: "retried", Sort: runlist.ByFinish})
+		assert.Equal(t, ids(runs[1:]), ids(finished))
+		got, err := store.Get(t.Context(), runs[0].ID)
+		require.NoError(t, err)
+		assert.Equal(t, []any{time.Time{}, runs[0].Inputs}, []any{got.CompletedAt, got.Inputs})
 		requireSound(t, store)
 	})
 }

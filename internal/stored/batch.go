@@ -40,7 +40,8 @@ func newBatch[T any, P element[T]](all []T) Batch[T, P] {
 			b.Rows = append(b.Rows, *e)
 		}
 	}
-	if b.all = b.Rows; len(b.Rows) < len(all) {
+	b.all = b.Rows
+	if len(b.Rows) < len(all) {
 		b.all = make([]T, len(all))
 		for i, e := range order {
 			b.all[i] = *e
@@ -77,7 +78,8 @@ func (b Batch[T, P]) Check(stored func(i int) *T) error {
 		case stale == nil:
 			stale = &storage.BatchError{Index: e.Place(), Err: err, Stale: []int{e.Place()}}
 		default:
-			if stale.Stale = append(stale.Stale, e.Place()); e.Place() < stale.Index {
+			stale.Stale = append(stale.Stale, e.Place())
+			if e.Place() < stale.Index {
 				stale.Index, stale.Err = e.Place(), err
 			}
 		}

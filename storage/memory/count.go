@@ -50,7 +50,8 @@ func (w *walk) measure(t *storage.Tally) {
 		from := 0
 		for i, edge := range t.Edges {
 			to, _ := all.index.rank(keyAt(edge, ""))
-			if to = min(max(to, all.from), all.to); i > 0 && to > from {
+			to = min(max(to, all.from), all.to)
+			if i > 0 && to > from {
 				t.AddBucket(t.Edges[i-1], l.Status, to-from)
 			}
 			from = to

@@ -103,20 +103,23 @@ func (x *index[V]) insert(it item[V]) (added int, right item[*index[V]]) {
 			x.items[i] = it
 			return 0, right
 		}
-		if added = 1; insertOrSplit(&x.items, &split.items, i, it) {
+		added = 1
+		if insertOrSplit(&x.items, &split.items, i, it) {
 			right.key, split.size = split.items[0].key, len(split.items)
 		}
 	} else {
 		i := x.child(it.key)
 		var sibling item[*index[V]]
-		if added, sibling = x.below[i].value.insert(it); sibling.value != nil && insertOrSplit(&x.below, &split.below, i+1, sibling) {
+		added, sibling = x.below[i].value.insert(it)
+		if sibling.value != nil && insertOrSplit(&x.below, &split.below, i+1, sibling) {
 			right.key = split.below[0].key
 			for _, c := range split.below {
 				split.size += c.value.size
 			}
 		}
 	}
-	if x.size += added - split.size; split.size > 0 {
+	x.size += added - split.size
+	if split.size > 0 {
 		right.value = new(split)
 	}
 	return added, right
@@ -139,13 +142,15 @@ func insertOrSplit[T any](s, rest *[]T, i int, it T) (split bool) {
 
 // delete removes k, which the index holds. A node goes when it is empty.
 func (x *index[V]) delete(k key) {
-	if x.size--; len(x.below) == 0 {
+	x.size--
+	if len(x.below) == 0 {
 		i, _ := slices.BinarySearchFunc(x.items, k, item[V].compare)
 		x.items = slices.Delete(x.items, i, i+1)
 		return
 	}
 	i := x.child(k)
-	if x.below[i].value.delete(k); x.below[i].value.size == 0 {
+	x.below[i].value.delete(k)
+	if x.below[i].value.size == 0 {
 		x.below = slices.Delete(x.below, i, i+1)
 	}
 }
@@ -218,7 +223,8 @@ func (m indexes[L, V]) set(list L, k key, value V) {
 
 func (m indexes[L, V]) delete(list L, k key) {
 	x := m[list]
-	if x.delete(k); x.size == 0 {
+	x.delete(k)
+	if x.size == 0 {
 		delete(m, list)
 	}
 }

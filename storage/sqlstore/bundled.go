@@ -63,6 +63,12 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 	return wrap("list runs", s.tables.List(ctx, &q, page))
 }
 
+// CountRuns implements [storage.Counter] from the stored counts.
+func (s *Store) CountRuns(ctx context.Context, q storage.CountQuery) (int, error) {
+	n, err := s.tables.Count(ctx, q)
+	return n, wrap("count runs", err)
+}
+
 // Repairs say what [Store.Repair] found wrong. They are zero if all was well.
 type Repairs struct {
 	Runs    int // rows whose columns did not agree with their encoded run

@@ -79,8 +79,13 @@ func (t *Tables) catchUp(ctx context.Context, owner tenant.ID, deadline time.Tim
 	if !deadline.IsZero() {
 		patience = min(patience, time.Until(deadline)/2)
 	}
+	if timeout, ok := ctx.Deadline(); ok { // a fold that is cut off must leave time to count
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(timeout)/2)
+		defer cancel()
+	}
 	due := newDueFold(owner, 4*foldBatch)
-	due.maxRebuild = math.MaxInt32
+	due.maxRebuild = 500_000
 	for start := time.Now(); !t.replica.Load() && time.Since(start) < patience; {
 		result, err := t.foldIfFree(ctx, due)
 		if err != nil || !result.more {

@@ -39,8 +39,9 @@ func (t *Tables) Migrate(ctx context.Context, progress ProgressFunc) error {
 			return err
 		}
 	}
-	// Under READ COMMITTED, whoever waited for the lock sees the winner's work.
-	err := t.db.Write(ctx, func(in conn.Session) error {
+	// Under READ COMMITTED, whoever waited for the lock sees the winner's work. A count takes
+	// the tables in another order than a write, so locking them can meet a deadlock.
+	err := t.db.WriteDespiteConflicts(ctx, func(in conn.Session) error {
 		migration, err := t.schema.Begin(ctx, in, t.db.Version)
 		if err != nil {
 			return err

@@ -43,6 +43,24 @@ func (t *Tables) Tally(ctx context.Context, q *storage.Query, tally *storage.Tal
 	return nil
 }
 
+// Count is [storage.Counter.CountRuns], as the total of a tally.
+func (t *Tables) Count(ctx context.Context, q storage.CountQuery) (int, error) {
+	query := storage.Query{Tenant: q.Tenant, Filter: q.Filter, Terms: filter.Terms{filter.Created(q.Created)}}
+	if q.Limit <= maxStride {
+		query.Deadline = time.Now() // where there are no stored counts, one step reads enough
+	}
+	var tally storage.Tally
+	err := t.Tally(ctx, &query, &tally)
+	return min(total(&tally), q.Limit), err
+}
+
+func total(tally *storage.Tally) (runs int) {
+	for _, n := range tally.Counts.Statuses {
+		runs += n
+	}
+	return runs
+}
+
 // addCounts adds the result of an attempt to a tally with the same edges.
 func addCounts(to *storage.Tally, from *storage.Counts) {
 	for status, n := range from.Statuses {
@@ -114,13 +132,9 @@ func (c *counting) count(ctx context.Context, maxPending int) error {
 	if len(c.labels) == 0 {
 		return nil
 	}
-	total := 0
-	for _, n := range c.tally.Counts.Statuses {
-		total += n
-	}
 	// The index of labels is much quicker to read than the runs, but is read whole.
 	const many = 200_000
-	if fields := w.selection.Fields(); fields == 0 || fields == filter.ByCreated && total > many {
+	if fields := w.selection.Fields(); fields == 0 || fields == filter.ByCreated && total(&c.tally) > many {
 		return c.groupLabels(ctx)
 	}
 	return c.scan(ctx, func(run *filter.Facts) {

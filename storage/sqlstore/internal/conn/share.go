@@ -61,7 +61,8 @@ var errTurnFailed = errors.New("another caller in the transaction failed")
 func (d *DB) lead(ctx context.Context, fn func(Session) error) (again bool, err error) {
 	var tx *sharedTx
 	defer func() {
-		if <-d.writers; tx != nil {
+		<-d.writers
+		if tx != nil {
 			close(tx.ended)
 		}
 	}()
@@ -76,7 +77,8 @@ func (d *DB) lead(ctx context.Context, fn func(Session) error) (again bool, err 
 		for followers < maxShared-1 && ctx.Err() == nil {
 			select {
 			case d.turns <- turn{tx, done}:
-				if followers++; !<-done {
+				followers++
+				if !<-done {
 					return errTurnFailed
 				}
 			default:
@@ -88,7 +90,8 @@ func (d *DB) lead(ctx context.Context, fn func(Session) error) (again bool, err 
 	if err == nil {
 		tx.committed = true
 	}
-	if d.released = time.Now(); followers > 0 {
+	d.released = time.Now()
+	if followers > 0 {
 		d.owed += d.released.Sub(locked) / 8
 	}
 	return err != nil && followers > 0, err
@@ -100,7 +103,8 @@ func (d *DB) lead(ctx context.Context, fn func(Session) error) (again bool, err 
 // seconds. Under less than full load it never sleeps.
 func (d *DB) giveWay() {
 	const least, most = 2 * time.Millisecond, 10 * time.Millisecond
-	if d.owed = max(d.owed-time.Since(d.released), 0); d.owed >= least {
+	d.owed = max(d.owed-time.Since(d.released), 0)
+	if d.owed >= least {
 		time.Sleep(min(d.owed, most))
 		d.owed = 0
 	}

@@ -82,7 +82,8 @@ func (d *DB) immediate(ctx context.Context, fn func(*sql.Tx) error) error {
 		}
 		panicking = true
 		err = fn(tx)
-		if panicking = false; err != nil {
+		panicking = false
+		if err != nil {
 			return false, err
 		}
 		return false, d.commit(ctx, tx)

@@ -62,7 +62,8 @@ func (d *DB) prepareWanted(ctx context.Context) {
 	for _, text := range wanted {
 		stmt, err := d.pool.PrepareContext(ctx, text)
 		s.Lock()
-		if s.kept[text] = stmt; err != nil {
+		s.kept[text] = stmt
+		if err != nil {
 			delete(s.kept, text)
 		}
 		displaced := s.displace()

@@ -42,9 +42,18 @@ func (d *DB) Serializable(ctx context.Context, fn func(Session) error) error {
 	if d.traits.OneWriter {
 		return d.share(ctx, fn) // a server shares the flush among commits by itself
 	}
+	return d.whileInConflict(ctx, func() error { return d.writeAt(ctx, sql.LevelSerializable, fn) })
+}
+
+// WriteDespiteConflicts is Write, but calls fn again if the server ends it to break a deadlock.
+func (d *DB) WriteDespiteConflicts(ctx context.Context, fn func(Session) error) error {
+	return d.whileInConflict(ctx, func() error { return d.Write(ctx, fn) })
+}
+
+func (d *DB) whileInConflict(ctx context.Context, write func() error) error {
 	const attempts = 5
 	for attempt := 1; ; attempt++ {
-		err := d.writeAt(ctx, sql.LevelSerializable, fn)
+		err := write()
 		if attempt == attempts || !d.isConflict(err) {
 			return err
 		}

@@ -25,7 +25,7 @@ type Facts struct {
 	restricted  []string // those of them where it applies to this role
 	readable    []string // the tables that this role may read, with their sequences
 	subscribed  []string // the tables that logical replication writes
-	columns     []string // of the runs
+	columns     []string // of the runs, and of the changes
 	triggers    []string // of the runs, if they fire as they should
 }
 
@@ -155,7 +155,7 @@ func (f *Facts) checkTables(wanted []string) error {
 // InStep reports whether the database has kept the labels and the counts in step with the
 // runs, as far as the catalogue can tell.
 func (f *Facts) InStep() bool {
-	return firstMissing(runTables, f.tables) == "" && firstMissing(f.wantedTriggers(), f.triggers) == ""
+	return !f.hasLaterChanges() && firstMissing(runTables, f.tables) == "" && firstMissing(f.wantedTriggers(), f.triggers) == ""
 }
 
 func (f *Facts) wantedTriggers() []string {

@@ -28,6 +28,11 @@ func (f *Facts) Predates(version int) bool {
 	return slices.Contains(f.tables, Runs) && !f.hasColumnsOf(version)
 }
 
+// hasLaterChanges reports whether an earlier release's runs were restored beside today's changes.
+func (f *Facts) hasLaterChanges() bool {
+	return f.Predates(4) && slices.Contains(f.columns, "delta")
+}
+
 // SetUp makes the settings of a SQLite file that no transaction can.
 func (s Schema) SetUp(ctx context.Context, in conn.Session) error {
 	if _, err := s.Inspect(ctx, in); err != nil {
@@ -81,6 +86,11 @@ func (m *Migration) Upgrade(ctx context.Context) error {
 	if err := m.suspend(ctx); err != nil {
 		return err
 	}
+	if m.Before.hasLaterChanges() {
+		if err := execAll(ctx, m.in, "DROP TABLE "+Changes); err != nil {
+			return err
+		}
+	}
 	for version := 3; version <= Version; version++ {
 		if m.Before.Predates(version) {
 			if err := m.runMigration(ctx, version); err != nil {
@@ -108,7 +118,9 @@ func (m *Migration) enterSchema(ctx context.Context) error {
 			return err
 		}
 	}
-	created := slices.DeleteFunc(slices.Clone(runTables), func(table string) bool { return slices.Contains(m.Before.tables, table) })
+	created := slices.DeleteFunc(slices.Clone(runTables), func(table string) bool {
+		return slices.Contains(m.Before.tables, table) && (table != Changes || !m.Before.hasLaterChanges())
+	})
 
 	// Without row_security, a role from which runs are hidden fails, and does not take them
 	// for all there is. access.sql reads listruns.new_tables.

@@ -25,5 +25,5 @@ UNION ALL SELECT 'restricted', name FROM tables WHERE relrowsecurity AND row_sec
 UNION ALL SELECT 'readable', name FROM tables WHERE CASE WHEN name = 'listruns_audit' AND NOT pg_is_in_recovery() AND has_schema_privilege((SELECT oid FROM home), 'USAGE')
 	THEN has_table_privilege(oid, 'SELECT') AND has_sequence_privilege(pg_get_serial_sequence(oid::regclass::text, 'seq'), 'SELECT') END
 UNION ALL SELECT 'subscribed', name FROM tables WHERE oid IN (SELECT srrelid FROM pg_catalog.pg_subscription_rel)
-UNION ALL SELECT 'column', attname::text FROM pg_catalog.pg_attribute WHERE attrelid = (SELECT oid FROM runs)
+UNION ALL SELECT 'column', attname::text FROM pg_catalog.pg_attribute WHERE attrelid IN (SELECT oid FROM tables WHERE name IN ('listruns_runs', 'listruns_changes'))
 UNION ALL SELECT 'trigger', tgname::text FROM pg_catalog.pg_trigger WHERE tgrelid = (SELECT oid FROM runs) AND tgenabled = 'O'
