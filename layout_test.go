@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"internal/token", "internal/scan", "internal/stored"},
 	{"cursor"},
 	{sql + "sqltext", sql + "fetch", sql + "bundled/cut", sql + "bundled/rollup"},
-	{sql + "dialect"},
+	{sql + "dialect", sql + "expr"},
 	{sql + "clock"},
 	{sql + "table/mapping"},
 	{sql + "table/condition"},

@@ -29,7 +29,7 @@ type Table struct {
 	OnlyTenant tenant.ID
 
 	ID        string // unique within a tenant
-	CreatedAt string // orders the list, and never changes
+	CreatedAt string // orders the list, and never changes; under NoIndex it may be an expression
 	Workflow  string
 	Status    string
 

@@ -88,7 +88,11 @@ func (s *TableStore) ListRuns(ctx context.Context, q storage.Query, page storage
 }
 
 // Features implements [storage.Describer].
-func (s *TableStore) Features() storage.Features { return s.store.Features() }
+func (s *TableStore) Features() storage.Features {
+	f := s.store.Features()
+	f.Expressions = s
+	return f
+}
 
 // Get returns the run that a list shows under an id, or an error that wraps
 // [storage.ErrNotFound]. Like a list, it sees only what Table.Where, Visible and

@@ -202,3 +202,21 @@ func (k *Clock) Valid() []sqltext.Cond {
 	}
 	return []sqltext.Cond{sqltext.Text(k.valid)}
 }
+
+// Milliseconds returns the expression for those since 1970 of a readable time, and by how
+// much that may be off. It is empty if SQL cannot tell.
+func (k *Clock) Milliseconds() (sql string, slack time.Duration) {
+	slack = time.Millisecond
+	if k.zone != nil {
+		slack = 24 * time.Hour // which is more than any zone is off
+	}
+	switch format := k.Key.Dialect.Extras().Milliseconds; {
+	case k.form == seconds:
+		return k.Key.SQL + " * 1e3", slack
+	case k.form == count || k.form == spelled:
+		return fmt.Sprintf("%s * %e", k.Key.SQL, float64(k.unit)/float64(time.Millisecond)), slack
+	case k.form == timestamp && format != "":
+		return fmt.Sprintf(format, k.Key.SQL), slack
+	}
+	return "", 0
+}

@@ -67,10 +67,11 @@ type Dialect interface {
 	Entries(c *Column) (from, key, text string, ok bool)
 }
 
-// Traits are the facts about a dialect that need no function.
+// Traits are the facts about a dialect that need no function. Each text is required, unless it
+// says otherwise.
 type Traits struct {
 	Name    string
-	Version string // the query for it, which every other database refuses
+	Version string // the query for it; if other databases refuse that, an error can say which one answered
 
 	Syntax     sqltext.Syntax
 	NameQuote  string

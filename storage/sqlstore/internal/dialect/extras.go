@@ -12,11 +12,12 @@ import (
 type Extras struct {
 	// What its planner can do.
 
-	RowValues    bool // it seeks on (a, b) < (x, y)
-	MergesUnions bool // it merges the branches of an ordered UNION ALL row by row, with no LIMIT in each
-	SortsTies    bool // given an index for the first terms of an ORDER BY, it sorts only the rows that are equal in those
-	Recursive    bool // a recursive query seeks from one value of a key to the next
-	CountsRanges bool // counting many ranges of an index is much faster than one GROUP BY
+	RowValues      bool // it seeks on (a, b) < (x, y)
+	MergesUnions   bool // it merges the branches of an ordered UNION ALL row by row, with no LIMIT in each
+	LimitsBranches bool // a branch of a union may have its own LIMIT, in parentheses
+	SortsTies      bool // given an index for the first terms of an ORDER BY, it sorts only the rows that are equal in those
+	Recursive      bool // a recursive query seeks from one value of a key to the next
+	CountsRanges   bool // counting many ranges of an index is much faster than one GROUP BY
 
 	// How to hold its planner to an index.
 
@@ -39,6 +40,8 @@ type Extras struct {
 	// Nanos returns the nanoseconds since 1970 of a time that the expression holds in any
 	// usual spelling, or NULL. If zoneless is set, only spellings without an offset count.
 	Nanos func(sql string, zoneless bool) string
+	// Milliseconds is about those since 1970 of a timestamp, as %s, on whatever clock it shows.
+	Milliseconds string
 	// Seconds is the seconds since 1970 of a column with SessionZone, as %s.
 	Seconds string
 	// Near returns a condition that an index of such a column serves, and that all

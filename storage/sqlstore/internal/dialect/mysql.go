@@ -29,10 +29,12 @@ func newMySQL(mariaDB bool) *mysql {
 	d := &mysql{mariaDB: mariaDB}
 	const running = " FROM information_schema.processlist WHERE id <> connection_id() AND instr(info, ?) > 0"
 	d.extras = Extras{
-		Hint:    " FORCE INDEX (%s)",
-		Seconds: "UNIX_TIMESTAMP(%s)", // not by way of the session's zone, in which an hour may come twice
-		Near:    mysqlNear,
-		Bounded: d.bounded,
+		LimitsBranches: true,
+		Hint:           " FORCE INDEX (%s)",
+		Seconds:        "UNIX_TIMESTAMP(%s)", // not by way of the session's zone, in which an hour may come twice
+		Milliseconds:   "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', %s) / 1000",
+		Near:           mysqlNear,
+		Bounded:        d.bounded,
 	}
 	if mariaDB {
 		d.extras.Running, d.extras.Kill = "SELECT query_id"+running, "KILL QUERY ID "

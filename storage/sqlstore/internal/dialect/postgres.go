@@ -24,8 +24,9 @@ type postgres struct {
 func newPostgres(major int) *postgres {
 	d := &postgres{major: major}
 	d.extras = Extras{
-		RowValues: true, SortsTies: major >= 13, Recursive: true,
-		Bucket: postgresBucket, Once: postgresOnce, Overlaps: postgresOverlaps,
+		RowValues: true, LimitsBranches: true, SortsTies: major >= 13, Recursive: true,
+		Milliseconds: "date_part('epoch', %s) * 1000",
+		Bucket:       postgresBucket, Once: postgresOnce, Overlaps: postgresOverlaps,
 
 		// When its statistics are missing or stale, or do not know a value, it will sort
 		// or filter a whole tenant instead of seeking, and it takes no hints.

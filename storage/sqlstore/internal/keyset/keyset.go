@@ -125,10 +125,7 @@ func (b *Builder) merge(q *Query, selected string, branches []branch) {
 		case steering != nil:
 			b.steeredBranch(q, columns, branch)
 		default:
-			b.Write("(")
-			b.ordered(q, columns, branch)
-			b.limit(q, q.Limit+q.Offset, 0)
-			b.Write(")")
+			b.limitedBranch(q, columns, branch)
 		}
 	}
 	if !mergesUnions {
@@ -142,6 +139,17 @@ func (b *Builder) merge(q *Query, selected string, branches []branch) {
 	if mergesUnions {
 		b.Write(") AS merged")
 	}
+}
+
+func (b *Builder) limitedBranch(q *Query, columns []string, of branch) {
+	before, after := "SELECT * FROM (", ") AS branch"
+	if b.Dialect.Extras().LimitsBranches {
+		before, after = "(", ")"
+	}
+	b.Write(before)
+	b.ordered(q, columns, of)
+	b.limit(q, q.Limit+q.Offset, 0)
+	b.Write(after)
 }
 
 // ordered writes one branch in order, ready for its limit.
@@ -185,7 +193,7 @@ func (b *Builder) beyond(q *Query) sqltext.Cond {
 func (q *Query) Beyond(d dialect.Dialect, time sqltext.Cond, op string, at *Position, timeAlone bool) sqltext.Cond {
 	tie := sqltext.Text(q.Tie)
 	if !d.Extras().RowValues {
-		return sqltext.Format("(%s "+op+" %s OR %s = %s AND %s "+op+" %s)", time, at.Time, time, at.Time, tie, at.Tie)
+		return sqltext.Format("%s "+op+"= %s AND (%s "+op+" %s OR %s = %s AND %s "+op+" %s)", time, at.Time, time, at.Time, time, at.Time, tie, at.Tie)
 	}
 	// The collation is on the right, since SQLite does not seek on a left side that has one.
 	pair := sqltext.Format("(%s, %s) "+op+" (%s, %s"+q.Index.TieCollation+")", time, tie, at.Time, at.Tie)

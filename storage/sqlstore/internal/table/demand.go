@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -56,6 +57,9 @@ func (l *layout) demanded() filter.Fields {
 func (l *layout) checkKeys() error {
 	if l.config.Indexes == NoIndex {
 		return nil
+	}
+	if l.mapping.Created.Source.Name == "" {
+		return errors.New("Table.CreatedAt is an expression, which needs Indexes: NoIndex")
 	}
 	security := l.table.RowSecurity
 	secured := security == catalog.ThisRole || security == catalog.OtherRoles && l.config.Within != nil

@@ -31,7 +31,7 @@ type suggestions []Suggestion
 func (l *layout) suggest() (all suggestions) {
 	m, tenant := l.mapping, l.keysFor(0)
 	for _, list := range l.lists(plainFilters) {
-		if l.lacks(list) {
+		if l.lacks(list) && m.Created.Source.Name != "" {
 			all.addList(l.table, list)
 		}
 	}
@@ -54,7 +54,7 @@ func (l *layout) suggest() (all suggestions) {
 				all.add(name, l.table, catalog.Want{Suffix: "_" + column + "_values", Definition: definition})
 			}
 		case label.Value.Name != "" && label.Value.IsKey() && !slices.ContainsFunc(tenant, label.Value.Same):
-			if keys := append(slices.Clip(tenant), label.Value); l.pathFor(m.Created, keys) == nil {
+			if keys := append(slices.Clip(tenant), label.Value); l.pathFor(m.Created, keys) == nil && m.Created.Source.Name != "" {
 				all.addList(l.table, l.list(name, keys))
 			}
 		}

@@ -44,8 +44,12 @@ type walk struct {
 
 func (c *call) newWalk(q *storage.Query, to sink) *walk {
 	r := newRow(c.layout.mapping, q.Drop&^storage.Members(record.Needs(c.cond.Recheck)))
+	maxBytes := q.MaxBytes
+	if storage.Members(record.Needs(q.Terms))&(storage.MemberInputs|storage.MemberMetadata) != 0 {
+		maxBytes = 0 // a value that was held back could not be matched
+	}
 	return &walk{
-		call: c, sink: to, row: r, sizes: newSizes(r, q.MaxBytes, q.Limit), deadline: q.Deadline,
+		call: c, sink: to, row: r, sizes: newSizes(r, maxBytes, q.Limit), deadline: q.Deadline,
 		ascending: q.Ascending, after: q.After, left: q.Limit,
 	}
 }

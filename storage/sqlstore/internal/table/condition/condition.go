@@ -140,6 +140,10 @@ func (c *compiler) add(term filter.Term) error {
 		c.out.Span = c.m.Finished.Closed(filter.Range(r))
 		return nil
 	}
+	if e, ok := term.(filter.Expr); ok {
+		c.addExpr(e)
+		return nil
+	}
 	t, err := c.test(term)
 	if err != nil {
 		return err

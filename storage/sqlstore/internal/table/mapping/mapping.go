@@ -213,9 +213,12 @@ func (m *Mapping) typed(sql, from string) *dialect.Column {
 }
 
 func (m *Mapping) setCreated() (err error) {
-	c := m.column(m.Spec.CreatedAt)
-	if c == nil {
-		return m.noColumn("Table.CreatedAt", m.Spec.CreatedAt)
+	if name := m.Spec.CreatedAt; m.column(name) == nil && !strings.Contains(name, "(") {
+		return m.noColumn("Table.CreatedAt", name)
+	}
+	c, err := m.describe("Table.CreatedAt", m.Spec.CreatedAt)
+	if err != nil {
+		return err
 	}
 	if c.OnUpdate {
 		return fmt.Errorf("column %s has ON UPDATE CURRENT_TIMESTAMP, so a run would move in the list and a walk miss it; "+
@@ -247,13 +250,21 @@ func (m *Mapping) setFinished() error {
 		c = m.Created.Source.As(c.SQL)
 		c.Name, c.Nullable = "", true
 	}
-	m.Finished, err = clock.New(c, m.times())
-	if err != nil { // it need not be stored as the creation time is
-		m.Finished, err = clock.New(c, clock.Spec{Zone: m.times().Zone})
-	}
-	if err != nil {
+	if m.Finished, err = m.optionalClock(c); err != nil {
 		return fmt.Errorf("Table.FinishedAt: %w", err)
 	}
-	m.Finished.Optional()
 	return nil
+}
+
+// optionalClock returns that of a time which a run may not have yet.
+func (m *Mapping) optionalClock(c *dialect.Column) (*clock.Clock, error) {
+	k, err := clock.New(c, m.times())
+	if err != nil { // it need not be stored as the creation time is
+		k, err = clock.New(c, clock.Spec{Zone: m.times().Zone})
+	}
+	if err != nil {
+		return nil, err
+	}
+	k.Optional()
+	return k, nil
 }

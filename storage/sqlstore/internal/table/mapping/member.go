@@ -25,6 +25,9 @@ type Member struct {
 	Fills    storage.Members // if Declared, all that Fill sets beside the subject
 	IsJSON   bool            // the value is that one member, as it is
 
+	// Clock, if set, reads most values of a start time as Fill does.
+	Clock *clock.Clock
+
 	times    clock.Spec
 	absolute bool // a time.Time from the driver is an instant
 }
@@ -49,6 +52,9 @@ func (m *Mapping) setMembers() (err error) {
 		x.absolute = x.Column.Kind != dialect.Timestamp || x.Column.Zoned
 		if x.Column.SessionZone {
 			x.times.Zone = nil // it is read in UTC
+		}
+		if x.Fills == storage.MemberStartedAt && !x.ByHost {
+			x.Clock, _ = m.optionalClock(x.Column) // without one, Go compares the times
 		}
 		m.Members = append(m.Members, x)
 	}
@@ -131,3 +137,8 @@ func (v *Value) Size() (n int, heldBack bool) {
 
 // LeastCap is the size below which no value is held back.
 const LeastCap = 1 << 10
+
+// Sources returns the keys that may fill in a member.
+func (m *Mapping) Sources(member storage.Members) []*Member {
+	return slices.DeleteFunc(slices.Clone(m.Members), func(x *Member) bool { return x.Declared && x.Fills&member == 0 })
+}
