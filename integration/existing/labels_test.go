@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
@@ -279,6 +280,24 @@ func TestLabelsThatUsersInvent(t *testing.T) {
 			assert.Empty(t, l.find(t, has("unheard", "x")))
 			assert.Equal(t, map[string]int{"Жук:1": 1, "b": 1}, l.counts(t, "label:env"))
 			assert.Equal(t, map[string]int{"listruns.failed": 3}, l.counts(t, "label:error", has("error", "listruns.failed")))
+		}
+	})
+}
+
+func TestALabelsTableMayNameTheRunsColumns(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.oneJob(t)
+		dbtest.Exec(t, h.db, "CREATE TABLE job_tags (job bigint, site varchar(20), value varchar(20))",
+			"INSERT INTO job_tags VALUES (1, 'acme', NULL), (1, 'other', 'x')", "CREATE TABLE sites (place varchar(20))", "INSERT INTO sites VALUES ('acme')")
+		table.Join, table.Labels = "LEFT JOIN sites s ON s.place = jobs.org", sqlstore.Labels{
+			"joined": {Column: "site", From: "job_tags", Where: "job = jobs.id AND site = s.place"},
+			"bare":   {Column: "site", From: "job_tags", Where: "job = jobs.id AND site = org"},
+			"value":  {Column: "coalesce(value, jobs.org)", From: "job_tags", Where: "job = jobs.id"},
+		}
+		l := newList(t, h.open(t, table))
+		for name := range table.Labels {
+			assert.Equal(t, []int{1}, l.find(t, has(name, "acme")), name)
+			assert.Empty(t, l.find(t, has(name, "other")), name)
 		}
 	})
 }

@@ -11,9 +11,11 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/apitest"
+	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
+	"github.com/listruns/listruns/tenant"
 )
 
 func TestOddTimes(t *testing.T) {
@@ -120,5 +122,29 @@ func TestOddOwnersAndTies(t *testing.T) {
 		}
 		_, found := verify(t, store, "acme")
 		assert.Len(t, found[sqlstore.CauseInvalid], 2)
+	})
+}
+
+func TestValuesOfUnusualTypes(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		switch h.Dialect {
+		case sqlstore.SQLite: // a []byte argument makes a BLOB
+			ids := []string{"b", "d", "a", "c", "e"}
+			table := h.createTied(t, "text", "", ids...)
+			h.exec(t, "UPDATE jobs SET id = CAST(id AS BLOB) WHERE id <> 'd'")
+			store := h.open(t, table)
+			assertEachOnce(t, store, ids)
+			_, err := store.Get(t.Context(), tenant.RunID{Tenant: "acme", Opaque: store.Codecs().ID.Encode("c")})
+			assert.NoError(t, err)
+		case sqlstore.PostgreSQL:
+			table := h.createTimed(t, "numeric", "numeric")
+			dbtest.Exec(t, h.db, "CREATE TYPE flow AS ENUM ('build', 'test')", "CREATE DOMAIN known_flow AS flow",
+				"ALTER TABLE jobs DROP name, ADD name known_flow DEFAULT 'build'",
+				"INSERT INTO jobs (id, created_at) VALUES (1, 1700000000.1234567891), (2, 1700000000.1234567890), (3, 1700000000.123456789)")
+			table.Indexes = sqlstore.AllIndexes
+			l := newList(t, h.open(t, table))
+			assert.Equal(t, []int{3, 2}, l.ids(t, "acme", "build"))
+			assert.Equal(t, map[string]int{"build": 2}, l.counts(t, "workflow"))
+		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -288,4 +289,13 @@ func TestAnAbandonedQueryStops(t *testing.T) {
 			h.awaitIdle(t)
 		}
 	})
+}
+
+func TestASummaryTakesAsManyArgumentsAsAList(t *testing.T) {
+	h := newHost(t, dbtest.SQLiteBackends()[0])
+	table := h.oneJob(t)
+	table.Labels = sqlstore.Labels{"a": {Column: "repo"}, "b": {Column: "note"}, "c": {Column: "kind"}}
+	table.Visible = "id IN ($1)"
+	table.VisibleArgs = func(context.Context, tenant.ID) ([]any, error) { return []any{slices.Repeat([]int{1}, 9000)}, nil }
+	assert.Equal(t, 1, newList(t, h.open(t, table)).summary(t, runlist.SummaryRequest{By: []string{"label:a", "label:b", "label:c"}}).Total)
 }

@@ -121,7 +121,8 @@ type Table struct {
 	// Within, if set, runs each read: it calls read once, with a transaction
 	// that is set up for row-level security, a replica, or t's own database.
 	// That must have the schema of the database given to OpenTable. One request
-	// may call it more than once.
+	// may call it more than once. Begin a new transaction each time: a statement that
+	// outlasts its share of the time is stopped, and that ends its transaction.
 	Within func(ctx context.Context, t tenant.ID, read func(Querier) error) error
 
 	// MissingFilters are not advertised by GET /runs, and so need no index.

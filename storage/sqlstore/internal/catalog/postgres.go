@@ -13,7 +13,7 @@ import (
 
 const (
 	postgresColumns = `SELECT CASE WHEN t.typtype = 'e' THEN 'enum' ELSE t.typname::text END,
-			a.attname::text, format_type(t.oid, -1), NOT (a.attnotnull OR d.typnotnull), coalesce(l.collname::text, ''),
+			t.typtype = 'e' AND t.oid <> d.oid, a.attname::text, format_type(t.oid, -1), NOT (a.attnotnull OR d.typnotnull), coalesce(l.collname::text, ''),
 			l.collisdeterministic IS FALSE OR t.typname = 'citext', coalesce(nullif(a.atttypmod, -1), nullif(d.typtypmod, -1), 6),
 			coalesce((SELECT pg_get_expr(adbin, adrelid) FROM pg_catalog.pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum), ''),
 			(SELECT coalesce(json_agg(enumlabel ORDER BY enumsortorder), 'null')::text FROM pg_catalog.pg_enum WHERE enumtypid = t.oid)
@@ -83,13 +83,13 @@ func (t *Table) scanPostgresColumn(rows *sql.Rows, c *dialect.Column) error {
 	var typeName string
 	var read dialect.Column
 	var labels []byte
-	err := rows.Scan(&typeName, &read.Name, &read.Cast, &read.Nullable, &read.Collation, &read.IgnoresCase, &read.Decimals, &read.Default, &labels)
+	err := rows.Scan(&typeName, &read.NeedsCast, &read.Name, &read.Cast, &read.Nullable, &read.Collation, &read.IgnoresCase, &read.Decimals, &read.Default, &labels)
 	if err != nil {
 		return err
 	}
 	*c = t.Dialect.Describe("", typeName)
 	c.Name, c.Cast, c.Nullable, c.Decimals, c.Default = read.Name, read.Cast, read.Nullable, read.Decimals, read.Default
-	c.Collation, c.IgnoresCase = read.Collation, read.IgnoresCase
+	c.Collation, c.IgnoresCase, c.NeedsCast = read.Collation, read.IgnoresCase, read.NeedsCast
 	if c.Kind == dialect.Text {
 		c.Exact, c.Bytewise = !c.IgnoresCase, isBytewise(c.Collation)
 	}

@@ -97,6 +97,9 @@ func New(column *dialect.Column, spec Spec) (k *Clock, err error) {
 	if k.unit == time.Nanosecond && (k.form == count || k.form == spelled) {
 		k.first, k.end = time.Date(1678, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
 	}
+	if c.Kind == dialect.Decimal {
+		k.valid = c.SQL + " = round(" + c.SQL + ", 9)"
+	}
 	if k.holdsFloats() {
 		k.valid = fmt.Sprintf("(%s >= %d OR %[1]s <= -%[2]d OR %[1]s = round(%[1]s))", c.SQL, leastWithFraction/k.scale())
 	}

@@ -115,8 +115,9 @@ func (k *Clock) wall(src any) (t time.Time, err error) {
 
 func (k *Clock) readNumber(s string, src any) (time.Time, error) {
 	t, ok := fromDecimal(s, k.scale())
-	if v, isFloat := src.(float64); ok && isFloat && k.float(t) != v {
-		ok = false // it has more digits than a position
+	_, fraction, _ := strings.Cut(s, ".")
+	if len(strings.TrimRight(fraction, "0")) > 9 { // which is more digits than a position has
+		ok = false
 	}
 	if !ok {
 		return t, fmt.Errorf("%s is not a time since 1970", quote(src))

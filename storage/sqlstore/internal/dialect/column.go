@@ -42,6 +42,7 @@ type Column struct {
 	// The rest is for some databases or types.
 
 	Cast        string   // the name to cast to
+	NeedsCast   bool     // even to be compared, as a domain over an enum does
 	Charset     string   // of MySQL
 	Encoding    string   // it is read and compared as the bytes of its text in this encoding
 	MaxSize     int64    // in bytes, or 0 if that is not known
@@ -140,7 +141,11 @@ func Find(columns []Column, source, name string) *Column {
 	for _, c := range columns {
 		traits := c.Dialect.Traits()
 		if c.Name == name || traits.FoldsNames && strings.EqualFold(c.Name, name) {
-			return c.As(traits.Quote(source) + "." + traits.Quote(c.Name))
+			sql := traits.Quote(source) + "." + traits.Quote(c.Name)
+			if c.NeedsCast {
+				sql = "CAST(" + sql + " AS " + c.Cast + ")"
+			}
+			return c.As(sql)
 		}
 	}
 	return nil

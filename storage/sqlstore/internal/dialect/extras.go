@@ -52,16 +52,16 @@ type Extras struct {
 
 	// Encoding is that of the database, unless it is UTF-8.
 	Encoding string
-	// Spells reports whether that encoding has all of text. It may run a query with
+	// CanEncode reports whether that encoding has all of text. It may run a query with
 	// the text as its argument.
-	Spells func(text string, run func(query string) error) (bool, error)
+	CanEncode func(text string, run func(query string) error) (bool, error)
 
 	// Stopping a statement, for drivers that do not when its context ends.
 
 	// Eager surrounds a statement, so that it does all its work before its first row.
 	Eager [2]string
-	// Bounded returns a SELECT that the server stops at ctx's deadline.
-	Bounded func(ctx context.Context, statement string) string
+	// WithTimeout returns a SELECT that the server stops at ctx's deadline.
+	WithTimeout func(ctx context.Context, statement string) string
 	// Running asks for the ids of the other statements whose text holds its argument,
 	// and Kill, with an id after it, stops one.
 	Running, Kill string

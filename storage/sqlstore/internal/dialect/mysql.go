@@ -34,7 +34,7 @@ func newMySQL(mariaDB bool) *mysql {
 		Seconds:        "UNIX_TIMESTAMP(%s)", // not by way of the session's zone, in which an hour may come twice
 		Milliseconds:   "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', %s) / 1000",
 		Near:           mysqlNear,
-		Bounded:        d.bounded,
+		WithTimeout:    d.withTimeout,
 	}
 	if mariaDB {
 		d.extras.Running, d.extras.Kill = "SELECT query_id"+running, "KILL QUERY ID "
@@ -202,8 +202,8 @@ func mysqlNear(c *Column, t time.Time, upTo bool) sqltext.Cond {
 	return sqltext.Wrap(c.SQL+op, sqltext.Format(bound, at+margin/2, at-margin/2, at, int64(t.Nanosecond()/1000), at+out), "")
 }
 
-// bounded sets nothing that outlasts the statement.
-func (d *mysql) bounded(ctx context.Context, statement string) string {
+// withTimeout sets nothing that outlasts the statement.
+func (d *mysql) withTimeout(ctx context.Context, statement string) string {
 	deadline, ok := ctx.Deadline()
 	if !ok {
 		return statement

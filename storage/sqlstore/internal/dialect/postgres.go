@@ -72,14 +72,14 @@ func (*postgres) At(version string) (Dialect, error) {
 func (d *postgres) Session(ctx context.Context, in fetch.Querier) (Dialect, error) {
 	session := newPostgres(d.major)
 	_, err := fetch.All(ctx, in, func(rows *sql.Rows, _ *struct{}) error {
-		session.extras.Spells = postgresSpells
+		session.extras.CanEncode = postgresCanEncode
 		return rows.Scan(&session.extras.Encoding, &session.raw)
 	}, "SELECT e, e = current_setting('client_encoding') FROM current_setting('server_encoding') AS e WHERE e <> 'UTF8'")
 	return session, err
 }
 
-// postgresSpells asks, since a statement fails on an argument that cannot be converted.
-func postgresSpells(text string, run func(string) error) (bool, error) {
+// postgresCanEncode asks, since a statement fails on an argument that cannot be converted.
+func postgresCanEncode(text string, run func(string) error) (bool, error) {
 	if isASCII(text) {
 		return true, nil
 	}

@@ -38,7 +38,6 @@ type Query struct {
 
 	// MaySort leaves the choice of an index to a planner that would else be steered.
 	MaySort bool
-	Since   any
 }
 
 // A Position holds the values of Query.Time and Query.Tie to go beyond. A nil

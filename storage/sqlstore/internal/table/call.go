@@ -39,10 +39,10 @@ func (s *Store) begin(ctx context.Context, q *storage.Query) (c *call, err error
 		}
 	}
 	var unanswered error
-	if spells := l.mapping.Dialect.Extras().Spells; spells != nil {
+	if canEncode := l.mapping.Dialect.Extras().CanEncode; canEncode != nil {
 		// This asks the pool, since the answer may be an error that would end a transaction.
-		req.Spells = func(text string) bool {
-			ok, err := spells(text, func(query string) error {
+		req.CanEncode = func(text string) bool {
+			ok, err := canEncode(text, func(query string) error {
 				return s.db.Query(ctx, nil, query, []any{text}, func(*sql.Rows) (bool, error) { return true, nil })
 			})
 			unanswered = cmp.Or(unanswered, err)
@@ -70,8 +70,8 @@ func (c *call) query(ctx context.Context, b *keyset.Builder, quick bool, scan fu
 	if !quick {
 		text = extras.Eager[0] + text + extras.Eager[1]
 	}
-	if extras.Bounded != nil {
-		text = extras.Bounded(ctx, text)
+	if extras.WithTimeout != nil {
+		text = extras.WithTimeout(ctx, text)
 	}
 	if c.tag != "" {
 		text = "/* " + c.tag + " */ " + text
@@ -95,17 +95,17 @@ var errSlow = errors.New("the time that was set aside has passed")
 // costs more than it can save.
 const leastTime = 10 * time.Millisecond
 
-// share returns the time at which a part of what is left until deadline has passed, or zero if that is.
-func share(deadline time.Time, part float64) time.Time {
+// afterShare returns the time at which a part of what is left until deadline has passed, or zero if that is.
+func afterShare(deadline time.Time, part float64) time.Time {
 	if deadline.IsZero() {
 		return deadline
 	}
 	return time.Now().Add(time.Duration(part * float64(time.Until(deadline))))
 }
 
-// within calls read, whose statements then go where Table.Within says. Unless limit is
+// withTimeLimit calls read, whose statements then go where Table.Within says. Unless limit is
 // zero, they are stopped at that time, and the error is errSlow.
-func (c *call) within(ctx context.Context, limit time.Time, read func(context.Context) error) error {
+func (c *call) withTimeLimit(ctx context.Context, limit time.Time, read func(context.Context) error) error {
 	limited := ctx
 	if !limit.IsZero() {
 		if time.Until(limit) < leastTime {

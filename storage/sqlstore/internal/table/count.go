@@ -14,15 +14,17 @@ import (
 	"github.com/listruns/listruns/storage/sqlstore/internal/table/mapping"
 )
 
-// errRepeats says that two of the rows have one position. A list shows only one of them, and
-// SQL cannot tell which.
-var errRepeats = errors.New("rows repeat a position")
+// errMustList says that the runs can be counted only by listing them.
+var errMustList = errors.New("SQL cannot count these rows")
+
+// maxArgs is the most arguments that every database takes in one statement.
+const maxArgs = 32766
 
 // canCount reports whether SQL alone can tell what t asks.
 func (c *call) canCount(t *storage.Tally) bool {
 	m := c.layout.mapping
 	undeclared := func(name string) bool { return m.Label(name) == nil }
-	return c.cond.Exact() && c.cond.Order == m.Created && !slices.ContainsFunc(t.Labels, undeclared)
+	return c.cond.DecidedInSQL() && c.cond.Order == m.Created && !slices.ContainsFunc(t.Labels, undeclared)
 }
 
 // A group is one row of a count's statement.
@@ -40,7 +42,7 @@ type group struct {
 func (c *call) count(ctx context.Context, t *storage.Tally, deadline time.Time, page storage.Page) error {
 	cnt := newCount(c.layout, c.cond, t)
 	var groups []group
-	err := c.within(ctx, share(deadline, 0.85), func(ctx context.Context) (err error) {
+	err := c.withTimeLimit(ctx, afterShare(deadline, 0.85), func(ctx context.Context) (err error) {
 		groups, err = c.countIn(ctx, cnt, c.cond.Span)
 		return err
 	})
@@ -49,7 +51,7 @@ func (c *call) count(ctx context.Context, t *storage.Tally, deadline time.Time, 
 		// Its steps are sized to end in time. One that does not is stopped too.
 		const grace = 500 * time.Millisecond
 		limit := time.Now().Add(max(0, time.Until(deadline)) + grace)
-		err = c.within(ctx, limit, func(ctx context.Context) (err error) {
+		err = c.withTimeLimit(ctx, limit, func(ctx context.Context) (err error) {
 			groups, complete, err = c.countNewest(ctx, cnt, deadline)
 			return err
 		})
@@ -70,6 +72,9 @@ func (c *call) count(ctx context.Context, t *storage.Tally, deadline time.Time, 
 func (c *call) countIn(ctx context.Context, cnt *count, span filter.Range) (groups []group, err error) {
 	b := c.builder()
 	cnt.write(b, span)
+	if _, args := b.Statement(); len(args) > maxArgs { // each part repeats those of Table.Visible
+		return nil, errMustList
+	}
 	err = c.query(ctx, b, false, func(rows *sql.Rows) (bool, error) {
 		var g group
 		var status []byte
@@ -77,7 +82,7 @@ func (c *call) countIn(ctx context.Context, cnt *count, span filter.Range) (grou
 			return false, err
 		}
 		if g.part == repeatsPart && g.runs > 0 {
-			return false, errRepeats
+			return false, errMustList // a list shows one of them, and SQL cannot tell which
 		}
 		if g.rows+g.runs > 0 {
 			g.status, _, _ = c.layout.mapping.Status.Read(status)

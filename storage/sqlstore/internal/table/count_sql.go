@@ -73,7 +73,7 @@ func (c *count) write(b *keyset.Builder, span filter.Range) {
 	if !c.layout.unique {
 		b.Write(" UNION ALL SELECT ", strconv.Itoa(int(repeatsPart)), ", NULL, NULL, 0, count(*), 0 FROM (SELECT 1 AS one FROM (")
 		b.Write("SELECT ", m.Created.Key.Compared(), " AS k1, ", m.Tie.Column.SQL, m.Tie.Collate, " AS k2")
-		b.From(m.From(), inSpan, []sqltext.Cond{condition.Placed(m)})
+		b.From(m.From(), inSpan, []sqltext.Cond{condition.Listable(m)})
 		b.Write(c.limited(), ") AS matches GROUP BY k1, k2 HAVING count(*) > 1 LIMIT 1) AS repeated")
 	}
 }
@@ -106,7 +106,7 @@ type grouping struct {
 // order, and works out a status or a text once for each group.
 func (c *count) writeGroups(b *keyset.Builder, g grouping) {
 	m := c.layout.mapping
-	inner := []sqltext.Cond{sqltext.Wrap("CASE WHEN ", condition.Placed(m), " THEN 1 END AS placed")}
+	inner := []sqltext.Cond{sqltext.Wrap("CASE WHEN ", condition.Listable(m), " THEN 1 END AS placed")}
 	status, key, bucket := "NULL", "NULL", "0"
 	var groupBy []string
 	add := func(name string, value sqltext.Cond) string {

@@ -110,7 +110,7 @@ func (l *layout) lists(filters filter.Fields) (lists []catalog.List) {
 // lacks reports whether a page of a list may read many more rows than it shows.
 func (l *layout) lacks(list catalog.List) bool {
 	p := l.pathFor(l.mapping.Created, list.Keys)
-	return p == nil || !p.tied && list.Tie != nil
+	return p == nil || !p.ordersTies && list.Tie != nil
 }
 
 // advertised returns the filters that GET /runs advertises.

@@ -60,7 +60,7 @@ func (s server) Columns(table string) (columns []dialect.Column, err error) {
 	return columns, err
 }
 
-func (server) TypeOf(string, string) string { return "" }
+func (server) TypeOf(string, string) (string, bool) { return "", true }
 
 // layout returns that of the table jobs with some indexes, such as "org created id". It has a primary key.
 func (s server) layout(t *testing.T, indexes ...string) *layout {
@@ -123,7 +123,7 @@ func TestStatements(t *testing.T) {
 		page := func(title string, q storage.Query, columns ...string) {
 			cond := compile(t, l, q)
 			shape := l.seeks(cond)
-			if shape == nil || !shape.covers() {
+			if shape == nil || !shape.seeksAllTerms() {
 				shape = l.plain(cond)
 			}
 			query, err := shape.query(stretch{after: q.After, span: cond.Span})

@@ -25,9 +25,9 @@ type layout struct {
 
 // A path is an index that begins with some keys. It holds all the rows that can be listed.
 type path struct {
-	keys  catalog.Path
-	order *clock.Clock // in which the rows with one value in each key come, or nil
-	tied  bool         // those of one instant come in order too
+	keys       catalog.Path
+	order      *clock.Clock // in which the rows with one value in each key come, or nil
+	ordersTies bool         // those of one instant come in order too
 }
 
 // readLayout checks a configuration against the database, but neither its rows nor its indexes.
@@ -67,19 +67,19 @@ func (d *database) Columns(name string) ([]dialect.Column, error) {
 	return table.Columns, nil
 }
 
-// TypeOf leaves it to trySQL to say why a statement fails. With Table.Within, the
-// database may be readable only from there.
-func (d *database) TypeOf(expression, from string) string {
+// TypeOf may fail for no fault of the expression: with Table.Within, the database may be
+// readable only from there.
+func (d *database) TypeOf(expression, from string) (name string, ok bool) {
 	rows, err := d.in.QueryContext(d.ctx, "SELECT "+expression+" FROM "+from+" WHERE 1 = 0")
 	if err != nil {
-		return ""
+		return "", false
 	}
 	defer rows.Close()
 	types, err := rows.ColumnTypes()
 	if err != nil || rows.Err() != nil || len(types) != 1 {
-		return ""
+		return "", false
 	}
-	return types[0].DatabaseTypeName()
+	return types[0].DatabaseTypeName(), true
 }
 
 // newLayout finds what each of a table's indexes is good for.
@@ -121,7 +121,7 @@ func (l *layout) addPath(x catalog.Index, keys []*dialect.Column, order *clock.C
 		fit = l.table.Fit(x, list)
 	}
 	if fit != nil {
-		l.paths = append(l.paths, &path{keys: *fit, order: order, tied: list.Tie != nil})
+		l.paths = append(l.paths, &path{keys: *fit, order: order, ordersTies: list.Tie != nil})
 	}
 }
 
@@ -150,8 +150,8 @@ func (p *path) beats(other *path) bool {
 	switch {
 	case len(p.keys.Keys) != len(other.keys.Keys):
 		return len(p.keys.Keys) > len(other.keys.Keys)
-	case p.tied != other.tied:
-		return p.tied
+	case p.ordersTies != other.ordersTies:
+		return p.ordersTies
 	case (mine.Predicate == "") != (theirs.Predicate == ""):
 		return mine.Predicate != ""
 	}

@@ -71,10 +71,10 @@ type labelValue struct {
 func newRow(m *mapping.Mapping, drop storage.Members) *row {
 	r := &row{mapping: m, selected: []string{m.Status.Selected(m.Status.Column)}}
 	r.dest = []any{&r.status}
-	r.created, r.id, r.workflow = r.add(m.Created.Selected()), r.add(m.ID.Read()), r.add(m.Workflow.Read())
-	r.tie = r.id
+	r.created, r.tie, r.workflow = r.add(m.Created.Selected()), r.add(m.Tie.Selected()), r.add(m.Workflow.Read())
+	r.id = r.tie
 	if m.Tie.Column.Read() != m.ID.Read() {
-		r.tie = r.add(m.Tie.Column.Read())
+		r.id = r.add(m.ID.Read())
 	}
 	for _, c := range m.Tenants {
 		r.tenants = append(r.tenants, r.add(c.Read()))
@@ -119,11 +119,15 @@ func (r *row) columns(maxSize int) []string {
 }
 
 // place returns the position of the row that has been scanned, in the order of a clock, or why it has none.
-// condition.Placed says the same in SQL.
+// condition.Listable says the same in SQL.
 func (r *row) place(order *clock.Clock) (storage.Position, *Problem) {
 	m := r.mapping
 	r.run, r.problems, r.storedID = storage.Run{}, r.problems[:0], ""
-	if r.id.Src != nil {
+	switch {
+	case r.id.Src == nil:
+	case r.id == r.tie:
+		r.storedID = m.Tie.Stored(r.id)
+	default:
 		r.storedID = r.id.Text()
 	}
 	created, skipped, err := m.Created.Read(r.created.Src)

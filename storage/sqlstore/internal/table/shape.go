@@ -29,7 +29,7 @@ type shape struct {
 	open     *condition.Key
 	distinct keyset.Query
 
-	sorted bool // few rows match, so the database is to find them and then sort
+	sortsMatches bool // few rows match, so the database is to find them and then sort
 }
 
 // maxSeeks is how many one statement merges.
@@ -37,7 +37,7 @@ const maxSeeks = 64
 
 // plain returns the shape that leaves everything to the database.
 func (l *layout) plain(cond *condition.Condition) *shape {
-	return &shape{layout: l, cond: cond, rest: cond.Where(), sorted: cond.ByID}
+	return &shape{layout: l, cond: cond, rest: cond.Where(), sortsMatches: cond.ByID}
 }
 
 // seeks returns the shape for the best path in the condition's order, or nil if there is none.
@@ -126,19 +126,19 @@ func (p *path) hint() string {
 	return p.keys.Index.Name
 }
 
-// covers reports whether the path has a key for each term that an index might serve.
-func (s *shape) covers() bool {
+// seeksAllTerms reports whether the path has a key for each term that an index might serve.
+func (s *shape) seeksAllTerms() bool {
 	return s.path != nil && len(s.keys) == len(s.cond.Keys) && len(s.cond.Tests) == 0
 }
 
-// dense reports whether the seeks pass over no row.
-func (s *shape) dense() bool {
+// passesNoRow reports whether the seeks pass over no row.
+func (s *shape) passesNoRow() bool {
 	m := s.layout.mapping
-	return s.covers() && s.path.tied && len(s.rest) == 0 && !m.Status.HasRules() && m.Join == "" && m.Spec.View == ""
+	return s.seeksAllTerms() && s.path.ordersTies && len(s.rest) == 0 && !m.Status.HasRules() && m.Join == "" && m.Spec.View == ""
 }
 
-// learn gives the open key a seek for one more value. It reports whether it could.
-func (s *shape) learn(text string) bool {
+// addSeek gives the open key a seek for one more value. It reports whether it could.
+func (s *shape) addSeek(text string) bool {
 	v, ok := s.open.Column.Parse(text)
 	if ok {
 		s.open.Values = append(slices.Clip(s.open.Values), condition.Value{Arg: s.open.Column.Arg(v)})
@@ -152,8 +152,8 @@ type stretch struct {
 	span      filter.Range      // of the time by which it is sorted
 	ascending bool
 
-	exact  bool // the statement leaves out the rows that have no place in the list
-	window bool // few rows in the span may match, so the database must stop at its end
+	skipsOdd bool // the statement leaves out the rows that have no place in the list
+	window   bool // few rows in the span may match, so the database must stop at its end
 }
 
 // query returns that for the rows in a stretch, without its columns and limit.
@@ -163,12 +163,12 @@ func (s *shape) query(in stretch) (q keyset.Query, err error) {
 		From: m.From(), Where: slices.Clip(s.rest), Index: keyset.Index{TieCollation: m.Tie.Collate},
 		Time: order.Order.SQL, MergeTime: order.Key.SQL, Tie: m.Tie.Column.SQL, Ascending: in.ascending, MaySort: true,
 	}
-	if s.sorted {
+	if s.sortsMatches {
 		q.Time = "coalesce(" + q.MergeTime + ", " + q.MergeTime + ")" // in which order no index is
 	}
-	if in.exact {
+	if in.skipsOdd {
 		in.span = order.Closed(in.span)
-		q.Where = slices.Concat(q.Where, s.placed())
+		q.Where = slices.Concat(q.Where, s.listable())
 	}
 	if s.path != nil {
 		s.addSeeks(&q, &in)
@@ -178,22 +178,23 @@ func (s *shape) query(in stretch) (q keyset.Query, err error) {
 	return q, err
 }
 
-// placed is condition.Placed but for the range of the list's order, which a stretch has.
-func (s *shape) placed() []sqltext.Cond {
+// listable returns what a row must meet to be listed, beside a time in the closed span.
+func (s *shape) listable() []sqltext.Cond {
 	m := s.layout.mapping
 	if s.cond.Order != m.Created {
-		return []sqltext.Cond{condition.Placed(m)}
+		return []sqltext.Cond{condition.Listable(m)}
 	}
 	return append(condition.Identified(m), m.Created.Valid()...)
 }
 
-// addSeeks holds q to the path. It takes the far end off a stretch if the reader has to see to that.
+// addSeeks holds q to the path. Where a steered seek would read on past the far end of the span,
+// it either lets the database plan, or takes that bound off in: the walk stops there by itself.
 func (s *shape) addSeeks(q *keyset.Query, in *stretch) {
 	l, seek := s.layout, s.path.keys.Seek
-	if !s.path.tied {
+	if !s.path.ordersTies {
 		seek.TieCollation = q.Index.TieCollation
 	}
-	q.From, q.Index, q.MaySort = l.table.From(s.path.hint())+" "+l.mapping.Join, seek, !s.path.tied
+	q.From, q.Index, q.MaySort = l.table.From(s.path.hint())+" "+l.mapping.Join, seek, !s.path.ordersTies
 	for _, key := range s.keys {
 		values := []keyset.Value{keyset.None} // for an open key that has none yet
 		if key.Values != nil {
@@ -207,7 +208,7 @@ func (s *shape) addSeeks(q *keyset.Query, in *stretch) {
 	steering := l.mapping.Dialect.Extras().Steering
 	switch {
 	case steering == nil || q.MaySort || !steering.EndsInRange(len(s.keys)):
-	case in.exact || in.window || s.cond.Order != l.mapping.Created:
+	case in.skipsOdd || in.window || s.cond.Order != l.mapping.Created:
 		q.MaySort = true
 	case in.ascending:
 		in.span.Until = time.Time{}

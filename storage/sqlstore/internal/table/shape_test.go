@@ -37,7 +37,7 @@ func TestWhichIndexIsSought(t *testing.T) {
 			l := s.layout(t, c.indexes...)
 			got, covers := "", false
 			if shape := l.seeks(compile(t, l, c.query)); shape != nil {
-				got, covers = shape.path.keys.Index.Name, shape.covers()
+				got, covers = shape.path.keys.Index.Name, shape.seeksAllTerms()
 			}
 			assert.Equal(t, []any{c.want, c.covers}, []any{got, covers}, "%s on %s", c.name, s.name)
 		}

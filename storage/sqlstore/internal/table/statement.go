@@ -43,7 +43,7 @@ func (c *call) run(ctx context.Context, s *shape, st statement) error {
 		if s.open != nil {
 			dest = append(slices.Clip(dest), &found, &other)
 		}
-		err = c.query(ctx, b, s.dense(), func(rows *sql.Rows) (bool, error) {
+		err = c.query(ctx, b, s.passesNoRow(), func(rows *sql.Rows) (bool, error) {
 			scanned = true
 			if err := rows.Scan(dest...); err != nil || s.open != nil && !found.Valid {
 				return false, err
@@ -56,7 +56,7 @@ func (c *call) run(ctx context.Context, s *shape, st statement) error {
 			*s = *c.layout.plain(c.cond)
 		case err != nil || !other.Valid:
 			return err
-		case learned == maxLearned || !s.learn(other.String):
+		case learned == maxLearned || !s.addSeek(other.String):
 			*s = *c.layout.plain(c.cond)
 		}
 	}
@@ -78,7 +78,7 @@ func (c *call) closeEnum(ctx context.Context, s *shape) error {
 	}
 	for _, label := range labelsOf(wholeType) {
 		if !slices.ContainsFunc(status.Known, func(known mapping.StoredStatus) bool { return known.Text == label }) {
-			s.learn(label)
+			s.addSeek(label)
 		}
 	}
 	s.open.Others, s.open = nil, nil

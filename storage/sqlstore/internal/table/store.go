@@ -175,7 +175,7 @@ func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 	}
 	if t := storage.TallyOf(page); t != nil && c.canCount(t) {
 		// Where SQL cannot be sure of its count, the caller counts the list.
-		if err := c.count(ctx, t, q.Deadline, page); !errors.Is(err, errRepeats) {
+		if err := c.count(ctx, t, q.Deadline, page); !errors.Is(err, errMustList) {
 			return err
 		}
 	}

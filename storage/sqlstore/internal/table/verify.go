@@ -76,7 +76,7 @@ func newVerifier(c *call, q *storage.Query) *verifier {
 	v, m := new(verifier), c.layout.mapping
 	v.sequence.Reset(nil, false, 0)
 	v.walk = c.newWalk(q, v)
-	v.walk.exact = true
+	v.walk.skipsOdd = true
 	if m.Unfinished != "" {
 		v.walk.row.addMember(&mapping.Member{
 			Column: dialect.TextOf(m.Dialect, "(CASE WHEN ("+m.Unfinished+") THEN 0 ELSE 1 END)"),
@@ -111,8 +111,8 @@ func (v *verifier) readUnplaced(ctx context.Context) error {
 	r := newRow(m, storage.AllMembers)
 	b := c.builder()
 	b.Write("SELECT ", strings.Join(r.columns(0), ", "))
-	b.From(m.From(), c.cond.Where(), []sqltext.Cond{sqltext.Not(condition.Placed(m))})
-	return c.within(ctx, time.Time{}, func(ctx context.Context) error {
+	b.From(m.From(), c.cond.Where(), []sqltext.Cond{sqltext.Not(condition.Listable(m))})
+	return c.withTimeLimit(ctx, time.Time{}, func(ctx context.Context) error {
 		return c.query(ctx, b, false, func(rows *sql.Rows) (bool, error) {
 			if err := rows.Scan(r.dest...); err != nil {
 				return false, err

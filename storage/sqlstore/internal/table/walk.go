@@ -36,9 +36,9 @@ type walk struct {
 	left      int  // runs to take
 	stopped   bool // no more are wanted
 
-	// exact is that of a stretch. A walk begins without it, so that the host hears of odd
-	// rows, and sets it once it has met some, so that it gets past any number of them.
-	exact    bool
+	// skipsOdd has statements leave out the rows that cannot be listed. A walk begins without it, so
+	// that the host hears of those, and sets it once it has met some, so that it gets past any number.
+	skipsOdd bool
 	inWindow bool
 }
 
@@ -60,11 +60,12 @@ func (w *walk) run(ctx context.Context) error {
 	seeks := c.layout.seeks(c.cond)
 	if seeks == nil || !w.beginsInWindows(seeks) {
 		// Unless it is sure to be quick, or there is no other way, it gets half of the budget.
+		// Stopping it would end a transaction of Table.Within, so there the index's own seeks are left to finish.
 		var limit time.Time
-		if seeks != nil && !seeks.dense() {
-			limit = share(w.deadline, 0.5)
+		if seeks != nil && !seeks.passesNoRow() && (c.layout.config.Within == nil || !seeks.seeksAllTerms()) {
+			limit = afterShare(w.deadline, 0.5)
 		}
-		err := c.within(ctx, limit, func(ctx context.Context) error {
+		err := c.withTimeLimit(ctx, limit, func(ctx context.Context) error {
 			s, err := w.choose(ctx, seeks)
 			if err != nil {
 				return err
@@ -75,20 +76,22 @@ func (w *walk) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.within(ctx, time.Time{}, func(ctx context.Context) error { return w.readInWindows(ctx, seeks) })
+	return c.withTimeLimit(ctx, time.Time{}, func(ctx context.Context) error { return w.readInWindows(ctx, seeks) })
 }
 
 // beginsInWindows reports whether one statement is known to be a poor way to a page: the
 // database would sort the whole list for it, or search all of that.
 func (w *walk) beginsInWindows(seeks *shape) bool {
-	sortsAll := !seeks.path.tied && !w.call.layout.mapping.Dialect.Extras().SortsTies
-	return seeks.covers() && (sortsAll || w.call.cond.Searches && !w.deadline.IsZero())
+	sortsAll := !seeks.path.ordersTies && !w.call.layout.mapping.Dialect.Extras().SortsTies
+	config := w.call.layout.config
+	searches := w.call.cond.Searches || config.Within != nil && config.Spec.Visible != ""
+	return seeks.seeksAllTerms() && (sortsAll || searches && !w.deadline.IsZero())
 }
 
 // choose returns the shape for one statement. seeks may be nil.
 func (w *walk) choose(ctx context.Context, seeks *shape) (*shape, error) {
 	c := w.call
-	if seeks != nil && seeks.covers() {
+	if seeks != nil && seeks.seeksAllTerms() {
 		return seeks, nil
 	}
 	plain := c.layout.plain(c.cond)
@@ -102,11 +105,11 @@ func (w *walk) choose(ctx context.Context, seeks *shape) (*shape, error) {
 			return nil, err
 		}
 		if !many {
-			plain.rest, plain.sorted = append(plain.rest, side.In), true
+			plain.rest, plain.sortsMatches = append(plain.rest, side.In), true
 			return plain, nil
 		}
 	}
-	if len(c.cond.Sides) == len(c.cond.Tests) && seeks != nil && len(seeks.keys) == len(c.cond.Keys) && seeks.path.tied {
+	if len(c.cond.Sides) == len(c.cond.Tests) && seeks != nil && len(seeks.keys) == len(c.cond.Keys) && seeks.path.ordersTies {
 		return seeks, nil
 	}
 	return plain, nil
@@ -119,7 +122,7 @@ func (w *walk) read(ctx context.Context, s *shape, span filter.Range) error {
 		stage, start := w.sizes.next(w.left+spare), w.after
 		rows, ended := 0, false
 		err := w.call.run(ctx, s, statement{
-			in:     stretch{after: w.after, span: span, ascending: w.ascending, exact: w.exact, window: w.inWindow},
+			in:     stretch{after: w.after, span: span, ascending: w.ascending, skipsOdd: w.skipsOdd, window: w.inWindow},
 			adjust: func(q *keyset.Query) { q.Columns, q.Limit = w.row.columns(stage.maxSize), stage.rows },
 			dest:   w.row.dest,
 			each: func() bool {
@@ -142,7 +145,7 @@ func (w *walk) read(ctx context.Context, s *shape, span filter.Range) error {
 		spare = 2*spare + 8
 		if w.after != start {
 			spare = min(spare, mostSpare)
-			w.stopped = !w.call.cond.Exact() && !w.sink.reach(*w.after, false)
+			w.stopped = !w.call.cond.DecidedInSQL() && !w.sink.reach(*w.after, false)
 		}
 		if w.stopped {
 			return nil
@@ -157,7 +160,7 @@ func (w *walk) step(span filter.Range) bool {
 	switch {
 	case problem != nil:
 		w.sink.skip(*problem)
-		w.exact = true
+		w.skipsOdd = true
 		return true
 	case !span.Contains(position.CreatedAt):
 		return false

@@ -59,7 +59,7 @@ func (s *shape) entries() *shape {
 	if s.path == nil {
 		return &all
 	}
-	all.path, all.rest = &path{keys: s.path.keys, order: s.path.order, tied: true}, nil // since no tie is asked for
+	all.path, all.rest = &path{keys: s.path.keys, order: s.path.order, ordersTies: true}, nil // since no tie is asked for
 	if s.path.keys.Index.Predicate != "" {
 		all.rest = s.cond.Visibility[:1]
 	}
@@ -96,8 +96,9 @@ func grow(size int, took time.Duration, deadline time.Time) int {
 
 // readInWindows reads the list in windows that grow, and tells the sink how far it has come after each.
 func (w *walk) readInWindows(ctx context.Context, seeks *shape) error {
+	w.inWindow = true
 	size := w.left
-	if !seeks.covers() || len(seeks.rest) > 0 {
+	if !seeks.seeksAllTerms() || len(seeks.rest) > 0 {
 		size = max(8*size, leastWindow)
 	}
 	for {
@@ -106,7 +107,6 @@ func (w *walk) readInWindows(ctx context.Context, seeks *shape) error {
 		if err != nil {
 			return err
 		}
-		w.inWindow = true
 		if err := w.read(ctx, seeks, span); err != nil || w.stopped || !more {
 			return err
 		}

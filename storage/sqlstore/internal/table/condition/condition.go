@@ -25,8 +25,8 @@ type Request struct {
 	Query       *storage.Query
 	VisibleArgs []any // for the mapping's Visible
 
-	// Spells reports whether the database's character set has all of a text. It is nil if that has any.
-	Spells func(text string) bool
+	// CanEncode reports whether the database's character set has all of a text. It is nil if that has any.
+	CanEncode func(text string) bool
 }
 
 // A Condition selects the rows that meet all of Keys, Tests and Filters, and whose time
@@ -57,8 +57,8 @@ type Condition struct {
 	Searches bool // most rows may fail Filters
 }
 
-// Exact reports whether SQL alone decides.
-func (c *Condition) Exact() bool { return c.Recheck == nil && c.Digest == nil }
+// DecidedInSQL reports whether SQL alone decides.
+func (c *Condition) DecidedInSQL() bool { return c.Recheck == nil && c.Digest == nil }
 
 // Where returns all of c but its span.
 func (c *Condition) Where() []sqltext.Cond {

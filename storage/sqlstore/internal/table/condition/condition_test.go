@@ -87,13 +87,13 @@ func TestCompile(t *testing.T) {
 			continue
 		}
 		assert.Equal(t, "org = ‹acme› AND "+c.want, plain(sqltext.And(cond.Where()...)), c.term)
-		assert.Equal(t, c.inGo, !cond.Exact(), c.term)
+		assert.Equal(t, c.inGo, !cond.DecidedInSQL(), c.term)
 	}
 }
 
 func TestATenantThatNoRowCanHave(t *testing.T) {
 	_, err := Compile(jobs(t), Request{Query: &storage.Query{Tenant: "~61cme"}})
 	assert.ErrorIs(t, err, ErrNoTenant)
-	_, err = Compile(jobs(t), Request{Query: &storage.Query{Tenant: "acme"}, Spells: func(string) bool { return false }})
+	_, err = Compile(jobs(t), Request{Query: &storage.Query{Tenant: "acme"}, CanEncode: func(string) bool { return false }})
 	assert.ErrorIs(t, err, ErrNoTenant)
 }

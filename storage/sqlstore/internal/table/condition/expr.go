@@ -77,7 +77,7 @@ func (c *compiler) onText(column *dialect.Column, t filter.Test) (sqltext.Cond, 
 	case t.Op == filter.Present:
 		return sqltext.Text(column.Size() + " > 0"), true
 	case t.Op != filter.Equal && expr.Operator(t.Op) != "":
-	case !c.spells(t.Value):
+	case !c.canEncode(t.Value):
 		return sqltext.Or(), true
 	case t.Op == filter.Equal:
 		return sqltext.And(sqltext.Text(column.Size()+" > 0"), column.SameBytes(t.Value)), true

@@ -54,15 +54,17 @@ func (k Key) Cond() sqltext.Cond {
 	return sqltext.Or(append(each, alternatives...)...)
 }
 
-// spells reports whether a statement can name a text.
-func (c *compiler) spells(text string) bool { return c.req.Spells == nil || c.req.Spells(text) }
+// canEncode reports whether a statement can name a text.
+func (c *compiler) canEncode(text string) bool {
+	return c.req.CanEncode == nil || c.req.CanEncode(text)
+}
 
 // key returns the condition that a column holds one of some texts, byte for byte.
 func (c *compiler) key(column *dialect.Column, texts []string) Key {
 	k := Key{Column: column}
 	for _, text := range slices.Compact(slices.Sorted(slices.Values(texts))) {
 		v, ok := column.Parse(text)
-		if !ok || !c.spells(text) {
+		if !ok || !c.canEncode(text) {
 			continue
 		}
 		value := Value{Arg: column.Arg(v)}
@@ -148,7 +150,7 @@ func (c *compiler) workflows(t filter.Workflows) test {
 
 func (c *compiler) id(t filter.ID) test {
 	stored, digest := mapping.Decode(c.m.Codecs.ID, string(t))
-	k := c.key(c.m.ID, stored)
+	k := c.anyTypeKey(c.m.ID, stored)
 	if digest == nil {
 		return keyTest(k)
 	}
@@ -162,7 +164,7 @@ func (c *compiler) id(t filter.ID) test {
 func (c *compiler) beginsWith(prefixes []string) func(*dialect.Column) sqltext.Cond {
 	d := c.m.Dialect
 	prefixes = slices.DeleteFunc(prefixes, func(prefix string) bool {
-		return !d.Holds(&dialect.Column{Kind: dialect.Text}, prefix) || !c.spells(prefix)
+		return !d.Holds(&dialect.Column{Kind: dialect.Text}, prefix) || !c.canEncode(prefix)
 	})
 	if len(prefixes) == 0 {
 		return nil

@@ -86,7 +86,7 @@ func (c *compiler) hasValue(l *mapping.Label, cond sqltext.Cond) test {
 		return test{sql: cond}
 	}
 	result := test{sql: sqltext.Wrap("EXISTS (SELECT 1 FROM "+l.Rows+" AND ", cond, ")")}
-	if s := l.Side; s.Run != nil {
+	if s := l.Side; s.Standalone {
 		// In is used only once the value is known to be rare, whatever the statistics say.
 		where := []sqltext.Cond{sqltext.Format(cmp.Or(c.m.Dialect.Extras().Selective, "%s"), cond)}
 		for _, term := range s.Fixed {

@@ -33,7 +33,7 @@ func (c *compiler) text(t filter.Text) test {
 		return undecided
 	}
 	s := search{text: ident.Fold(strings.TrimSpace(string(t)))}
-	s.asciiOnly = !c.spells(s.letters())
+	s.asciiOnly = !c.canEncode(s.letters())
 
 	places := []sqltext.Cond{c.inID(s, m.ID), s.in(m.Workflow)}
 	if m.Codecs.Workflow == codec.Workflow() {

@@ -47,10 +47,13 @@ type Side struct {
 	From  string
 
 	// Run is a column of the runs that LabelSpec.Where equates with Other, or nil. Fixed are
-	// the terms of that condition which do not name the run.
+	// the terms of that condition which name nothing outside From.
 	Run   *dialect.Column
 	Other string
 	Fixed []string
+
+	// Standalone says that there is a Run, and that Other and the label's columns are all in From.
+	Standalone bool
 }
 
 // Several reports whether a run may have several values.
@@ -174,6 +177,12 @@ func (m *Mapping) setSide(l *Label, field string, spec LabelSpec) (err error) {
 		return err
 	}
 	l.Rows = l.Side.From + " WHERE " + where
+	isOwn := func(sql string) bool {
+		_, ok := m.db.TypeOf(sql, l.Side.From)
+		return ok
+	}
+	l.Side.Fixed = slices.DeleteFunc(l.Side.Fixed, func(term string) bool { return !isOwn(term) })
+	l.Side.Standalone = l.Side.Run != nil && isOwn(l.Side.Other) && isOwn(l.Value.SQL) && (l.NameColumn == nil || isOwn(l.NameColumn.SQL))
 	l.Selected = fmt.Sprintf(m.Dialect.Traits().Collect, l.Value.Text(), l.Rows)
 	return nil
 }

@@ -50,8 +50,9 @@ type Codecs struct {
 type Database interface {
 	// Columns returns those of a table in Spec.Schema.
 	Columns(table string) ([]dialect.Column, error)
-	// TypeOf returns the driver's name for the type of an expression, or "".
-	TypeOf(expression, from string) string
+	// TypeOf returns the driver's name for the type of an expression, which may be empty, and
+	// whether the database takes that expression.
+	TypeOf(expression, from string) (name string, ok bool)
 }
 
 // A Mapping is a Spec as it fits a table. It never changes.
@@ -207,7 +208,8 @@ func (m *Mapping) describe(field, text string) (*dialect.Column, error) {
 
 // typed returns the column for an expression over some tables.
 func (m *Mapping) typed(sql, from string) *dialect.Column {
-	c := m.Dialect.Describe(sql, m.db.TypeOf(sql, from))
+	name, _ := m.db.TypeOf(sql, from) // the store says later what is wrong
+	c := m.Dialect.Describe(sql, name)
 	c.Dialect = m.Dialect
 	return &c
 }

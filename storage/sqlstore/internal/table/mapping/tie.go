@@ -39,6 +39,31 @@ func (m *Mapping) setTie() error {
 	return nil
 }
 
+// blobMark begins the tie key of a BLOB in a text column of SQLite, where those sort after all
+// texts. No text in UTF-8 has that byte.
+const blobMark = "\xff"
+
+func (t *Tie) holdsBlobs() bool {
+	return t.Column.Kind == dialect.Text && t.Column.Dialect.Traits().Untyped
+}
+
+// Selected returns the expression for [Tie.Key].
+func (t *Tie) Selected() string {
+	c := t.Column
+	if !t.holdsBlobs() {
+		return c.Read()
+	}
+	return fmt.Sprintf("CASE WHEN %s >= x'' THEN %s ELSE %s END", c.SQL, fmt.Sprintf(c.Dialect.Traits().Concat, "x'ff'", c.SQL), c.Read())
+}
+
+// Stored returns the text of the column, given what Selected gave.
+func (t *Tie) Stored(v *Value) string {
+	if t.holdsBlobs() {
+		return strings.TrimPrefix(v.Text(), blobMark)
+	}
+	return v.Text()
+}
+
 // emptyKey is the tie key of an empty text. An empty key would mean another thing.
 const emptyKey = "\x00"
 
@@ -78,6 +103,9 @@ func (t *Tie) Key(v *Value) (string, error) {
 
 // Arg undoes Key. It returns the right side of a comparison with t.Column.
 func (t *Tie) Arg(key string) (any, error) {
+	if blob, ok := strings.CutPrefix(key, blobMark); ok && t.holdsBlobs() {
+		return t.Column.Dialect.Arg(&dialect.Column{Kind: dialect.Bytes}, blob), nil
+	}
 	text := key
 	if t.Column.Kind == dialect.Integer {
 		digits, negative := strings.CutPrefix(key, "-")

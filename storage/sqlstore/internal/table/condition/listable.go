@@ -11,14 +11,14 @@ import (
 	"github.com/listruns/listruns/storage/sqlstore/internal/table/mapping"
 )
 
-// Placed returns the condition that a row has a place in a list: a readable creation
+// Listable returns the condition that a row has a place in a list: a readable creation
 // time, an id and a tie key. A list finds that out in Go, so as to report the other rows
 // that it meets. A count has only this.
-func Placed(m *mapping.Mapping) sqltext.Cond {
+func Listable(m *mapping.Mapping) sqltext.Cond {
 	return sqltext.And(append(Identified(m), m.Created.Within(filter.Range{}))...)
 }
 
-// Identified is Placed but for the time.
+// Identified is Listable but for the time.
 func Identified(m *mapping.Mapping) (conds []sqltext.Cond) {
 	tie := m.Tie.Source
 	for _, c := range slices.CompactFunc([]*dialect.Column{m.ID, tie}, (*dialect.Column).Same) {
@@ -32,7 +32,11 @@ func Identified(m *mapping.Mapping) (conds []sqltext.Cond) {
 		conds = append(conds, sqltext.Text(tie.SQL+" = CAST("+tie.SQL+" AS INTEGER)"))
 	case tie.Kind == dialect.Integer || tie.Kind == dialect.UUID:
 	case tie.MaxSize == 0 || tie.MaxSize > storage.MaxTieKeyLen/maxCharSize:
-		conds = append(conds, sqltext.Text(fmt.Sprintf("%s <= %d", tie.Size(), storage.MaxTieKeyLen)))
+		size := tie.Size()
+		if m.Dialect.Traits().Untyped { // the key of a BLOB has one more byte
+			size += " + (" + tie.SQL + " >= x'')"
+		}
+		conds = append(conds, sqltext.Text(fmt.Sprintf("%s <= %d", size, storage.MaxTieKeyLen)))
 	}
 	return conds
 }
