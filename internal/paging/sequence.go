@@ -98,6 +98,3 @@ func (ids *IDs) Claim(id []byte) error {
 	ids.seen[hash] = true
 	return nil
 }
-
-// Reset returns s to its zero value.
-func (s *Sequence) Reset(*storage.Position, bool, int) { *s = Sequence{} }

@@ -112,7 +112,7 @@ func (t *Traits) Quote(name string) string {
 	return t.NameQuote + strings.ReplaceAll(name, t.NameQuote, t.NameQuote+t.NameQuote) + t.NameQuote
 }
 
-// A Table is the name of one, as the catalogue canEncode it.
+// A Table is the name of one, as the catalogue spells it.
 type Table struct{ Schema, Name string }
 
 // Qualify returns a table's name for SQL.

@@ -74,7 +74,6 @@ type verifier struct {
 
 func newVerifier(c *call, q *storage.Query) *verifier {
 	v, m := new(verifier), c.layout.mapping
-	v.sequence.Reset(nil, false, 0)
 	v.walk = c.newWalk(q, v)
 	v.walk.skipsOdd = true
 	if m.Unfinished != "" {

@@ -12,9 +12,9 @@ ORDER BY `org` DESC, `created` DESC, `id` DESC LIMIT ?;
 -- a later page
 SELECT id
 FROM `jobs` FORCE INDEX (`org_created_id`) 
-WHERE (deleted IS NULL) AND (`created` < ? OR `created` = ? AND `id` < ?) AND `org` = ? AND CAST(`org` AS BINARY) = ?
+WHERE (deleted IS NULL) AND `created` <= ? AND (`created` < ? OR `created` = ? AND `id` < ?) AND `org` = ? AND CAST(`org` AS BINARY) = ?
 ORDER BY `org` DESC, `created` DESC, `id` DESC LIMIT ?;
--- arguments: [1000 1000 7 acme acme 51]
+-- arguments: [1000 1000 1000 7 acme acme 51]
 
 -- two statuses: a seek for each
 SELECT c0
