@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
@@ -24,6 +25,7 @@ type Offer struct {
 	ByDuration bool            // that sort, in either order
 	Lookup     bool            // Engine.Get needs no walk
 	Drop       storage.Members // Config.Drop
+	Budget     time.Duration   // Config.Budget
 	Disabled   bool            // Config.Disabled
 
 	lacks storage.Members
@@ -39,7 +41,7 @@ func (e *Engine) Offer() Offer {
 func newOffer(f storage.Features, c *Config) Offer {
 	o := Offer{
 		Terms: ^c.DisableFilters | filter.ByID, Labels: f.Labels, Oldest: f.Ascending, ByFinish: f.ByFinish,
-		Lookup: f.Terms&filter.ByID != 0, Drop: c.Drop, Disabled: c.Disabled, lacks: f.Lacks,
+		Lookup: f.Terms&filter.ByID != 0, Drop: c.Drop, Budget: c.Budget, Disabled: c.Disabled, lacks: f.Lacks,
 	}
 	o.ByDuration = record.FieldMembers(filter.FieldDuration)&uint32(c.Drop) == 0
 	if c.DisableFilters&filter.ByWorkflow != 0 {
