@@ -294,3 +294,23 @@ func TestALateSummaryGivesLowerBounds(t *testing.T) {
 		assert.InDelta(t, 2500, summary.Total, 2499)
 	})
 }
+
+func TestExpressionsEqualTheWalk(t *testing.T) {
+	dbtest.Each(t, oneOfEach(), func(t *testing.T, b dbtest.Backend) {
+		store, w := dbtest.Store(t, b.Open(t), b.Config()), newWorld(12)
+		w.fill(t, store, 400)
+		engine := apitest.Engine(t, store, runlist.Config{MaxPageSize: 1000, Budget: time.Minute, Timeout: 2 * time.Minute})
+		all := apitest.All(t, engine, runlist.Request{Tenant: "acme"})
+		for range dbtest.Size(100, 3000) {
+			terms := filter.Terms{w.expr(2)}
+			var want []*filter.Facts
+			for _, run := range all {
+				if facts := run.Facts(); terms.Match(facts) {
+					want = append(want, facts)
+				}
+			}
+			w.checkSummary(t, engine, runlist.SummaryRequest{Tenant: "acme", Terms: terms}, want)
+			w.checkList(t, engine, runlist.Request{Tenant: "acme", Terms: terms}, want)
+		}
+	})
+}

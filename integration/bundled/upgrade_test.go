@@ -26,7 +26,7 @@ const firstPut = `INSERT INTO listruns_runs AS old_row (tenant, id, created_at, 
 	WHERE old_row.created_at = excluded.created_at`
 
 func firstValues(t *testing.T, r storage.Run) []any {
-	r.Labels = nil
+	r.Labels, r.WorkflowName = nil, ""
 	encoded, err := storage.Encode(&r)
 	require.NoError(t, err)
 	return []any{string(r.ID.Tenant), r.ID.Opaque, r.CreatedAt.UnixNano(), r.WorkflowID, string(r.Status), encoded}

@@ -53,6 +53,10 @@ func (w world) run(n int) storage.Run {
 		Status:     pick(w, filter.Completed, filter.Failed, pick(w, statuses...)),
 		Owner:      storage.Owner{Subject: dataset.Subject(pick(w, "ann", "bob"))},
 	}
+	if n%3 == 0 {
+		r.TieKey = r.ID.Opaque + " é" // which sorts as the id does
+	}
+	r.WorkflowName = pick(w, "", "", "", "Ё", "deploy", "builder of things")
 	if n%8 == 0 {
 		r.ID.Tenant = tenant.ID(fmt.Sprint("quiet", n%56))
 	}
@@ -89,12 +93,35 @@ func (w world) terms(kinds int) (terms filter.Terms) {
 		pick(w, filter.Label{Name: "branch", Values: []string{"main", pick(w, values...)}, None: w.IntN(4) == 0}, filter.Label{Name: "branch", Any: true}),
 		pick(w, filter.Label{Name: "tag", Values: []string{"Rare"}}, filter.Label{Name: "error", Values: []string{"oom"}}),
 		filter.Text(pick(w, "rare", "ёЛКА", "%_", "RUN-0", "nowhere")),
+		w.expr(2),
 	}[:kinds] {
 		if w.IntN(kinds) < 2 {
 			terms = append(terms, term)
 		}
 	}
 	return terms
+}
+
+// expr returns an expression, of which the database can decide on some tests and not on others.
+func (w world) expr(depth int) filter.Expr {
+	if depth > 0 && w.IntN(3) > 0 {
+		a, b := w.expr(depth-1), w.expr(depth-1)
+		return pick[filter.Expr](w, filter.Or{a, b}, filter.Or{a, b}, filter.And{a, b}, filter.Not{Expr: a})
+	}
+	text := func(field filter.Field, of ...string) filter.Test {
+		value := []rune(pick(w, of...))
+		cut := w.IntN(len(value))
+		return pick(w,
+			filter.Test{Field: field, Value: string(value)}, filter.Has(field),
+			filter.Test{Field: field, Op: filter.Prefix, Value: string(value[:cut+1])},
+			filter.Test{Field: field, Op: pick(w, filter.Suffix, filter.Contains), Value: string(value[cut:])})
+	}
+	order := pick(w, filter.Less, filter.LessOrEqual, filter.Greater, filter.GreaterOrEqual)
+	return pick(w,
+		text("branch", values...), text("subject", "ann"), text(filter.FieldMessage, values...),
+		text(filter.FieldWorkflow, "build", "deploy", "Ё", "builder of things"), text(filter.FieldStatus, "failed", "cancelling"),
+		filter.Word(pick(w, "rare", "ёЛКА", "things")), filter.Compare(filter.FieldDuration, order, time.Second),
+		filter.Compare(pick(w, filter.FieldCreated, filter.FieldFinished), order, w.instant()), filter.Has(filter.FieldFinished))
 }
 
 // check holds random lists and summaries of a tenant against its unfiltered list.
@@ -106,7 +133,7 @@ func (w world) check(t *testing.T, store storage.Storage, of tenant.ID, times in
 		all = append(all, run.Facts())
 	}
 	for i := range times {
-		terms := w.terms(pick(w, 3, 7))
+		terms := w.terms(pick(w, 3, 8, 8))
 		if i == 0 {
 			terms = nil
 		}

@@ -23,6 +23,9 @@ type Selection struct {
 	ID                string
 	Created, Finished filter.Range
 	HasFinished       bool // only runs with a finish time
+
+	// Expr is nil unless the store declares expressions. [Selection.Match] leaves it to the engine.
+	Expr filter.Expr
 }
 
 // Select returns what q selects.
@@ -39,6 +42,8 @@ func Select(q *storage.Query) Selection {
 			} else {
 				s.keepWorkflows(t.IDs)
 			}
+		case filter.Expr:
+			s.Expr = t
 		case filter.Label:
 			s.Labels = append(s.Labels, t)
 		case filter.Text:
@@ -85,7 +90,7 @@ func (s *Selection) Fields() (fields filter.Fields) {
 	}{
 		{filter.ByStatus, s.Statuses != 0}, {filter.ByWorkflow, s.Workflows != nil}, {filter.ByLabel, s.Labels != nil},
 		{filter.ByText, s.Text != nil}, {filter.ByID, s.ID != ""}, {filter.ByCreated, s.Created != filter.Range{}},
-		{filter.ByFinished, s.HasFinished}, {filter.ByWorkflows, s.Named != nil},
+		{filter.ByFinished, s.HasFinished}, {filter.ByWorkflows, s.Named != nil}, {filter.ByExpr, s.Expr != nil},
 	} {
 		if kind.has {
 			fields |= kind.field

@@ -49,15 +49,16 @@ func (s *Store) Ready(ctx context.Context) error {
 
 // Features implements [storage.Describer]: the store does all of browse and the
 // summary by itself.
-func (*Store) Features() storage.Features {
+func (s *Store) Features() storage.Features {
 	f := stored.Features()
 	f.ObeysDrop = true
+	f.Expressions = s
 	return f
 }
 
 // ListRuns implements [storage.Storage].
 func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
-	if tally := storage.TallyOf(page); tally != nil {
+	if tally := storage.TallyOf(page); tally != nil && s.tables.CanTally(&q) {
 		return wrap("count runs", s.tables.Tally(ctx, &q, tally))
 	}
 	return wrap("list runs", s.tables.List(ctx, &q, page))

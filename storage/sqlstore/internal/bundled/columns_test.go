@@ -43,3 +43,13 @@ func TestEachColumnHasAValue(t *testing.T) {
 	assert.Len(t, appendValues(nil, new(stored.Row)), len(strings.Split(fixedColumns+", "+mainColumns, ", ")))
 	assert.Len(t, appendLarge(nil, new(stored.Row)), len(strings.Split(largeColumns, ", ")))
 }
+
+func TestPrefixesOfSpelledText(t *testing.T) {
+	texts := []string{"a", "ab", "abc", "abcd", "a ", "a b", "ab c", "abc d", "ab\xf0", "ac ", "#", "#Y", "Ё", "Ёлка", "Ёж", "Еж"}
+	for _, prefix := range texts {
+		for _, text := range texts {
+			found := slices.ContainsFunc(asciiPrefixes(prefix), func(p string) bool { return strings.HasPrefix(toASCII(text), p) })
+			assert.Equal(t, strings.HasPrefix(text, prefix), found, "%q in %q", prefix, text)
+		}
+	}
+}

@@ -91,7 +91,7 @@ func (m *migrating) run(ctx context.Context) error {
 // errUnsealed is a fault that only a migration minds.
 var errUnsealed = schema.NeedsMigration("the seal is broken")
 
-// findFault returns an error that [isMendable] if anything is amiss. It locks no table.
+// findFault returns an error that [isMendable] if anything is amiss. It locks no table of PostgreSQL.
 func (m *migrating) findFault(ctx context.Context) error {
 	t, facts := m.tables, m.schema.Before
 	if err := cmp.Or(facts.CheckRuns(), facts.CheckHistory()); err != nil {
@@ -108,6 +108,11 @@ func (m *migrating) findFault(ctx context.Context) error {
 	}
 	if facts.IsReplica() || facts.IsRestricted() {
 		return nil // the rows are the publisher's to mend, or cannot be seen
+	}
+	if !t.flavor.server {
+		if err := t.breakSealAfterRestore(ctx, m.in); err != nil {
+			return err
+		}
 	}
 	found, err := t.readSeals(ctx, m.in, facts)
 	if err != nil {

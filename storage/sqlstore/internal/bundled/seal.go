@@ -2,6 +2,7 @@ package bundled
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -19,10 +20,11 @@ import (
 // and leave any out.
 //
 // A seal is a row of the counts with an empty tenant, a random key, and the identity of the
-// table of runs. The tables are sealed if that is the only such row. So the seal breaks when
+// tables. The tables are sealed if that is the only such row. So the seal breaks when
 //   - counts are restored beside it, since they bring their own;
-//   - the tables are restored as a whole on PostgreSQL, since their identity changes;
-//   - runs are inserted by anyone but the library. On PostgreSQL a trigger sees to that, and on
+//   - the tables are restored as a whole on PostgreSQL, or their data over what is there, since
+//     their identity changes;
+//   - runs or changes are inserted by anyone but the library. On PostgreSQL a trigger sees to that, and on
 //     SQLite the library's next insert does.
 //
 // A broken seal is no fault. It only means that the tables must be verified before they are trusted.
@@ -51,6 +53,14 @@ func (t *Tables) seal(ctx context.Context, in conn.Session) error {
 	if _, err := t.exec(ctx, in, t.statement("DELETE FROM {counts} WHERE tenant = ''")); err != nil {
 		return err
 	}
+	if !t.flavor.server { // a dump has given the runs other rowids; see breakSealAfterRestore
+		_, err := t.exec(ctx, in, t.statement(`UPDATE {labels} SET run_row = last.rowid
+			FROM (SELECT rowid, tenant, created_at, sort_key, labels FROM {runs} ORDER BY rowid DESC LIMIT 1) AS last
+			WHERE (`+labelColumns+`) = (last.tenant, `+firstLabel+`, last.created_at, last.sort_key)`))
+		if err != nil {
+			return err
+		}
+	}
 	insert := bulk.Insert{
 		Table: t.schema.Qualify(schema.Counts), Columns: "tenant, node, statuses, workflows",
 		Args: []any{"", 1 + rand.Int64N(1<<62), []byte{0}, []byte(facts.Identity)},
@@ -59,14 +69,15 @@ func (t *Tables) seal(ctx context.Context, in conn.Session) error {
 	return err
 }
 
+const firstLabel = "substr(last.labels, 2, instr(substr(last.labels, 2), ' ') - 1)"
+
 // breakSealAfterRestore is for SQLite, before an insert hides the last run from checkLastRun.
 // The library did not write that run if its first label is missing, or names another rowid.
 func (t *Tables) breakSealAfterRestore(ctx context.Context, in conn.Session) error {
 	_, err := t.exec(ctx, in, t.statement(`UPDATE {counts} SET node = abs(random() / 2), workflows = x'' WHERE tenant = '' AND (
 		SELECT NOT EXISTS (SELECT 1 FROM {labels}
-			WHERE run_tenant = r.tenant AND label = substr(r.labels, 2, instr(substr(r.labels, 2), ' ') - 1)
-				AND run_created_at = r.created_at AND run_id = r.sort_key AND run_row = r.rowid)
-		FROM {runs} AS r ORDER BY r.rowid DESC LIMIT 1)`))
+			WHERE (`+labelColumns+`) = (last.tenant, `+firstLabel+`, last.created_at, last.sort_key) AND run_row = last.rowid)
+		FROM {runs} AS last WHERE trim(labels) <> '' ORDER BY last.rowid DESC LIMIT 1)`))
 	return err
 }
 
@@ -78,7 +89,11 @@ func (t *Tables) checkRows(ctx context.Context, in conn.Session, facts *schema.F
 		return err
 	}
 	if last := t.verified.Load(); !found.intact && (last == nil || *last != found.text) {
-		if err := t.verify(ctx, in); err != nil {
+		err := t.verify(ctx, in)
+		if err != nil && ctx.Err() != nil {
+			return errors.Join(schema.NeedsMigration("the tables were restored, and could not be checked in time"), err)
+		}
+		if err != nil {
 			return err
 		}
 		t.verified.Store(&found.text)

@@ -162,6 +162,10 @@ func requests(ctx context.Context, t *Tables) []request {
 		{"A label and a status: which is narrower, and then its runs", list(storage.Query{Filter: failed, Terms: filter.Terms{branch}})},
 		{"A workflow's name", list(storage.Query{Terms: filter.Terms{filter.Workflows{Names: []string{"deploy"}}}})},
 		{"A search", list(storage.Query{Terms: filter.Terms{filter.Text("oom")}})},
+		{"An expression", list(storage.Query{Terms: filter.Terms{filter.Or{
+			filter.Test{Field: filter.FieldWorkflow, Op: filter.Prefix, Value: "dep"},
+			filter.And{filter.Not{Expr: filter.Is("branch", "main")}, filter.Test{Field: filter.FieldMessage, Op: filter.Suffix, Value: "OOM"}},
+		}}})},
 		{"A whole id", list(storage.Query{Terms: filter.Terms{filter.ID(run.ID.Opaque)}})},
 		{"Counts by status and by a label", count(storage.Query{}, storage.Tally{Labels: []string{"branch"}})},
 		{"Counts by workflow under a label", count(storage.Query{Terms: filter.Terms{branch}}, storage.Tally{ByWorkflow: true})},

@@ -14,7 +14,8 @@ import (
 type Facts struct {
 	Version int // 0 if none is recorded
 
-	// Identity tells this table of runs from a restored copy of it, where the database can.
+	// Identity changes when the tables are restored, as far as the database can tell. It holds
+	// the OID of the runs, and the number of recorded versions, which a dump of the data adds to.
 	Identity string
 
 	sqlite      bool
@@ -62,10 +63,12 @@ func (s Schema) Inspect(ctx context.Context, in conn.Session) (*Facts, error) {
 	if !slices.Contains(f.tables, migrations) {
 		return f, nil
 	}
-	err = in.QueryRowContext(ctx, "SELECT coalesce(max(version), 0) FROM "+s.Qualify(migrations)).Scan(&f.Version)
+	var rows int
+	err = in.QueryRowContext(ctx, "SELECT coalesce(max(version), 0), count(*) FROM "+s.Qualify(migrations)).Scan(&f.Version, &rows)
 	if err != nil {
 		return nil, err
 	}
+	f.Identity += fmt.Sprint(" ", rows)
 	if f.Version > Version {
 		return nil, fmt.Errorf("%w: it has version %d, and this release knows up to %d", ErrNewerSchema, f.Version, Version)
 	}

@@ -76,7 +76,8 @@ func (s Schema) Begin(ctx context.Context, in conn.Session, serverVersion string
 	return &Migration{Before: facts, schema: s, in: in}, nil
 }
 
-// Upgrade runs the migrations that are due, and creates the tables and keys that are missing.
+// Upgrade runs the migrations that are due, creates the tables and keys that are missing, and
+// records the version.
 func (m *Migration) Upgrade(ctx context.Context) error {
 	if !m.schema.IsSQLite() {
 		if err := m.enterSchema(ctx); err != nil {
@@ -101,7 +102,11 @@ func (m *Migration) Upgrade(ctx context.Context) error {
 	if err := m.schema.run(ctx, m.in, "tables.sql"); err != nil {
 		return err
 	}
-	return m.schema.run(ctx, m.in, "keys.sql")
+	if err := m.schema.run(ctx, m.in, "keys.sql"); err != nil {
+		return err
+	}
+	record := fmt.Sprintf("INSERT INTO %[1]s SELECT %[2]d WHERE NOT EXISTS (SELECT 1 FROM %[1]s WHERE version = %[2]d)", migrations, Version)
+	return execAll(ctx, m.in, record)
 }
 
 // enterSchema lets the files name tables without a schema, which it creates if need be.
@@ -195,7 +200,7 @@ func (m *Migration) UpdateRuns(ctx context.Context, update func() error) error {
 	return execAll(ctx, m.in, "DROP INDEX listruns_runs_migrating")
 }
 
-// Finish creates the triggers and the rights, and records the version.
+// Finish creates the triggers and the rights.
 func (m *Migration) Finish(ctx context.Context) error {
 	if err := execAll(ctx, m.in, m.resume...); err != nil {
 		return err
@@ -203,9 +208,5 @@ func (m *Migration) Finish(ctx context.Context) error {
 	if err := m.schema.run(ctx, m.in, "triggers.sql"); err != nil {
 		return err
 	}
-	if err := m.schema.run(ctx, m.in, "access.sql"); err != nil {
-		return err
-	}
-	record := fmt.Sprintf("INSERT INTO %[1]s SELECT %[2]d WHERE NOT EXISTS (SELECT 1 FROM %[1]s WHERE version = %[2]d)", migrations, Version)
-	return execAll(ctx, m.in, record)
+	return m.schema.run(ctx, m.in, "access.sql")
 }

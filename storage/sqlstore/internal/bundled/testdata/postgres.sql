@@ -105,6 +105,21 @@ SELECT *
   ORDER BY created_at DESC, sort_key DESC, <no sort> LIMIT 128) AS seek LIMIT (SELECT $3::bigint);
   -- {"acme", "6f6f6d", 29}
 
+-- An expression
+SELECT 0, CAST(c0 AS text), c1
+  FROM (SELECT *
+  FROM (SELECT created_at AS c0, sort_key AS c1
+  FROM "listruns_runs"
+  WHERE tenant COLLATE "POSIX" = (SELECT $1::text) AND (id <> 'by time'::text)
+  ORDER BY created_at DESC, sort_key DESC, <no sort> LIMIT 512) AS seek LIMIT (SELECT $2::bigint) OFFSET (SELECT $3::bigint)) AS last;
+  -- {"acme", 1, 255}
+SELECT *
+  FROM (SELECT run, sort_key
+  FROM "listruns_runs"
+  WHERE tenant COLLATE "POSIX" = (SELECT $1::text) AND (id <> 'by time'::text) AND coalesce(((substr(workflow_id, 1, 3) = (SELECT $2::text) OR (substr(workflow_name, 1, 3) = (SELECT $3::text) OR substr(workflow_name, 1, 5) = (SELECT $4::text))) OR (strpos(labels, (SELECT $5::text)) > 0) IS NOT TRUE AND position((SELECT decode((SELECT $6::text), 'hex')) IN coalesce(words, long_words)) > 0), false)
+  ORDER BY created_at DESC, sort_key DESC, <no sort> LIMIT 128) AS seek LIMIT (SELECT $7::bigint);
+  -- {"acme", "dep", "dep", "#ZGVw", " branch:main ", "6f6f6d", 21}
+
 -- A whole id
 SELECT run, sort_key
   FROM listruns_runs

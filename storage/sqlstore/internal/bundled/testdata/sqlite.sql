@@ -86,6 +86,19 @@ SELECT created_at, sort_key, words
   ORDER BY created_at DESC, sort_key DESC LIMIT +?;
   -- {"acme", "oom", 29}
 
+-- An expression
+SELECT 0, CAST(c0 AS text), c1
+  FROM (SELECT created_at AS c0, sort_key AS c1
+  FROM "listruns_runs" INDEXED BY "listruns_runs_by_text"
+  WHERE tenant = +?
+  ORDER BY created_at DESC, sort_key DESC LIMIT +? OFFSET +?) AS last;
+  -- {"acme", 1, 255}
+SELECT coalesce(small_run, run), sort_key
+  FROM "listruns_runs" INDEXED BY "listruns_runs_by_time"
+  WHERE tenant = +? AND coalesce(((substr(workflow_id, 1, 3) = +? OR (substr(workflow_name, 1, 3) = +? OR substr(workflow_name, 1, 5) = +?)) OR (instr(labels, +?) > 0) IS NOT TRUE AND instr(coalesce(words, long_words), CAST(+? AS BLOB)) > 0), false)
+  ORDER BY created_at DESC, sort_key DESC LIMIT +?;
+  -- {"acme", "dep", "dep", "#ZGVw", " branch:main ", "oom", 21}
+
 -- A whole id
 SELECT run, sort_key
   FROM listruns_runs
@@ -146,9 +159,10 @@ SELECT CAST(json_extract(value, '$[2]') AS bigint), sort_key, created_at, workfl
 UPDATE listruns_counts SET node = abs(random() / 2), workflows = x''
   WHERE tenant = '' AND ( SELECT NOT EXISTS (SELECT 1
   FROM listruns_labels
-  WHERE run_tenant = r.tenant AND label = substr(r.labels, 2, instr(substr(r.labels, 2), ' ') - 1) AND run_created_at = r.created_at AND run_id = r.sort_key AND run_row = r.rowid)
-  FROM listruns_runs AS r
-  ORDER BY r.rowid DESC LIMIT 1);
+  WHERE (run_tenant, label, run_created_at, run_id) = (last.tenant, substr(last.labels, 2, instr(substr(last.labels, 2), ' ') - 1), last.created_at, last.sort_key) AND run_row = last.rowid)
+  FROM listruns_runs AS last
+  WHERE trim(labels) <> ''
+  ORDER BY last.rowid DESC LIMIT 1);
 INSERT INTO listruns_runs AS old_row (tenant, id, tie_key, created_at, workflow_id, workflow_name, status, error, finished_at, labels, words, run)
   VALUES (+?, +?, +?, +?, +?, +?, +?, +?, +?, +?, +?, +?) /* listruns writes runs */
   ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at, workflow_id = excluded.workflow_id, workflow_name = excluded.workflow_name, status = excluded.status, error = excluded.error, finished_at = excluded.finished_at, labels = excluded.labels, words = excluded.words, run = excluded.run, long_words = excluded.long_words, sizes = excluded.sizes, head_lacks = excluded.head_lacks, head = excluded.head, body_lacks = excluded.body_lacks, body = excluded.body

@@ -151,3 +151,18 @@ END $$;
 
 CREATE TRIGGER listruns_runs_emptied AFTER TRUNCATE ON listruns_runs
 EXECUTE FUNCTION listruns_runs_emptied();
+
+-- The changes have no key, so a restore can add them a second time while the other tables
+-- refuse their rows.
+CREATE OR REPLACE FUNCTION listruns_changes_restored() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog AS $$
+DECLARE
+	path text := set_config('search_path', quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);
+BEGIN
+	DELETE FROM listruns_counts WHERE tenant = '';
+	INSERT INTO listruns_counts VALUES ('', (random() * 1e18)::bigint, '', '');
+	RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER listruns_changes_restored AFTER INSERT ON listruns_changes
+FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0) EXECUTE FUNCTION listruns_changes_restored();
