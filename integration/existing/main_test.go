@@ -78,6 +78,16 @@ func (h *host) open(t testing.TB, table sqlstore.Table) *sqlstore.TableStore {
 	return dbtest.Table(t, h.db, table)
 }
 
+// inTransaction is a Table.Within.
+func (h *host) inTransaction(ctx context.Context, _ tenant.ID, read func(sqlstore.Querier) error) error {
+	tx, err := h.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // it wrote nothing
+	return read(tx)
+}
+
 // refusal returns the error of opening a table.
 func (h *host) refusal(t testing.TB, table sqlstore.Table) error {
 	t.Helper()

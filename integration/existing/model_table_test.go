@@ -187,6 +187,9 @@ func (m *model) describe(t *testing.T) {
 		m.table.Visible = "repo <> $1"
 		m.table.VisibleArgs = func(context.Context, tenant.ID) ([]any, error) { return []any{2}, nil }
 	}
+	if m.chance(4) {
+		m.table.Within = m.inTransaction
+	}
 	source := "jobs"
 	switch m.random.IntN(5) {
 	case 0:

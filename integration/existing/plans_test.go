@@ -15,6 +15,7 @@ import (
 	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/integration/internal/work"
 	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage/sqlstore"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -284,4 +285,24 @@ func TestPartitionsArePruned(t *testing.T) {
 		}
 		h.exec(t, "ANALYZE jobs")
 	}
+}
+
+func TestLabelsInJSONAreNotCompiledJustInTime(t *testing.T) {
+	b := dbtest.PostgresBackend
+	dsn := b.NewDSN(t)
+	h := &host{b, dbtest.Open(t, b.Driver, dsn)}
+	table := h.createMany(t, 3000)
+	h.exec(t, `ALTER TABLE jobs ADD meta jsonb DEFAULT '{"team":["a","b"],"env":"test"}'`)
+	table.Labels = sqlstore.Labels{"*": {JSON: "meta"}, "tag": {JSON: "meta", Key: "team"}}
+	h.open(t, table)
+	h.exec(t, "ANALYZE jobs")
+	measured := work.OpenPostgres(t, dsn)
+	l := newList(t, (&host{b, measured.DB}).open(t, table))
+	w := measured.Measure(t, func() {
+		for _, terms := range []filter.Terms{nil, {has("env", "test")}, {filter.Text("test")}} {
+			(&probe{Request: runlist.Request{Tenant: "acme", Terms: terms, Limit: 100}}).run(t, l)
+		}
+		l.counts(t, "label:env", has("tag", "a"))
+	})
+	assert.NotContains(t, w.Plans, `"JIT"`)
 }

@@ -222,14 +222,7 @@ func TestSlowCountStopsOnTheServer(t *testing.T) {
 		table := h.createMany(t, 5000)
 		table.Where = "CASE WHEN id = 200 THEN " + h.slowly() + " ELSE TRUE END"
 		if h.Name == "pq" || h.Name == "mysql" { // the statement that is stopped takes the host's transaction with it
-			table.Within = func(ctx context.Context, _ tenant.ID, read func(sqlstore.Querier) error) error {
-				tx, err := h.db.BeginTx(ctx, nil)
-				if err != nil {
-					return err
-				}
-				defer tx.Rollback() //nolint:errcheck // it wrote nothing
-				return read(tx)
-			}
+			table.Within = h.inTransaction
 		}
 		store := h.open(t, table)
 		s, err := newListWithin(t, store, 100*time.Millisecond).Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme"})

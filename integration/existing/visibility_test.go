@@ -266,14 +266,7 @@ func TestAnAbandonedQueryStops(t *testing.T) {
 		table := h.createJobs(t)
 		table.Where = "CASE WHEN id = 1 THEN " + h.slowly() + " ELSE TRUE END"
 		inTransaction := table
-		inTransaction.Within = func(ctx context.Context, _ tenant.ID, read func(sqlstore.Querier) error) error {
-			tx, err := h.db.BeginTx(ctx, nil)
-			if err != nil {
-				return err
-			}
-			defer tx.Rollback() //nolint:errcheck // it wrote nothing
-			return read(tx)
-		}
+		inTransaction.Within = h.inTransaction
 		lists := []*list{newList(t, h.open(t, table)), newList(t, h.open(t, inTransaction))}
 		h.addJob(t, 1, "acme", "build", "new")
 		for i, l := range lists {

@@ -73,6 +73,9 @@ type Steering struct {
 	Opaque string
 	// NoSort ends an ORDER BY, and makes sorting look ruinous.
 	NoSort string
+	// Requires is a condition that makes a statement fail, as a hint does, if there is no index
+	// of the name in the literal %s. Without its index, a steered statement is far worse than a plain one.
+	Requires string
 	// Equal returns the condition that keys[i] is value, in a list of that direction.
 	Equal func(keys []Key, i int, value any, ascending bool) sqltext.Cond
 	// EndsInRange reports whether Equal gives the last of so many keys a range, after

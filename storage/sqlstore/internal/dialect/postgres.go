@@ -30,7 +30,9 @@ func newPostgres(major int) *postgres {
 
 		// When its statistics are missing or stale, or do not know a value, it will sort
 		// or filter a whole tenant instead of seeking, and it takes no hints.
-		Steering: &Steering{Opaque: "(SELECT %s)", NoSort: postgresNoSort(), Equal: d.equal, EndsInRange: d.endsInRange},
+		Steering: &Steering{
+			Opaque: "(SELECT %s)", NoSort: postgresNoSort(), Requires: "%s::regclass IS NOT NULL", Equal: d.equal, EndsInRange: d.endsInRange,
+		},
 	}
 	return d
 }
@@ -166,14 +168,21 @@ func (d *postgres) Elements(c *Column, key string) (from, text string, ok bool) 
 	if key != "" {
 		source += " -> " + sqltext.Quote(key)
 	}
-	return "jsonb_path_query(" + source + ", '$[*]') AS listruns_e(v)", postgresScalar, ok
+	return postgresElements(source), postgresScalar, ok
 }
 
 func (d *postgres) Entries(c *Column) (from, key, text string, ok bool) {
 	source, ok := d.jsonb(c)
-	from = "jsonb_each(CASE WHEN jsonb_typeof(" + source + ") = 'object' THEN " + source + " END) AS listruns_k(k, v), " +
-		"jsonb_path_query(listruns_k.v, '$[*]') AS listruns_e(v)"
+	// Every name that is asked for meets the condition, which keeps the planner's estimate low.
+	from = "jsonb_each(CASE WHEN jsonb_typeof(" + source + ") = 'object' THEN " + source + " END) AS listruns_k(k, v) " +
+		"JOIN " + postgresElements("listruns_k.v") + " ON length(listruns_k.k) BETWEEN 0 AND 1024"
 	return from, "listruns_k.k", postgresScalar, ok
+}
+
+// postgresElements does without jsonb_path_query, of which the planner expects 1,000 rows. That makes
+// a page seem costly enough to be compiled just in time, which takes far longer than reading it.
+func postgresElements(jsonb string) string {
+	return "jsonb_array_elements(jsonb_path_query_array(" + jsonb + ", '$[*]')) AS listruns_e(v)"
 }
 
 const postgresScalar = "CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END"

@@ -133,7 +133,8 @@ func (c *call) onHostsQuerier(ctx context.Context, read func() error) error {
 	if within == nil {
 		return read()
 	}
-	called, readErr := false, errors.New("Table.Within returned without calling read")
+	var called bool
+	var readErr error
 	err := within(ctx, c.cond.Tenant, func(in fetch.Querier) error {
 		if called {
 			readErr = errors.Join(readErr, errors.New("Table.Within called read twice"))
@@ -144,7 +145,10 @@ func (c *call) onHostsQuerier(ctx context.Context, read func() error) error {
 		return readErr
 	})
 	c.in = nil
-	return cmp.Or(err, readErr)
+	if !called && err == nil {
+		return errors.New("Table.Within returned without calling read")
+	}
+	return cmp.Or(readErr, err) // what the host has made of a failure may not say its kind
 }
 
 // kill stops the statement of a call that was cancelled, where the driver has only

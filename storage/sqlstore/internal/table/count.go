@@ -51,10 +51,16 @@ func (c *call) count(ctx context.Context, t *storage.Tally, deadline time.Time, 
 		// Its steps are sized to end in time. One that does not is stopped too.
 		const grace = 500 * time.Millisecond
 		limit := time.Now().Add(max(0, time.Until(deadline)) + grace)
-		err = c.withTimeLimit(ctx, limit, func(ctx context.Context) (err error) {
-			groups, complete, err = c.countNewest(ctx, cnt, deadline)
-			return err
-		})
+		countNewest := func(seeks *shape) error {
+			return c.withTimeLimit(ctx, limit, func(ctx context.Context) (err error) {
+				groups, complete, err = c.countNewest(ctx, cnt, seeks, deadline)
+				return err
+			})
+		}
+		err = countNewest(c.layout.seeks(c.cond))
+		if errors.Is(err, errSeeks) {
+			err = countNewest(nil)
+		}
 	}
 	if err != nil && !errors.Is(err, errSlow) {
 		return err
@@ -98,9 +104,8 @@ func (c *call) countIn(ctx context.Context, cnt *count, span filter.Range) (grou
 
 // countNewest counts window after window until the deadline, and at least one. Without an
 // index for that, it counts some rows. It also reports whether that was all.
-func (c *call) countNewest(ctx context.Context, cnt *count, deadline time.Time) (groups []group, complete bool, err error) {
+func (c *call) countNewest(ctx context.Context, cnt *count, seeks *shape, deadline time.Time) (groups []group, complete bool, err error) {
 	const firstWindow, sample = 2000, 20_000
-	seeks := c.layout.seeks(c.cond)
 	if seeks == nil {
 		cnt.limit = sample
 		groups, err = c.countIn(ctx, cnt, c.cond.Span)

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -105,7 +106,8 @@ func (l *layout) distinct(c *dialect.Column, cond *condition.Condition) (q keyse
 	if p == nil {
 		return q, false
 	}
-	q = keyset.Query{From: l.table.From(p.hint()), Index: p.keys.Seek}
+	q.Index = p.keys.Seek
+	l.holdTo(p, &q)
 	for _, before := range p.keys.Keys[:len(p.keys.Keys)-1] {
 		q.Values = append(q.Values, []keyset.Value{{Arg: keyOn(cond, before).Values[0].Arg}})
 	}
@@ -113,17 +115,21 @@ func (l *layout) distinct(c *dialect.Column, cond *condition.Condition) (q keyse
 		if l.mapping.Join != "" { // which Table.Where may need
 			q.From += " " + l.mapping.Join
 		}
-		q.Where = cond.Visibility[:1]
+		q.Where = append(q.Where, cond.Visibility[0])
 	}
 	return q, true
 }
 
-// hint returns the index to hold a statement to. Whether a partial one can serve is for the database to say.
-func (p *path) hint() string {
-	if p.keys.Index.Predicate != "" {
-		return ""
+// holdTo has a query read the table through a path, and fail if its index has gone.
+func (l *layout) holdTo(p *path, q *keyset.Query) {
+	index := p.keys.Index
+	q.From = l.table.From(index.Name)
+	if index.Predicate != "" { // whether a partial index can serve is for the database to say
+		q.From = l.table.From("")
 	}
-	return p.keys.Index.Name
+	if steering := l.mapping.Dialect.Extras().Steering; steering != nil {
+		q.Where = append(q.Where, sqltext.Text(fmt.Sprintf(steering.Requires, sqltext.Quote(l.table.Qualify(index.Name)))))
+	}
 }
 
 // seeksAllTerms reports whether the path has a key for each term that an index might serve.
@@ -194,7 +200,8 @@ func (s *shape) addSeeks(q *keyset.Query, in *stretch) {
 	if !s.path.ordersTies {
 		seek.TieCollation = q.Index.TieCollation
 	}
-	q.From, q.Index, q.MaySort = l.table.From(s.path.hint())+" "+l.mapping.Join, seek, !s.path.ordersTies
+	l.holdTo(s.path, q)
+	q.From, q.Index, q.MaySort = q.From+" "+l.mapping.Join, seek, !s.path.ordersTies
 	for _, key := range s.keys {
 		values := []keyset.Value{keyset.None} // for an open key that has none yet
 		if key.Values != nil {

@@ -3,6 +3,8 @@ package table
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
@@ -21,9 +23,12 @@ type statement struct {
 // maxLearned is how many further values of an open key get a seek of their own.
 const maxLearned = 16
 
-// run runs a statement in a shape. It changes the shape where that turns out not to fit the
-// database: an open key gets a seek for each further value, and a statement whose index
-// has gone becomes a plain one.
+// errSeeks marks the failure of seeks that a plain statement might not have: their index
+// may have been dropped or renamed.
+var errSeeks = errors.New("the seeks failed")
+
+// run runs a statement in a shape. If an open key turns out to have further values, it
+// gives the shape a seek for each or, if they are too many, makes it plain.
 func (c *call) run(ctx context.Context, s *shape, st statement) error {
 	if err := c.closeEnum(ctx, s); err != nil {
 		return err
@@ -50,10 +55,9 @@ func (c *call) run(ctx context.Context, s *shape, st statement) error {
 			}
 			return st.each(), nil
 		})
-		hinted := s.path != nil && b.Dialect.Extras().Hint != ""
 		switch {
-		case err != nil && hinted && !scanned && ctx.Err() == nil:
-			*s = *c.layout.plain(c.cond)
+		case err != nil && s.path != nil && !scanned && ctx.Err() == nil:
+			return fmt.Errorf("%w: %w", errSeeks, err)
 		case err != nil || !other.Valid:
 			return err
 		case learned == maxLearned || !s.addSeek(other.String):

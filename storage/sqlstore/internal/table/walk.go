@@ -56,8 +56,16 @@ func (c *call) newWalk(q *storage.Query, to sink) *walk {
 
 // run reads on until the walk is stopped or the list ends.
 func (w *walk) run(ctx context.Context) error {
+	err := w.readWith(ctx, w.call.layout.seeks(w.call.cond))
+	if errors.Is(err, errSeeks) {
+		return w.readWith(ctx, nil)
+	}
+	return err
+}
+
+// readWith is run, given the seeks of the best index in the list's order, or nil.
+func (w *walk) readWith(ctx context.Context, seeks *shape) error {
 	c := w.call
-	seeks := c.layout.seeks(c.cond)
 	if seeks == nil || !w.beginsInWindows(seeks) {
 		// Unless it is sure to be quick, or there is no other way, it gets half of the budget.
 		// Stopping it would end a transaction of Table.Within, so there the index's own seeks are left to finish.

@@ -215,7 +215,7 @@ func (c *compiler) lasts(t filter.Test) []sqltext.Cond {
 }
 
 var (
-	plainKey    = regexp.MustCompile(`^[\w-]+$`)
+	plainKey    = regexp.MustCompile(`^[\w-]{1,64}$`)
 	maybeNumber = regexp.MustCompile(`^[-+.\d]`) // which has many spellings
 )
 

@@ -3,10 +3,10 @@ SELECT *
 FROM (SELECT CASE "state" WHEN 'done'::text THEN 'g' WHEN 'dead'::text THEN 'h' WHEN 'busy'::text THEN 'b' WHEN 'new'::text THEN 'a' ELSE '?' || ("state"::text COLLATE "C") END, "created", "id", "kind", "org", "ended", ("branch"::text COLLATE "C"), (SELECT json_agg(("job_tags"."value"::text COLLATE "C"))::text
 FROM "job_tags"
 WHERE (job = jobs.id) AND (name = 'env')), (SELECT json_agg((CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END::text COLLATE "C"))::text
-FROM jsonb_path_query("tags"::jsonb, '$[*]') AS listruns_e(v)
+FROM jsonb_array_elements(jsonb_path_query_array("tags"::jsonb, '$[*]')) AS listruns_e(v)
 WHERE 1 = 1), "error", id
 FROM "jobs" 
-WHERE (deleted IS NULL) AND "org" = ANY(ARRAY[(SELECT $1::text)])
+WHERE (deleted IS NULL) AND '"org_created_id"'::regclass IS NOT NULL AND "org" = ANY(ARRAY[(SELECT $1::text)])
 ORDER BY "org" DESC, "created" DESC, "id" DESC, … LIMIT 128) AS seek LIMIT (SELECT $2::bigint);
 -- arguments: [acme 51]
 
@@ -14,7 +14,7 @@ ORDER BY "org" DESC, "created" DESC, "id" DESC, … LIMIT 128) AS seek LIMIT (SE
 SELECT *
 FROM (SELECT id
 FROM "jobs" 
-WHERE (deleted IS NULL) AND ("created", "id") < ((SELECT $1::bigint), (SELECT $2::bigint)) AND "org" = ANY(ARRAY[(SELECT $3::text)])
+WHERE (deleted IS NULL) AND '"org_created_id"'::regclass IS NOT NULL AND ("created", "id") < ((SELECT $1::bigint), (SELECT $2::bigint)) AND "org" = ANY(ARRAY[(SELECT $3::text)])
 ORDER BY "org" DESC, "created" DESC, "id" DESC, … LIMIT 128) AS seek LIMIT (SELECT $4::bigint);
 -- arguments: [1000 7 acme 51]
 
@@ -23,14 +23,14 @@ SELECT c0
 FROM ((SELECT *
 FROM (SELECT id AS c0, "created" AS k1, "id" AS k2, "org" AS p0, "state" AS p1
 FROM "jobs" 
-WHERE (deleted IS NULL) AND "org" = ANY(ARRAY[(SELECT $1::text)]) AND "state" = ANY(ARRAY[(SELECT 'dead'::text)])
+WHERE (deleted IS NULL) AND '"org_state_created_id"'::regclass IS NOT NULL AND "org" = ANY(ARRAY[(SELECT $1::text)]) AND "state" = ANY(ARRAY[(SELECT 'dead'::text)])
 ORDER BY "org" DESC, "state" DESC, "created" DESC, "id" DESC, … LIMIT 128) AS seek
 WHERE p0 = (SELECT $2::text) AND p1 = (SELECT 'dead'::text)
 ORDER BY p0 DESC, p1 DESC, k1 DESC, k2 DESC LIMIT 128)
 UNION ALL (SELECT *
 FROM (SELECT id AS c0, "created" AS k1, "id" AS k2, "org" AS p0, "state" AS p1
 FROM "jobs" 
-WHERE (deleted IS NULL) AND "org" = ANY(ARRAY[(SELECT $3::text)]) AND "state" = ANY(ARRAY[(SELECT 'busy'::text)])
+WHERE (deleted IS NULL) AND '"org_state_created_id"'::regclass IS NOT NULL AND "org" = ANY(ARRAY[(SELECT $3::text)]) AND "state" = ANY(ARRAY[(SELECT 'busy'::text)])
 ORDER BY "org" DESC, "state" DESC, "created" DESC, "id" DESC, … LIMIT 128) AS seek
 WHERE p0 = (SELECT $4::text) AND p1 = (SELECT 'busy'::text)
 ORDER BY p0 DESC, p1 DESC, k1 DESC, k2 DESC LIMIT 128)) AS merged
@@ -43,12 +43,12 @@ FROM (SELECT (SELECT (seen.v::text COLLATE "C")
 FROM (WITH RECURSIVE listruns_seen(v) AS (SELECT (SELECT *
 FROM (SELECT "state"
 FROM "jobs"
-WHERE "state" IS NOT NULL AND "org" = ANY(ARRAY[(SELECT $1::text)])
+WHERE '"org_state_created_id"'::regclass IS NOT NULL AND "state" IS NOT NULL AND "org" = ANY(ARRAY[(SELECT $1::text)])
 ORDER BY "org", "state", … LIMIT 128) AS seek LIMIT (SELECT $2::bigint))
 UNION ALL SELECT (SELECT *
 FROM (SELECT "state"
 FROM "jobs"
-WHERE "state" > listruns_seen.v AND "org" = ANY(ARRAY[(SELECT $3::text)])
+WHERE '"org_state_created_id"'::regclass IS NOT NULL AND "state" > listruns_seen.v AND "org" = ANY(ARRAY[(SELECT $3::text)])
 ORDER BY "org", "state", … LIMIT 128) AS seek LIMIT (SELECT $4::bigint))
 FROM listruns_seen
 WHERE v IS NOT NULL) SELECT v
@@ -57,7 +57,7 @@ WHERE seen.v IS NOT NULL AND seen.v NOT IN ('done'::text, 'dead'::text, 'busy'::
 LEFT JOIN (SELECT *
 FROM (SELECT id AS c0, "created" AS k1, "id" AS k2, 1 AS found
 FROM "jobs" 
-WHERE (deleted IS NULL) AND "org" = ANY(ARRAY[(SELECT $5::text)]) AND "state" = ANY(ARRAY[(SELECT 'new'::text)])
+WHERE (deleted IS NULL) AND '"org_state_created_id"'::regclass IS NOT NULL AND "org" = ANY(ARRAY[(SELECT $5::text)]) AND "state" = ANY(ARRAY[(SELECT 'new'::text)])
 ORDER BY "org" DESC, "state" DESC, "created" DESC, "id" DESC, … LIMIT 128) AS seek LIMIT (SELECT $6::bigint)) AS page ON v IS NULL
 ORDER BY k1 DESC, k2 DESC;
 -- arguments: [acme 1 acme 1 acme 51]
@@ -80,7 +80,7 @@ ORDER BY "created" DESC, "id" DESC LIMIT $2;
 SELECT id
 FROM "jobs"
 WHERE "org" = $1::text AND ("tags" @> $2::text::jsonb OR "tags" @> $3::text::jsonb) AND (SELECT 1
-FROM jsonb_path_query("tags"::jsonb, '$[*]') AS listruns_e(v)
+FROM jsonb_array_elements(jsonb_path_query_array("tags"::jsonb, '$[*]')) AS listruns_e(v)
 WHERE 1 = 1 AND (CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END::text COLLATE "C") = $4::text AND ((CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END::text COLLATE "C")::text COLLATE "C") = $5::text LIMIT 1) IS NOT NULL AND (deleted IS NULL)
 ORDER BY "created" DESC, "id" DESC LIMIT $6;
 -- arguments: [acme "nightly" ["nightly"] nightly nightly 51]
@@ -101,8 +101,8 @@ FROM "jobs"
 WHERE (deleted IS NULL) AND (1 = 0 OR "kind" IS NOT NULL AND strpos(lower(("kind"::text COLLATE "C")), $1::text) > 0 OR ("kind" IS NOT NULL AND strpos(lower(("kind"::text COLLATE "C")), $2::text) > 0 OR octet_length("kind"::text) > 42) OR "branch" IS NOT NULL AND strpos(lower(("branch"::text COLLATE "C")), $3::text) > 0 OR EXISTS (SELECT 1
 FROM "job_tags"
 WHERE (job = jobs.id) AND (name = 'env') AND "job_tags"."value" IS NOT NULL AND strpos(lower(("job_tags"."value"::text COLLATE "C")), $4::text) > 0) OR (SELECT 1
-FROM jsonb_path_query("tags"::jsonb, '$[*]') AS listruns_e(v)
-WHERE 1 = 1 AND (CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END::text COLLATE "C") IS NOT NULL AND strpos(lower(((CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END::text COLLATE "C")::text COLLATE "C")), $5::text) > 0 LIMIT 1) IS NOT NULL OR "error" IS NOT NULL AND strpos(lower(("error"::text COLLATE "C")), $6::text) > 0) AND "org" = ANY(ARRAY[(SELECT $7::text)])
+FROM jsonb_array_elements(jsonb_path_query_array("tags"::jsonb, '$[*]')) AS listruns_e(v)
+WHERE 1 = 1 AND (CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END::text COLLATE "C") IS NOT NULL AND strpos(lower(((CASE WHEN jsonb_typeof(listruns_e.v) NOT IN ('object', 'array') THEN listruns_e.v #>> '{}' END::text COLLATE "C")::text COLLATE "C")), $5::text) > 0 LIMIT 1) IS NOT NULL OR "error" IS NOT NULL AND strpos(lower(("error"::text COLLATE "C")), $6::text) > 0) AND '"org_created_id"'::regclass IS NOT NULL AND "org" = ANY(ARRAY[(SELECT $7::text)])
 ORDER BY "org" DESC, "created" DESC, "id" DESC, … LIMIT 128) AS seek LIMIT (SELECT $8::bigint);
 -- arguments: [meout timeout meout meout meout meout acme 51]
 
