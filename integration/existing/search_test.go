@@ -13,6 +13,7 @@ import (
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
+	"github.com/listruns/listruns/tenant"
 )
 
 // searched are texts that are listed in another spelling, or whose letters have odd cases.
@@ -110,8 +111,11 @@ func TestSearchLeavesRowsInTheDatabase(t *testing.T) {
 				r.Tags = []string{"disk"}
 			}
 		}
-		assert.Equal(t, []string{`row "9": column: repo: its function fills in more than Table.Members says; correct that entry, or take it out`},
-			problems(t, h.open(t, table)))
+		store := h.open(t, table)
+		assert.Contains(t, problems(t, store), `row "9": column: repo: its function fills in more than Table.Members says; correct that entry, or take it out`)
+		run, err := store.Get(t.Context(), tenant.RunID{Tenant: "acme", Opaque: "0000000000000009"})
+		require.NoError(t, err)
+		assert.Equal(t, []any{[]string(nil), storage.MemberTags}, []any{run.Tags, run.Omitted}, "no search would find them")
 		delete(table.Members, "repo")
 		assert.Equal(t, []int{9, 7}, newList(t, h.open(t, table)).find(t, filter.Text("disk")))
 	})

@@ -87,6 +87,12 @@ func (s *TableStore) ListRuns(ctx context.Context, q storage.Query, page storage
 	return wrap("list runs", s.store.ListRuns(ctx, q, page))
 }
 
+// CountRuns implements [storage.Counter].
+func (s *TableStore) CountRuns(ctx context.Context, q storage.CountQuery) (int, error) {
+	n, err := s.store.CountRuns(ctx, q)
+	return n, wrap("count runs", err)
+}
+
 // Features implements [storage.Describer].
 func (s *TableStore) Features() storage.Features {
 	f := s.store.Features()

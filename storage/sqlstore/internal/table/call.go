@@ -31,7 +31,7 @@ type call struct {
 func (s *Store) begin(ctx context.Context, q *storage.Query) (c *call, err error) {
 	l, req := s.layout.Load(), condition.Request{Query: q}
 	if _, ok := condition.StoredTenant(l.mapping, q.Tenant); !ok {
-		return nil, condition.ErrNoTenant
+		return nil, nil // before the host's code is asked about it
 	}
 	if s.config.VisibleArgs != nil {
 		if req.VisibleArgs, err = s.config.VisibleArgs(ctx, q.Tenant); err != nil {

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"time"
@@ -48,6 +49,7 @@ func (r *row) fill() {
 		}
 		keys.putIn(&r.run)
 	}
+	r.dropUndeclared()
 	// What a failed function has changed shows in the runs that are built with it and without.
 	for _, i := range failed {
 		before, after := fillable(filled(keys, r.members[:i])), fillable(filled(keys, r.members[:i+1]))
@@ -58,6 +60,23 @@ func (r *row) fill() {
 			}
 		}
 	}
+}
+
+// dropUndeclared takes back what Table.Members says that no function fills in. The database
+// would not find a run by it.
+func (r *row) dropUndeclared() {
+	undeclared := paging.Filled(&r.run) & r.undeclared
+	if undeclared == 0 && (r.undeclared == 0 || r.run.Owner.Workspace == "") {
+		return
+	}
+	r.report(CauseColumn, errors.New("a function of Table.Columns fills in more than Table.Members says; correct that entry, or take it out"))
+	r.run.Owner.Workspace = ""
+	for id := range record.NumMembers {
+		if undeclared&(1<<id) != 0 {
+			reflect.ValueOf(paging.Field(&r.run, id)).Elem().SetZero()
+		}
+	}
+	r.run.Omitted |= undeclared
 }
 
 // callFill calls a value's function, unless it is NULL.

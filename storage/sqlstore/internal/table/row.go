@@ -56,6 +56,8 @@ type row struct {
 	invented                             *mapping.Value
 	members                              []*mapping.Value
 
+	undeclared storage.Members // that no function may fill in
+
 	storedID string
 	run      storage.Run
 	own      filter.Labels // the memory of run.Labels
@@ -90,7 +92,14 @@ func newRow(m *mapping.Mapping, drop storage.Members) *row {
 	if m.Invented != nil && m.Invented.Member&drop == 0 {
 		r.invented = r.add(m.Invented.Selected)
 	}
+	if slices.ContainsFunc(m.Members, func(x *mapping.Member) bool { return x.ByHost }) {
+		r.undeclared = storage.AllMembers
+	}
 	for _, x := range m.Members {
+		r.undeclared &^= x.Fills
+		if !x.Declared {
+			r.undeclared = 0
+		}
 		if x.Fills == 0 || x.Fills&^drop != 0 {
 			r.addMember(x)
 		}

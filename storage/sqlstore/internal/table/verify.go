@@ -27,10 +27,11 @@ const verifyBatch = 1000
 func (s *Store) Verify(ctx context.Context, t tenant.ID, report func(Problem)) (rows int, err error) {
 	q := storage.Query{Tenant: t}
 	c, err := s.begin(ctx, &q)
-	if errors.Is(err, condition.ErrNoTenant) {
-		return 0, fmt.Errorf("%w %q; %s", err, t, s.tenantRemedy())
-	} else if err != nil {
+	if err != nil {
 		return 0, err
+	}
+	if c == nil {
+		return 0, fmt.Errorf("no row can have the tenant %q; %s", t, s.tenantRemedy())
 	}
 	v := newVerifier(c, &q)
 	// No statement is open while report runs.
@@ -163,8 +164,8 @@ func (v *verifier) checkZone(r *row) {
 	}
 }
 
-// checkDeclared reports a function that fills in more than Table.Members says. A list
-// would not always call it, and a search would miss what it gives.
+// checkDeclared reports a function that fills in more than its own entry of Table.Members says.
+// A list would not always call it.
 func checkDeclared(r *row) {
 	for i, value := range r.members {
 		x := value.Member

@@ -69,9 +69,6 @@ func (c *Condition) Where() []sqltext.Cond {
 	return append(append(where, c.Tests...), c.Filters...)
 }
 
-// ErrNoTenant says that no row can have the query's tenant.
-var ErrNoTenant = errors.New("no row can have the tenant")
-
 var errNoFinish = errors.New("the query needs Table.FinishedAt")
 
 type compiler struct {
@@ -85,7 +82,7 @@ func Compile(m *mapping.Mapping, req Request) (*Condition, error) {
 	q := req.Query
 	c := compiler{m: m, req: req, out: Condition{Tenant: q.Tenant, Order: m.Created}}
 	if !c.addTenant() {
-		return nil, ErrNoTenant
+		return nil, nil
 	}
 	if err := c.addVisibility(); err != nil {
 		return nil, err

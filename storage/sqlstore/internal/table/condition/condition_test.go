@@ -51,6 +51,12 @@ func plain(c sqltext.Cond) string {
 	return strings.NewReplacer(`"jobs".`, "", `"`, "", "::text", "", "::bigint", "").Replace(text)
 }
 
+func parse(t *testing.T, text string) filter.Term {
+	e, err := filter.Parse(text)
+	require.NoError(t, err)
+	return filter.Terms{e}.Normalize()[0]
+}
+
 func TestCompile(t *testing.T) {
 	long := strings.Repeat("x", 200)
 	const none = "no row"
@@ -78,6 +84,10 @@ func TestCompile(t *testing.T) {
 		{filter.Label{Name: "repo", Any: true}, "repo IS NOT NULL", false},
 		{filter.Label{Name: "repo", Values: []string{"7"}, None: true}, "(repo = ‹7› OR (repo IS NOT NULL) IS NOT TRUE)", false},
 		{filter.Label{Name: "kind", Values: []string{"a\uFFFD"}}, "1 = 1", true},
+		{parse(t, "repo:>3 OR -workflow:build"), "((kind = ‹build›) IS NOT TRUE OR repo > ‹3›)", false},
+		{parse(t, "repo:>3.5"), "repo IS NOT NULL", true},
+		{parse(t, "-repo:>3.5"), "1 = 1", true}, // the opposite of too many rows would be too few
+		{parse(t, "message:*"), "1 = 0", false},
 	} {
 		q := storage.Query{Tenant: "acme", Terms: filter.Terms{c.term}}
 		cond, err := Compile(jobs(t), Request{Query: &q})
@@ -92,8 +102,12 @@ func TestCompile(t *testing.T) {
 }
 
 func TestATenantThatNoRowCanHave(t *testing.T) {
-	_, err := Compile(jobs(t), Request{Query: &storage.Query{Tenant: "~61cme"}})
-	assert.ErrorIs(t, err, ErrNoTenant)
-	_, err = Compile(jobs(t), Request{Query: &storage.Query{Tenant: "acme"}, CanEncode: func(string) bool { return false }})
-	assert.ErrorIs(t, err, ErrNoTenant)
+	for _, req := range []Request{
+		{Query: &storage.Query{Tenant: "~61cme"}},
+		{Query: &storage.Query{Tenant: "acme"}, CanEncode: func(string) bool { return false }},
+	} {
+		cond, err := Compile(jobs(t), req)
+		require.NoError(t, err)
+		assert.Nil(t, cond)
+	}
 }
