@@ -13,9 +13,11 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -217,3 +219,19 @@ func (b *tab) choose(menu, text string) {
 	b.click(menu+" summary", "")
 	b.follow(menu+" .options a", text)
 }
+
+// followChip follows a link of the chip whose condition ends in text.
+func (b *tab) followChip(text, link string) {
+	b.Helper()
+	b.follow(".chip "+link+js(`:has([aria-label$=%s])`, text), "")
+}
+
+// search replaces the text in the search box, and submits it.
+func (b *tab) search(text string) {
+	b.Helper()
+	b.run(`document.querySelector("#query").select()`)
+	call(b, input.InsertText, input.InsertTextParams{Text: text})
+	b.loading(func() { b.press(kb.Enter) })
+}
+
+const typed = `document.querySelector("#query").value`

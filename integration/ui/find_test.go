@@ -41,7 +41,7 @@ func isFailed(r *storage.Run) bool { return r.Status == filter.Failed }
 func testTabs(b *tab, s *site, runs []storage.Run) {
 	before := s.calls.Load()
 	b.open("")
-	assert.EqualValues(b, 2, s.calls.Load()-before, "the first screen is one page and one summary")
+	assert.EqualValues(b, 3, s.calls.Load()-before, "the first screen is one page, one summary and a count of retries")
 	b.see(".tabs a", "All 120", "Failed 8", "Running 1", "Completed 111")
 	b.see(`[data-run="`+id(3)+`"] td`, "Failed", "deploy", id(3), "Disk is FULLbranch main",
 		runs[3].CreatedAt.Format("Jan 2 15:04:05"), "1m 30s")
@@ -95,11 +95,11 @@ func testFilters(b *tab, _ *site, runs []storage.Run) {
 	b.seeRows(id(10), id(50), id(70))
 	b.see(".chip", "workflow export", "workflow report", "branch ветка", "No child runs", "My runs", "created last 7 days")
 
-	b.follow(".chip", "export")
+	b.followChip("export", ".off")
 	b.seeRows(id(50))
-	b.follow(".chip", "7 days")
+	b.followChip("7 days", ".off")
 	b.seeRows(id(50), id(110))
-	b.follow(".chip", "My runs")
+	b.followChip("My runs", ".off")
 	b.seeRows(ids(runs, func(r *storage.Run) bool {
 		return r.WorkflowID == "report" && r.Labels["branch"][0] == "ветка" && r.ParentRunID.IsZero()
 	})...)
@@ -142,8 +142,13 @@ func testPages(b *tab, s *site, runs []storage.Run) {
 
 func testSort(b *tab, s *site, _ []storage.Run) {
 	b.open("?limit=3")
+	b.choose("#sort", "Slowest first")
+	b.seeRows(id(7), id(0), id(2))
+	b.click(".pager a", "Faster")
+	b.seeRows(id(3), id(4), id(5))
 	if !s.offer.Oldest {
-		b.see("#sort")
+		b.click("#sort summary", "")
+		b.see("#sort a", "Newest first", "Slowest first", "Fastest first")
 		return
 	}
 	b.choose("#sort", "Oldest first")
@@ -198,7 +203,7 @@ func TestWithoutScript(t *testing.T) {
 		b.click("#Workflow [name=find]", "")
 		b.loading(func() { b.press("EXP" + kb.Enter) })
 		b.follow("#Workflow .values a", "export 40")
-		b.click("[name=q]", "")
+		b.click("#query", "")
 		b.loading(func() { b.press("full" + kb.Enter) })
 		b.seeRows(id(4))
 		b.follow("td.workflow a", "")
@@ -210,7 +215,7 @@ func TestByKeyboard(t *testing.T) {
 	b := newTab(t, serve(t, inMemory(t), history()).url)
 	focused := `document.activeElement.textContent.trim()`
 	b.open("")
-	b.press("/" + kb.Tab + kb.Enter)
+	b.press("/" + kb.Tab + kb.Tab + kb.Enter)
 	b.see("#Workflow .values a", "deploy 40", "export 40", "report 40")
 	b.press(kb.Escape)
 	b.see(".sheet")
@@ -226,17 +231,7 @@ func TestByKeyboard(t *testing.T) {
 	b.press(kb.Tab)
 	await(b, focused, "export")
 	b.loading(func() { b.press("jjk" + kb.Enter) })
-	assert.Equal(t, "?run="+id(4), b.query())
-}
-
-func TestFailuresAreRankedByErrorCode(t *testing.T) {
-	runs := history()
-	runs[3].Error.Code = "disk_full"
-	b := newTab(t, serve(t, inMemory(t), runs).url)
-	b.open("?status=failed")
-	b.see(".cause:last-child > *", "Why", "failed 7", "disk_full 1")
-	b.follow(".cause a", "disk_full")
-	b.seeRows(id(3))
+	assert.Equal(t, "?run="+id(4)+"&workflowId=export", b.query())
 }
 
 func TestMenuOfThousands(t *testing.T) {
@@ -282,7 +277,7 @@ func TestOffersOnlyWhatTheEngineAccepts(t *testing.T) {
 	})
 	b := newTab(t, s.url)
 	b.open("")
-	b.see(".tabs a, .search, .toggle, .menu:not(#download), .label[href], .bars [href]")
+	b.see(".tabs a, .search, .toggle, .menu:not(#download, #sort), .label[href], .bars [href]")
 	b.follow("td.id", id(4))
 	b.see("#error pre", "Disk is FULL at step 2")
 	b.see(".more, h1 a[href], #error a")

@@ -88,7 +88,9 @@ const mountPath = "/ops/v2/runs"
 
 func serve(t *testing.T, b backend, runs []storage.Run, options ...option) *site {
 	s := &site{backend: b}
-	s.add(t, runs...)
+	if len(runs) > 0 {
+		s.add(t, runs...)
+	}
 	config := runlist.Config{
 		Keys: newKeys(t), Logger: slog.New(slog.NewTextHandler(s, nil)),
 		Budget: time.Minute, Timeout: 2 * time.Minute, // a busy machine must not make a count inexact

@@ -8,6 +8,7 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/storage/sqlstore"
 	"github.com/listruns/listruns/tenant"
 )
@@ -34,6 +35,7 @@ func table(t testing.TB) backend {
 		}
 		defer tx.Rollback() //nolint:errcheck // it follows the commit
 		for _, r := range runs {
+			stored, _ := codec.ID().Decode(r.ID.Opaque)
 			var finished, branch, parent, message, input any
 			if !r.CompletedAt.IsZero() {
 				finished = r.CompletedAt.Unix()
@@ -50,7 +52,7 @@ func table(t testing.TB) backend {
 			if r.Inputs != nil {
 				input = string(r.Inputs)
 			}
-			if _, err := tx.ExecContext(ctx, `REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, r.ID.Opaque, string(r.ID.Tenant),
+			if _, err := tx.ExecContext(ctx, `REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, stored, string(r.ID.Tenant),
 				r.CreatedAt.Unix(), finished, nameOf(&r), string(r.Status), r.Owner.Subject.ID, branch, parent, message, input); err != nil {
 				return err
 			}

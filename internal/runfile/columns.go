@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -35,6 +36,8 @@ var columns = []struct {
 	{"labels", labels},
 	{"errorCode", func(r *storage.Run) string { return cmp.Or(r.Error, &noError).Code }},
 	{"errorMessage", func(r *storage.Run) string { return cmp.Or(r.Error, &noError).Message }},
+	{"errorHeadline", display.Error},
+	{"storedId", display.ID},
 }
 
 var noError storage.RunError

@@ -36,9 +36,10 @@ func TestCSV(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, [][]string{
 		{"runId", "workflowId", "workflowName", "status", "createdAt", "startedAt", "completedAt", "durationSeconds",
-			"subject", "parentRunId", "labels", "errorCode", "errorMessage"},
+			"subject", "parentRunId", "labels", "errorCode", "errorMessage", "errorHeadline", "storedId"},
 		{"acme/0123456789abcdef", "export", "'=Выгрузка", "failed", "2026-03-01T12:00:00Z", "2026-03-01T12:00:01Z",
-			"2026-03-01T12:00:02.5Z", "1.500", "legacy", "", "branch:main, queue:bulk, tag:夜间", "timeout", "no \"answer\",\nat all"},
+			"2026-03-01T12:00:02.5Z", "1.500", "legacy", "", "branch:main, queue:bulk, tag:夜间", "timeout", "no \"answer\",\nat all",
+			`no "answer",`, "0123456789abcdef"},
 	}, rows)
 }
 

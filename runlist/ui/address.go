@@ -21,8 +21,11 @@ type ask struct {
 	skip     int
 	backward bool // the cursor leads towards the start of the list
 
+	search   string // as typed in the box
+	searched bool   // search replaces what the box held, even if it is empty
+
 	menu, find string // the open menu, named like a summary's group, and the text to find in it
-	part       string // "rows" or "menu", if the script wants no more than that
+	part       string // "rows", "menu" or "suggestions", if the script wants no more than that
 	download   string // a format
 	redirect   bool   // the view has a better address
 
@@ -33,7 +36,7 @@ type ask struct {
 }
 
 // parseAddress takes the page's own parameters, and leaves the rest to browse.
-func parseAddress(r *http.Request, t tenant.ID) (v view, a ask, err error) {
+func parseAddress(r *http.Request, t tenant.ID, offer *runlist.Offer) (v view, a ask, err error) {
 	query, err := reply.Query(r, token.MaxLen)
 	if err != nil {
 		return v, a, &runlist.RequestError{Message: err.Error()}
@@ -48,7 +51,9 @@ func parseAddress(r *http.Request, t tenant.ID) (v view, a ask, err error) {
 	if v.last, err = parsePreset(take("last")); err != nil {
 		return v, a, err
 	}
+	searched, retrying := query.Has("search"), take("retrying") != ""
 	a = ask{
+		search: take("search"), searched: searched,
 		cursor: take("cursor"), backward: take("back") != "",
 		menu: take("menu"), find: take("find"), part: r.Header.Get("Listruns-Part"), download: take("download"),
 		run: take("run"), member: take("member"),
@@ -74,6 +79,14 @@ func parseAddress(r *http.Request, t tenant.ID) (v view, a ask, err error) {
 	}
 	a.skip = req.Skip
 	v.list = runlist.Request{Tenant: t, Terms: req.Terms, Sort: req.Sort, Order: req.Order, Limit: req.Limit}
+	if expr, ok := filter.Find[filter.Expr](req.Terms); ok {
+		v = v.without(expr)
+		v.expr = normalParts(expr)
+	}
+	if retrying {
+		v = v.without(underWay)
+		v.retrying = retryingTest(offer)
+	}
 	if v.created() != (filter.Range{}) {
 		v.last = nil
 	}

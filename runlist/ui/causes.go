@@ -5,63 +5,132 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 )
 
-// A cause ranks what failed runs have in common, such as their workflows.
-type cause struct {
-	Title  string
-	Values []choice
+// A panel ranks what failed runs have in common, such as their workflows.
+type panel struct {
+	Title, Note string
+	Wide        bool
+	Values      []choice
 }
 
 const ranked = 5
 
-// causes says where the view's runs failed, and why. runs are those on the screen.
-func (v *visit) causes(runs []storage.Run) []cause {
-	const byError = byLabel + filter.LabelError
-	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: v.view.terms(), Top: ranked}
-	if v.offer.Terms&filter.ByWorkflow != 0 {
-		req.By = append(req.By, byWorkflow)
+// failures says where the view's runs failed, and why.
+func (v *visit) failures() []panel {
+	var panels []panel
+	for _, rank := range []func() (panel, error){v.whatFailed, v.why} {
+		p, err := rank()
+		if err != nil {
+			v.log(err) // the rows are still worth showing
+		} else if len(p.Values) > 0 {
+			panels = append(panels, p)
+		}
 	}
-	if v.offer.HasLabel(filter.LabelError) {
-		req.By = append(req.By, byError)
-	}
-	summary, err := v.engine.Summarize(v.ctx, req)
-	if err != nil {
-		v.log(err)
-		return nil
-	}
-	why := cause{"Why", v.view.choices(byError, summary.By[byError], &summary)}
-	if len(why.Values) < 2 && v.offer.Terms&filter.ByText != 0 {
-		why = cause{"Why, on this page", v.view.messages(runs)} // one code for all tells them nothing
-	}
-	causes := []cause{{"What failed", v.view.choices(byWorkflow, summary.By[byWorkflow], &summary)}, why}
-	return slices.DeleteFunc(causes, func(c cause) bool { return len(c.Values) == 0 })
+	return panels
 }
 
-// messages ranks the first lines of the runs' errors. Each leads to a search.
-func (v view) messages(runs []storage.Run) (choices []choice) {
-	counts := map[string]int{}
-	for i := range runs {
-		if e := runs[i].Error; e != nil {
-			counts[firstLine(e.Message)]++
-		}
+func (v *visit) whatFailed() (panel, error) {
+	if v.offer.Terms&filter.ByWorkflow == 0 {
+		return panel{}, nil
 	}
-	delete(counts, "")
-	lines := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(counts[b]-counts[a], strings.Compare(a, b))
+	summary, err := v.summarize(v.view, ranked, byWorkflow)
+	return panel{Title: "What failed", Values: v.view.choices(byWorkflow, summary.By[byWorkflow], &summary)}, err
+}
+
+func (v *visit) why() (panel, error) {
+	if !v.offer.HasField(filter.FieldCause) {
+		return panel{}, nil
+	}
+	r, err := v.rankCauses(v.view)
+	p := panel{Title: "Why", Wide: true}
+	if !r.complete {
+		p.Note = "in the latest " + plural(r.seen, "failure")
+	} else if len(r.causes) > ranked {
+		p.Note = number(ranked) + " of " + plural(len(r.causes), "cause")
+	}
+	for _, c := range r.causes[:min(len(r.causes), ranked)] {
+		narrow := v.view.toggleTest(filter.Is(filter.FieldCause, c.key), c.headline)
+		p.Values = append(p.Values, choice{narrow, &count{number(c.runs), r.complete}, share(c.runs, r.seen)})
+	}
+	return p, err
+}
+
+// A ranking is the causes of some runs, the most frequent first.
+type ranking struct {
+	causes   []*countedCause
+	seen     int  // runs, with or without an error
+	complete bool // those were all
+}
+
+type countedCause struct {
+	key      string // the value of the field cause
+	headline string // what its runs' headlines share
+	runs     int
+}
+
+// rankCauses reads the errors of a view's runs, newest first, until the engine's budget
+// is spent. No store can group by a cause.
+func (v *visit) rankCauses(of view) (r ranking, err error) {
+	const largestPage = 1000
+	deadline := time.Now().Add(v.offer.Budget)
+	req := runlist.Request{Tenant: v.caller.Tenant, Terms: of.terms(), Limit: largestPage, Drop: storage.AllMembers &^ storage.MemberError}
+	causes := map[string]*countedCause{}
+	for more := true; more; more = !r.complete && time.Now().Before(deadline) {
+		result, err := v.engine.List(v.ctx, req)
+		if err != nil {
+			return ranking{}, err
+		}
+		for i := range result.Runs {
+			countCause(causes, result.Runs[i].Error)
+		}
+		r.seen += len(result.Runs)
+		r.complete = result.NextCursor == ""
+		req.Terms, req.Cursor = nil, result.NextCursor
+	}
+	r.causes = slices.SortedFunc(maps.Values(causes), func(a, b *countedCause) int {
+		return cmp.Or(b.runs-a.runs, strings.Compare(a.key, b.key))
 	})
-	for _, line := range lines[:min(len(lines), ranked)] {
-		const longestSearch = 200
-		text, _, _ := strings.Cut(line, "\x00")
-		if len(text) > longestSearch {
-			text = text[:runeStart(text, longestSearch)]
-		}
-		search := link{Text: line, URL: v.with(filter.Text(text)).address()}
-		choices = append(choices, choice{search, &count{number(counts[line]), true}, share(counts[line], len(runs))})
+	return r, nil
+}
+
+func countCause(causes map[string]*countedCause, e *storage.RunError) {
+	if e == nil {
+		return
 	}
-	return choices
+	headline := cause.Headline(e.Message)
+	key := cause.OfHeadline(headline)
+	if key == "" {
+		return
+	}
+	c := causes[key]
+	if c == nil {
+		c = &countedCause{key: key, headline: headline}
+		causes[key] = c
+	}
+	c.headline = cause.Common(c.headline, headline)
+	c.runs++
+}
+
+// sameError returns the address of the view's runs that have a run's cause, or "". For a
+// failed run, they are those that "Why" counts.
+func (v *visit) sameError(run *storage.Run) string {
+	key := cause.Of(run.Error.Message)
+	if key == "" || !v.offer.HasField(filter.FieldCause) {
+		return ""
+	}
+	list := v.view
+	if text := term[filter.Text](list); slices.Contains(v.opaqueIDs(string(text)), run.ID.Opaque) {
+		list = list.without(text) // it would leave only this run
+	}
+	if run.Status == filter.Failed && v.offer.Terms&filter.ByStatus != 0 {
+		list = list.with(filter.Statuses(filter.Failed))
+	}
+	return list.and(filter.Is(filter.FieldCause, key)).address()
 }

@@ -56,7 +56,7 @@ func (v view) window(runs []storage.Run) (w window, ok bool) {
 	}
 	switch {
 	case w.Since.IsZero():
-		if len(runs) > 0 && v.list.Order != runlist.Oldest && w.Until.Sub(runs[0].CreatedAt) > usual {
+		if len(runs) > 0 && v.list.Order != runlist.Oldest && v.list.Sort != runlist.ByDuration && w.Until.Sub(runs[0].CreatedAt) > usual {
 			w.Until, w.open = v.clock.floor(runs[0].CreatedAt, day).AddDate(0, 0, 1), false
 		}
 		w.Since = v.clock.floor(w.Until.Add(-usual), day)

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -23,8 +22,10 @@ func labelOf(group string) (name string, ok bool) { return strings.CutPrefix(gro
 type counts struct {
 	Tabs   []tab
 	Chart  *chart
-	Causes []cause
-	Failed bool // there are no numbers, as the store failed
+	States []choice // the host's own words for the status of the open tab
+	Panels []panel
+	Notice string // the host's
+	Failed bool   // there are no numbers, as the store failed
 }
 
 // A count may be a lower bound.
@@ -41,60 +42,66 @@ func countOf(n int, in *runlist.Summary) *count {
 	return &count{number(n), in.Exact}
 }
 
-type tab struct {
-	link
-	Status *status // nil for all
-	Count  *count
+// allValues is a summary's Top where the page looks through the values itself.
+const allValues = 1_000_000
+
+func (v *visit) summarize(of view, top int, by ...string) (runlist.Summary, error) {
+	return v.engine.Summarize(v.ctx, runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: of.terms(), By: by, Top: top})
 }
 
-// counts returns the tabs and the chart from one summary, which is under every
-// filter but the status. It adds to names those of the filter's workflows.
-func (v *visit) counts(runs []storage.Run, names map[string]string) counts {
-	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, By: []string{byStatus}, Zone: v.view.clock.zone}
-	req.Terms = v.view.with(filter.StatusSet(0)).terms()
-	window, charted := v.view.window(runs)
-	if charted = charted && v.offer.Terms&filter.ByCreated != 0; charted {
-		req.Span, req.Bucket = window.Range, window.bucket
-	}
-	if slices.ContainsFunc(term[filter.Workflows](v.view).IDs, func(id string) bool { return names[id] == "" }) {
-		req.By = append(req.By, byWorkflow)
-	}
-	summary, err := v.engine.Summarize(v.ctx, req)
+// counts returns what stands between the filters and the rows. It adds to workflows the
+// names of those in the filter.
+func (v *visit) counts(runs []storage.Run, workflows map[string]string) counts {
+	c, err := v.tryCounts(runs, workflows)
 	if err != nil {
 		v.log(err) // the rows are still worth showing
-		return counts{Tabs: v.tabs(&runlist.Summary{}), Failed: true}
-	}
-	for _, c := range summary.By[byWorkflow] {
-		names[c.Value] = cmp.Or(c.Name, c.Value)
-	}
-	c := counts{Tabs: v.tabs(&summary)}
-	if charted && summary.Total > 0 {
-		c.Chart = v.view.chart(window, &summary)
-	}
-	if term[filter.StatusSet](v.view) == filter.Statuses(filter.Failed) && len(runs) > 0 {
-		c.Causes = v.causes(runs)
+		return counts{Tabs: v.tabs(&runlist.Summary{}, nil), Failed: true}
 	}
 	return c
 }
 
-// tabs leaves out the rarer statuses if it knows that no run has them.
-func (v *visit) tabs(summary *runlist.Summary) []tab {
-	if v.offer.Terms&filter.ByStatus == 0 {
-		return nil
+func (v *visit) tryCounts(runs []storage.Run, workflows map[string]string) (c counts, err error) {
+	all := v.view.anyStatus()
+	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: all.terms(), By: []string{byStatus}, Zone: v.view.clock.zone}
+	window, charted := v.view.window(runs)
+	if charted && v.offer.Terms&filter.ByCreated != 0 {
+		req.Span, req.Bucket = window.Range, window.bucket
 	}
-	chosen := term[filter.StatusSet](v.view)
-	tabs := []tab{{link: link{"All", v.view.without(chosen).address(), chosen == 0}}}
-	tabs[0].Count = countOf(summary.Total, summary)
-	counted := map[filter.Status]int{}
-	for _, c := range summary.By[byStatus] {
-		counted[filter.Status(c.Value)] = c.Count
+	unnamed := func(id string) bool {
+		_, known := workflows[id]
+		return !known
 	}
-	const always = 3
-	for i := range statuses {
-		s := &statuses[i]
-		if n, on := counted[s.Value], chosen.Has(s.Value); n > 0 || on || i < always || !summary.Exact {
-			tabs = append(tabs, tab{link{s.Text, v.view.with(filter.Statuses(s.Value)).address(), on}, s, countOf(n, summary)})
+	if slices.ContainsFunc(term[filter.Workflows](v.view).IDs, unnamed) {
+		req.By = append(req.By, byWorkflow)
+	}
+	summary, err := v.engine.Summarize(v.ctx, req)
+	if err != nil {
+		return c, err
+	}
+	for _, w := range summary.By[byWorkflow] {
+		workflows[w.Value] = w.Name
+	}
+	retrying, err := v.retryingTab(&summary)
+	if err != nil {
+		return c, err
+	}
+	c.Tabs = v.tabs(&summary, retrying)
+	if c.States, err = v.states(runs); err != nil {
+		return c, err
+	}
+
+	// The tabs' summary serves the chart too, unless the list is less than whole statuses.
+	if req.Bucket != "" && (v.view.retrying != nil || v.view.hasState()) {
+		req.Terms = v.view.terms()
+		if summary, err = v.engine.Summarize(v.ctx, req); err != nil {
+			return c, err
 		}
 	}
-	return tabs
+	if req.Bucket != "" && summary.Total > 0 {
+		c.Chart = v.view.chart(window, &summary)
+	}
+	if term[filter.StatusSet](v.view) == filter.Statuses(filter.Failed) && len(runs) > 0 {
+		c.Panels = v.failures()
+	}
+	return c, nil
 }

@@ -31,10 +31,10 @@ func Example() {
 		log.Fatal(err)
 	}
 	mux := http.NewServeMux()
-	mux.Handle("/runs/", ui.New(engine, ui.Config{Title: "Nightly jobs", SignInURL: "/login"}))
+	mux.Handle("/ui/runs/", ui.New(engine, ui.Config{Title: "Nightly jobs", SignInURL: "/login"}))
 
 	for _, cookie := range []string{"", "session=a-valid-session"} {
-		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/runs/?status=failed&last=24h", nil)
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/ui/runs/?status=failed&last=24h", nil)
 		r.Header.Set("Cookie", cookie)
 		mux.ServeHTTP(w, r)
 		fmt.Println(w.Code, w.Header().Get("Content-Type"))

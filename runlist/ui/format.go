@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/display"
+	"github.com/listruns/listruns/storage"
 )
 
 // A status is how the page shows one.
@@ -15,6 +18,19 @@ type status struct {
 	Value filter.Status // also the id of its icon
 	Text  string
 	Tone  string // the class of its colour
+}
+
+// retryingStatus is shown in place of pending or running. It is none of the protocol's.
+var retryingStatus = status{"retrying", "Retrying", "wait"}
+
+// shownStatus returns a run's status, in the host's own word if it has one.
+func shownStatus(run *storage.Run) *status {
+	s := *statusOf(run.Status)
+	if display.Retrying(run) {
+		s = retryingStatus
+	}
+	s.Text = cmp.Or(display.State(run), s.Text)
+	return &s
 }
 
 // statuses are in the order of the tabs and, from the bottom, of a bar.

@@ -23,20 +23,19 @@ type listScreen struct {
 type page struct {
 	Table             table
 	First, Prev, Next link
-	Search            *search
+	Search            *shortPage
+	Ranked            string // says which runs a ranking is of, if not all
 	Skipped           string // how many rows could not be read, if any
 	Empty             *notice
 }
 
-// A search is a page that the time budget cut short.
-type search struct {
+// A shortPage is one that the time budget cut short.
+type shortPage struct {
 	Reached  string // empty if the engine may not say
 	More     string
 	Backward bool
 }
 
-// showList asks the engine for one page and one summary. Only the tab of failed
-// runs and an open menu ask for one more each.
 func (v *visit) showList(a *ask) error {
 	if a.part == "menu" {
 		values, err := v.menuValues(a.menu, a.find)
@@ -45,12 +44,14 @@ func (v *visit) showList(a *ask) error {
 		}
 		return v.render(http.StatusOK, "values", values)
 	}
-	req := v.view.list
-	req.Cursor, req.Skip, req.Drop = a.cursor, a.skip, notInRows
-	if a.cursor == "" {
-		req.Terms = v.view.terms() // later, the cursor remembers where a preset began
+	var result runlist.Result
+	var note *searchNote
+	var err error
+	if a.searched {
+		result, note, err = v.search(a)
+	} else {
+		result, err = v.list(v.view, a)
 	}
-	result, err := v.engine.List(v.ctx, req)
 	if err != nil {
 		return err
 	}
@@ -58,33 +59,42 @@ func (v *visit) showList(a *ask) error {
 	if a.part == "rows" {
 		return v.render(http.StatusOK, "page", page)
 	}
-	names := workflowNames(result.Runs)
+	workflows := workflowNames(result.Runs)
 	screen := listScreen{
 		frame:  v.frame("", true),
-		Counts: v.counts(result.Runs, names),
+		Counts: v.counts(result.Runs, workflows),
 		Page:   page,
+		Clear:  v.view.unfiltered().address(),
 		Zone:   v.view.zoneNote(),
 	}
-	if screen.Tools, err = v.toolbar(a, result.Runs); err != nil {
+	if screen.Tools, err = v.toolbar(a, result.Runs, note); err != nil {
 		return err
 	}
-	screen.Chips = v.chips(names)
+	if v.config.Notice != nil {
+		screen.Counts.Notice = v.config.Notice(v.caller)
+	}
+	screen.Chips = v.chips(workflows)
 	screen.Heading = describe(screen.Chips)
 	if len(screen.Chips) == 1 && term[filter.StatusSet](v.view) != 0 {
 		screen.Chips = nil // its tab shows it, and should not move when it is clicked
 	}
-	unfiltered := v.view
-	unfiltered.list.Terms, unfiltered.last = nil, nil
-	screen.Clear = unfiltered.address()
 	return v.render(http.StatusOK, "list", screen)
+}
+
+// list returns the page of a view that the address asks for.
+func (v *visit) list(of view, a *ask) (runlist.Result, error) {
+	req := of.list
+	req.Tenant, req.Cursor, req.Skip, req.Drop = v.caller.Tenant, a.cursor, a.skip, notInRows
+	if a.cursor == "" {
+		req.Terms = of.terms() // later, the cursor remembers what time it was
+	}
+	return v.engine.List(v.ctx, req)
 }
 
 func (v *visit) page(a *ask, result *runlist.Result) page {
 	p := page{Table: v.table(result.Runs, v.view)}
-	p.First.Text, p.Prev.Text, p.Next.Text = "Newest", "Newer", "Older"
-	if v.view.list.Order == runlist.Oldest {
-		p.First.Text, p.Prev.Text, p.Next.Text = "Oldest", "Older", "Newer"
-	}
+	order := v.view.order()
+	p.First.Text, p.Prev.Text, p.Next.Text = order.first, order.prev, order.next
 	if result.PrevCursor != "" {
 		p.Prev.URL = v.view.address("cursor", result.PrevCursor, "back", "1")
 	}
@@ -94,14 +104,19 @@ func (v *visit) page(a *ask, result *runlist.Result) page {
 	if a.cursor != "" {
 		p.First.URL = v.view.address()
 	}
-	if !v.offer.Oldest {
+	if !v.offer.Oldest && order.sort != runlist.ByDuration {
 		p.Prev.Text = "" // such a store cannot be read backwards
 	}
 	if result.Skipped > 0 {
 		p.Skipped = plural(result.Skipped, "stored run")
 	}
-	if result.Short {
-		p.Search = &search{More: p.Next.URL, Backward: a.backward}
+	if order.sort == runlist.ByDuration && (result.Short || !result.SearchedTo.IsZero()) {
+		p.Ranked = "There was no time to rank every run."
+		if !result.SearchedTo.IsZero() {
+			p.Ranked += " These are of the runs created since " + v.view.clock.brief(result.SearchedTo) + "."
+		}
+	} else if result.Short {
+		p.Search = &shortPage{More: p.Next.URL, Backward: a.backward}
 		if a.backward {
 			p.Search.More = p.Prev.URL
 		}
@@ -124,23 +139,24 @@ func (v *visit) whyEmpty(a *ask) *notice {
 		if anyTime := v.view.without(filter.Created{}); anyTime.filtered() && anyTime.address() != v.view.address() {
 			n.Actions = append(n.Actions, link{Text: "Look at any time", URL: anyTime.address()})
 		}
-		if v.view.list.Sort == runlist.ByFinish {
+		if v.view.order().sort != runlist.ByCreation {
 			n.Text += " This order lists only finished runs."
 		}
 		n.Actions = append(n.Actions, link{Text: "Clear all filters", URL: v.view.cleared().address()})
 		return n
-	case v.view.list.Sort == runlist.ByFinish:
+	case v.view.order().sort != runlist.ByCreation:
 		return &notice{Icon: "list", Title: "No run has finished", Text: "This order lists only finished runs.",
 			Actions: []link{{Text: "Sort by creation", URL: v.view.cleared().address()}}}
 	}
 	return &notice{Icon: "list", Title: "No runs yet", Text: "Start a workflow, and its run will appear here."}
 }
 
-// workflowNames returns the names that runs give their workflows, by id.
+// workflowNames returns the names that the store gives the workflows of runs, by id. A
+// workflow that is known by its id has an empty one.
 func workflowNames(runs []storage.Run) map[string]string {
 	names := map[string]string{}
 	for i := range runs {
-		names[runs[i].WorkflowID] = workflowName(&runs[i])
+		names[runs[i].WorkflowID] = runs[i].WorkflowName
 	}
 	return names
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/internal/jsonscan"
 	"github.com/listruns/listruns/storage"
 )
@@ -25,7 +26,7 @@ type member struct {
 // membersOf returns the parts of a run that its screen does not show as facts.
 func membersOf(run *storage.Run) (members []member, err error) {
 	if e := run.Error; e != nil {
-		members = append(members, member{Name: "error", Size: size(len(e.Message)), ofError: true, pieces: textPieces(e.Message)})
+		members = append(members, member{Name: "error", Size: size(len(e.Message)), ofError: true, pieces: textPieces(cause.Plain(e.Message))})
 		if len(e.Details) > 0 {
 			members = append(members, member{Name: "details", Size: size(len(e.Details)), ofError: true, pieces: jsonPieces(e.Details)})
 		}

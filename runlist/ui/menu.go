@@ -1,12 +1,12 @@
 package ui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/runlist"
 )
@@ -64,7 +64,7 @@ func (v *visit) fill(m *menu, a *ask) (_ *menu, err error) {
 // menuValues counts the values of a group under the rest of the filter, and
 // returns the most frequent of those that contain find.
 func (v *visit) menuValues(group, find string) (*values, error) {
-	const shown, searched = 100, 1_000_000
+	const shown = 100
 	var own filter.Term = term[filter.Workflows](v.view)
 	chosen := term[filter.Workflows](v.view).IDs
 	name, isLabel := labelOf(group)
@@ -73,8 +73,7 @@ func (v *visit) menuValues(group, find string) (*values, error) {
 	} else if group != byWorkflow {
 		return nil, mistake("menu", group, "workflow or label:NAME")
 	}
-	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: v.view.without(own).terms(), By: []string{group}, Top: searched}
-	summary, err := v.engine.Summarize(v.ctx, req)
+	summary, err := v.summarize(v.view.without(own), allValues, group)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +82,7 @@ func (v *visit) menuValues(group, find string) (*values, error) {
 	var first, rest []runlist.Count
 	for _, c := range summary.By[group] {
 		switch {
-		case find != "" && !strings.Contains(ident.Fold(cmp.Or(c.Name, c.Value)), folded):
+		case find != "" && !strings.Contains(ident.Fold(shownValue(group, c)), folded):
 		case slices.Contains(chosen, c.Value):
 			first = append(first, c)
 		default:
@@ -134,12 +133,20 @@ func (v *visit) asTyped(group, text string) (links []link) {
 func (v view) choices(group string, counts []runlist.Count, of *runlist.Summary) (choices []choice) {
 	for _, c := range counts {
 		choices = append(choices, choice{
-			link:  v.toggle(group, c.Value, cmp.Or(c.Name, c.Value)),
+			link:  v.toggle(group, c.Value, shownValue(group, c)),
 			Count: countOf(c.Count, of),
 			Share: share(c.Count, of.Total),
 		})
 	}
 	return choices
+}
+
+// shownValue returns a counted value as a person knows it.
+func shownValue(group string, c runlist.Count) string {
+	if name, ok := labelOf(group); ok {
+		return display.LabelValue(name, c.Value)
+	}
+	return display.WorkflowOf(c.Value, c.Name)
 }
 
 func share(part, whole int) string {

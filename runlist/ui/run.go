@@ -1,12 +1,17 @@
 package ui
 
 import (
+	"cmp"
 	"errors"
+	"mime"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/cause"
+	"github.com/listruns/listruns/internal/display"
+	"github.com/listruns/listruns/internal/names"
 	"github.com/listruns/listruns/internal/runfile"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
@@ -19,22 +24,31 @@ var errNoRun = errors.New("no such run")
 type runScreen struct {
 	frame
 	runHeading
-	Times     []namedTime
-	Facts     []fact
-	Labels    []labelLink
-	Damaged   bool
-	Omitted   string
-	ErrorCode *fact
-	Error     []member
-	Members   []member
-	Related   []related
-	Zone      zoneNote
+	Times   []namedTime
+	Facts   []fact
+	Labels  []labelLink
+	Damaged bool
+	Omitted string
+	Error   *failure
+	List    string // the address of the list that the viewer came from
+	Members []member
+	Related []related
+	Zone    zoneNote
+}
+
+// A failure is a run's error.
+type failure struct {
+	Earlier  bool // the run has gone on since
+	Code     link
+	Headline string // empty if the message begins with it
+	Same     string // the address of the runs with its cause
+	Members  []member
 }
 
 type runHeading struct {
-	ID, URL, Download string
-	Status            *status
-	Workflow          link
+	ID, Name, URL, Download string
+	Status                  *status
+	Workflow                link
 }
 
 type namedTime struct {
@@ -65,10 +79,10 @@ func (v *visit) showRun(a *ask) error {
 		return err
 	}
 	home, params := v.view.cleared(), slices.Clip(v.runParams(&run))
-	address := func(more ...string) string { return home.address(append(params, more...)...) }
+	address := func(more ...string) string { return v.view.address(append(params, more...)...) }
 	heading := runHeading{
-		ID: run.ID.String(), URL: address(), Download: address("download", "json"),
-		Status: statusOf(run.Status), Workflow: link{Text: workflowName(&run)},
+		ID: display.ID(&run), Name: display.Name(&run), URL: address(), Download: address("download", "json"),
+		Status: shownStatus(&run), Workflow: link{Text: display.Workflow(&run)},
 	}
 	if v.offer.Terms&filter.ByWorkflow != 0 {
 		heading.Workflow.URL = home.toggle(byWorkflow, run.WorkflowID, "").URL
@@ -76,11 +90,12 @@ func (v *visit) showRun(a *ask) error {
 	if a.member != "" {
 		return v.showMember(a, heading, members, address)
 	}
-	screen := runScreen{runHeading: heading, Damaged: run.Damaged, Omitted: run.Omitted.String(), Zone: home.zoneNote(params...)}
+	screen := runScreen{runHeading: heading, Damaged: run.Damaged, Omitted: run.Omitted.String(), Zone: v.view.zoneNote(params...)}
+	screen.List = v.view.address()
 	v.describeRun(&screen, &run)
 	for _, m := range members {
 		if m.ofError {
-			screen.Error = append(screen.Error, m.preview(address))
+			screen.Error.Members = append(screen.Error.Members, m.preview(address))
 		} else {
 			screen.Members = append(screen.Members, m.preview(address))
 		}
@@ -92,31 +107,22 @@ func (v *visit) showRun(a *ask) error {
 	if !run.ParentRunID.IsZero() {
 		screen.Facts = append(screen.Facts, v.parentFact(run.ParentRunID, screen.Related))
 	}
-	screen.frame = v.frame(heading.Status.Text+": "+heading.Workflow.Text, !settled(&run, screen.Related))
+	screen.frame = v.frame(heading.Status.Text+": "+cmp.Or(heading.Name, heading.Workflow.Text), !settled(&run, screen.Related))
 	return v.render(http.StatusOK, "run", screen)
 }
 
 // findRun answers alike for another tenant's run, a hidden one and none.
 func (v *visit) findRun(a *ask) (storage.Run, error) {
-	id, err := tenant.ParseRunID(a.run)
-	if errors.Is(err, tenant.ErrBare) {
-		id.Tenant, err = v.caller.Tenant, nil
-	}
-	if err != nil || id.Tenant != v.caller.Tenant {
-		return storage.Run{}, errNoRun
-	}
-	if !a.created.IsZero() {
-		terms := filter.Terms{filter.ID(id.Opaque), filter.Created{Since: a.created, Until: a.created.Add(time.Second)}}
-		for run, err := range v.engine.All(v.ctx, runlist.Request{Tenant: id.Tenant, Terms: terms, Limit: 1}) {
+	for _, id := range v.opaqueIDs(a.run) {
+		terms := filter.Terms{filter.ID(id)}
+		if !a.created.IsZero() {
+			terms = append(terms, filter.Created{Since: a.created, Until: a.created.Add(time.Second)})
+		}
+		for run, err := range v.engine.All(v.ctx, runlist.Request{Tenant: v.caller.Tenant, Terms: terms, Limit: 1}) {
 			return run, err
 		}
-		return storage.Run{}, errNoRun
 	}
-	run, err := v.engine.Get(v.ctx, id)
-	if errors.Is(err, storage.ErrNotFound) {
-		err = errNoRun
-	}
-	return run, err
+	return storage.Run{}, errNoRun
 }
 
 func (v *visit) describeRun(s *runScreen, run *storage.Run) {
@@ -130,29 +136,46 @@ func (v *visit) describeRun(s *runScreen, run *storage.Run) {
 		}
 	}
 	labelled := func(title, name, value string) fact {
-		return fact{title, value, v.labelLink(home, filter.Pair{Name: name, Value: value}).URL}
+		l := v.labelLink(home, filter.Pair{Name: name, Value: value})
+		return fact{title, l.Value, l.URL}
 	}
 	s.Facts = []fact{{Name: "Duration", Value: home.clock.elapsed(run)}, {Name: "At node", Value: run.CurrentNodeID}}
-	if subject := run.Owner.Subject; subject.Issuer != storage.LegacySubject().Issuer {
+	if n := display.Attempt(run); n > 0 {
+		s.Facts = append(s.Facts, fact{Name: "Attempt", Value: number(n)})
+	}
+	// A table knows only a subject's id, and takes the rest from the legacy one.
+	if subject, nobody := run.Owner.Subject, storage.LegacySubject(); subject.Issuer != nobody.Issuer || subject.ID != nobody.ID {
 		s.Facts = append(s.Facts, labelled("Started by", filter.LabelSubject, subject.ID))
 	}
 	s.Facts = append(s.Facts, labelled("Workspace", filter.LabelWorkspace, run.Owner.Workspace),
 		fact{Name: "Compensation", Value: run.CompensationStatus})
 	s.Facts = slices.DeleteFunc(s.Facts, func(f fact) bool { return f.Value == "" })
-	for _, p := range runfile.Labels(run) {
+	for _, p := range slices.DeleteFunc(runfile.Labels(run), display.Worded) {
 		s.Labels = append(s.Labels, v.labelLink(home, p))
 	}
 	if run.Error != nil {
-		code := labelled("", filter.LabelError, run.Error.Code)
-		code.Value = firstLine(code.Value)
-		s.ErrorCode = &code
+		s.Error = v.failure(run)
 	}
+}
+
+// noCode is the code of a table's errors, which have only a message.
+const noCode = "listruns.failed"
+
+func (v *visit) failure(run *storage.Run) *failure {
+	f := &failure{Earlier: run.Status == filter.Completed || display.Retrying(run), Same: v.sameError(run)}
+	if code := run.Error.Code; code != noCode {
+		f.Code = link{Text: firstLine(code), URL: v.labelLink(v.view, filter.Pair{Name: filter.LabelError, Value: code}).URL}
+	}
+	if headline := cause.Headline(run.Error.Message); headline != firstLine(cause.Plain(run.Error.Message)) {
+		f.Headline = headline
+	}
+	return f
 }
 
 // parentFact leads where the parent's row does, if it has one.
 func (v *visit) parentFact(parent tenant.RunID, relatives []related) fact {
-	f := fact{"Parent", parent.Opaque, v.view.cleared().address("run", parent.Opaque)}
-	if len(relatives) > 0 && len(relatives[0].Table.Rows) > 0 && relatives[0].Table.Rows[0].ID == parent.Opaque {
+	f := fact{"Parent", names.StoredID(parent.Opaque), v.view.cleared().address("run", parent.Opaque)}
+	if len(relatives) > 0 && len(relatives[0].Table.Rows) > 0 && relatives[0].Table.Rows[0].Key == parent.Opaque {
 		f.URL = relatives[0].Table.Rows[0].URL
 	}
 	return f
@@ -216,7 +239,7 @@ func (v *visit) downloadRun(run *storage.Run, format string) error {
 	if err != nil {
 		return err
 	}
-	v.w.Header().Set("Content-Disposition", `attachment; filename="`+run.ID.Opaque+`.json"`)
+	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": display.ID(run) + ".json"}))
 	v.send(http.StatusOK, "application/json", append(item, '\n'))
 	return nil
 }

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"fmt"
@@ -10,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/listruns/listruns/internal/names"
 	"github.com/listruns/listruns/internal/reply"
-	"github.com/listruns/listruns/tenant"
 )
 
 var (
@@ -20,8 +21,8 @@ var (
 
 	//go:embed assets/page.css
 	styles []byte
-	//go:embed assets/page.js
-	script []byte
+	//go:embed assets/script
+	scriptFiles embed.FS
 	//go:embed assets/icon.svg
 	icon []byte
 )
@@ -29,13 +30,28 @@ var (
 // A site is what all handlers share.
 type site struct {
 	templates *template.Template
+	script    []byte
 	version   string // changes with the assets, so that browsers may keep them
 }
 
 var loadSite = sync.OnceValue(func() *site {
+	script := joinScript()
 	sum := sha256.Sum256(bytes.Join([][]byte{styles, script, icon}, nil))
-	return &site{template.Must(template.ParseFS(templateFiles, "templates/*")), fmt.Sprintf("%x", sum[:6])}
+	return &site{template.Must(template.ParseFS(templateFiles, "templates/*")), script, fmt.Sprintf("%x", sum[:6])}
 })
+
+// joinScript makes one module of the script's files. They cannot import each other,
+// as the handler has no paths.
+func joinScript() (script []byte) {
+	for _, name := range []string{"base", "live", "paging", "menus", "search", "chart", "rows", "start"} {
+		part, err := scriptFiles.ReadFile("assets/script/" + name + ".js")
+		if err != nil {
+			panic(err)
+		}
+		script = append(script, part...)
+	}
+	return script
+}
 
 func (s *site) serveAsset(w http.ResponseWriter, r *http.Request, name string) {
 	var content []byte
@@ -44,7 +60,7 @@ func (s *site) serveAsset(w http.ResponseWriter, r *http.Request, name string) {
 	case "page.css":
 		content, contentType = styles, "text/css; charset=utf-8"
 	case "page.js":
-		content, contentType = script, "text/javascript; charset=utf-8"
+		content, contentType = s.script, "text/javascript; charset=utf-8"
 	case "icon.svg":
 		content, contentType = icon, "image/svg+xml"
 	default:
@@ -77,14 +93,22 @@ func policy(c *Config) string {
 type frame struct {
 	*Config
 	Version string
-	Heading string    // for the browser's tab
-	Tenant  tenant.ID // empty if the viewer is unknown
+	Heading string // for the browser's tab
+	Tenant  string // its name; empty if the viewer is unknown
 	Home    string
 	Live    bool // the script keeps the screen current
 }
 
 func (v *visit) frame(heading string, live bool) frame {
-	return frame{&v.config, v.site.version, heading, v.caller.Tenant, v.view.cleared().address(), live}
+	return frame{&v.config, v.site.version, heading, v.tenantName(), v.view.cleared().address(), live}
+}
+
+func (v *visit) tenantName() string {
+	name := names.Tenant(string(v.caller.Tenant))
+	if v.config.TenantName == nil || v.caller.Tenant == "" {
+		return name
+	}
+	return cmp.Or(v.config.TenantName(v.caller), name)
 }
 
 // render sends a template's output, whole or not at all.

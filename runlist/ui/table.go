@@ -2,9 +2,11 @@ package ui
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/internal/runfile"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
@@ -16,15 +18,20 @@ const notInRows = storage.AllMembers &^ (storage.MemberStartedAt | storage.Membe
 
 type table struct {
 	TimeHeading string
+	Named       bool // some run has a name
 	Rows        []row
 }
 
 type row struct {
+	Key      string // the opaque id, by which the script knows the row
 	ID, URL  string
+	Name     string
+	Attempt  int
 	Status   *status
 	Workflow string
 	Child    bool
-	Error    string
+	Error    []piece
+	Overcome bool // the error is that of an earlier try, and is shown since the search found it
 	Damaged  bool
 	Labels   []labelLink
 	More     int    // labels that are not shown
@@ -47,10 +54,12 @@ func (v *visit) table(runs []storage.Run, from view) table {
 		t.TimeHeading = "Finished"
 	}
 	links := map[filter.Pair]labelLink{} // most rows share theirs
+	sought := from.sought()
 	for i := range runs {
 		run := &runs[i]
 		r := row{
-			ID: run.ID.Opaque, URL: v.rowAddress(run), Status: statusOf(run.Status), Workflow: workflowName(run),
+			Key: run.ID.Opaque, ID: display.ID(run), URL: v.rowAddress(run, from), Name: display.Name(run),
+			Status: shownStatus(run), Attempt: display.Attempt(run), Workflow: display.Workflow(run),
 			Child: !run.ParentRunID.IsZero(), Damaged: run.Damaged, Duration: from.clock.elapsed(run),
 		}
 		when := run.CreatedAt
@@ -61,9 +70,13 @@ func (v *visit) table(runs []storage.Run, from view) table {
 			r.Time = new(from.clock.stamp(when))
 		}
 		if run.Error != nil {
-			r.Error = cmp.Or(firstLine(run.Error.Message), firstLine(run.Error.Code))
+			r.Error, r.Overcome = excerpt(run.Error.Message, sought), run.Status == filter.Completed
 		}
-		pairs := runfile.Labels(run)
+		if headline := display.Error(run); r.Error == nil && headline != "" {
+			r.Error = []piece{{Text: headline}}
+		}
+		t.Named = t.Named || r.Name != ""
+		pairs := slices.DeleteFunc(runfile.Labels(run), display.Worded)
 		r.More = max(len(pairs)-maxLabels, 0)
 		for _, p := range pairs[:len(pairs)-r.More] {
 			if _, ok := links[p]; !ok {
@@ -77,7 +90,7 @@ func (v *visit) table(runs []storage.Run, from view) table {
 }
 
 func (v *visit) labelLink(from view, p filter.Pair) labelLink {
-	l := labelLink{Name: p.Name, Value: p.Value}
+	l := labelLink{Name: p.Name, Value: display.LabelValue(p.Name, p.Value)}
 	if p.Name == filter.LabelTag {
 		l.Name = ""
 	}
@@ -87,13 +100,14 @@ func (v *visit) labelLink(from view, p filter.Pair) labelLink {
 	return l
 }
 
-func (v *visit) rowAddress(run *storage.Run) string {
+// rowAddress carries a list's view to the run's screen, whose links lead back to it.
+func (v *visit) rowAddress(run *storage.Run, from view) string {
 	if v.config.RunURL != nil {
 		if address := v.config.RunURL(run); address != "" {
 			return address
 		}
 	}
-	return v.view.cleared().address(v.runParams(run)...)
+	return from.address(v.runParams(run)...)
 }
 
 // runParams name a run in an address. A store that cannot look an id up finds the
@@ -104,8 +118,6 @@ func (v *visit) runParams(run *storage.Run) []string {
 	}
 	return []string{"run", run.ID.Opaque, "created", run.CreatedAt.UTC().Format(time.RFC3339)}
 }
-
-func workflowName(run *storage.Run) string { return cmp.Or(run.WorkflowName, run.WorkflowID) }
 
 // elapsed says how long a run took, or has been going.
 func (c clock) elapsed(run *storage.Run) string {

@@ -22,11 +22,6 @@ type toolbar struct {
 	CSV, JSONLines    string
 }
 
-type searchBox struct {
-	Text   string
-	Fields []field
-}
-
 type rangeMenu struct {
 	Text     string
 	On       bool
@@ -35,10 +30,9 @@ type rangeMenu struct {
 	Fields   []field
 }
 
-func (v *visit) toolbar(a *ask, runs []storage.Run) (t toolbar, err error) {
+func (v *visit) toolbar(a *ask, runs []storage.Run, note *searchNote) (t toolbar, err error) {
 	if v.offer.Terms&filter.ByText != 0 {
-		text := term[filter.Text](v.view)
-		t.Search = &searchBox{string(text), v.view.without(text).fields()}
+		t.Search = v.searchBox(a, note)
 	}
 	if v.offer.Terms&filter.ByWorkflow != 0 {
 		if t.Workflows, err = v.workflowMenu(a); err != nil {
@@ -59,7 +53,7 @@ func (v *visit) toolbar(a *ask, runs []storage.Run) (t toolbar, err error) {
 	if v.offer.HasLabel(filter.LabelParent) {
 		t.Toggles = append(t.Toggles, v.view.toggleNone(filter.LabelParent, "Hide child runs"))
 	}
-	t.Sort, t.Sorts = v.sorts()
+	t.Sort, t.Sorts = v.view.order().text, v.sorts()
 	t.CSV, t.JSONLines = v.view.address("download", "csv"), v.view.address("download", "jsonl")
 	return t, nil
 }
@@ -118,32 +112,53 @@ func (v view) rangeMenu() *rangeMenu {
 	return m
 }
 
-// sorts returns the present order and all that there are, unless there is one.
-func (v *visit) sorts() (present string, links []link) {
-	for _, s := range []struct {
-		text  string
-		sort  runlist.Sort
-		order runlist.Order
-		ok    bool
-	}{
-		{"Newest first", "", "", true},
-		{"Oldest first", "", runlist.Oldest, v.offer.Oldest},
-		{"Last finished first", runlist.ByFinish, "", v.offer.ByFinish},
-		{"First finished first", runlist.ByFinish, runlist.Oldest, v.offer.ByFinish && v.offer.Oldest},
-	} {
-		if !s.ok {
+// An order is a sort and a direction, with the words for it and for its pages.
+type order struct {
+	sort              runlist.Sort
+	direction         runlist.Order
+	text              string
+	first, prev, next string
+}
+
+var orders = []order{
+	{runlist.ByCreation, runlist.Newest, "Newest first", "Newest", "Newer", "Older"},
+	{runlist.ByCreation, runlist.Oldest, "Oldest first", "Oldest", "Older", "Newer"},
+	{runlist.ByFinish, runlist.Newest, "Last finished first", "Newest", "Newer", "Older"},
+	{runlist.ByFinish, runlist.Oldest, "First finished first", "Oldest", "Older", "Newer"},
+	{runlist.ByDuration, runlist.Newest, "Slowest first", "Slowest", "Slower", "Faster"},
+	{runlist.ByDuration, runlist.Oldest, "Fastest first", "Fastest", "Faster", "Slower"},
+}
+
+func (v view) order() order {
+	sort, direction := cmp.Or(v.list.Sort, runlist.ByCreation), cmp.Or(v.list.Order, runlist.Newest)
+	return orders[slices.IndexFunc(orders, func(o order) bool { return o.sort == sort && o.direction == direction })]
+}
+
+func (o order) offered(offer *runlist.Offer) bool {
+	if o.sort == runlist.ByDuration {
+		return offer.ByDuration
+	}
+	return (o.sort == runlist.ByCreation || offer.ByFinish) && (o.direction == runlist.Newest || offer.Oldest)
+}
+
+// sorts returns a link for each order that the engine has, unless there is one.
+func (v *visit) sorts() (links []link) {
+	for _, o := range orders {
+		if !o.offered(&v.offer) {
 			continue
 		}
-		other, now := v.view, v.view.list
-		other.list.Sort, other.list.Order = s.sort, s.order
-		on := cmp.Or(now.Sort, runlist.ByCreation) == cmp.Or(s.sort, runlist.ByCreation) &&
-			cmp.Or(now.Order, runlist.Newest) == cmp.Or(s.order, runlist.Newest)
-		if links = append(links, link{s.text, other.address(), on}); on {
-			present = s.text
+		other := v.view
+		other.list.Sort, other.list.Order = "", "" // an address leaves the defaults out
+		if o.sort != runlist.ByCreation {
+			other.list.Sort = o.sort
 		}
+		if o.direction != runlist.Newest {
+			other.list.Order = o.direction
+		}
+		links = append(links, link{o.text, other.address(), o == v.view.order()})
 	}
 	if len(links) == 1 {
-		return "", nil
+		return nil
 	}
-	return present, links
+	return links
 }

@@ -1,7 +1,7 @@
 // Package ui serves the runs page: a read-only web page on which people find
 // runs, see how many failed and since when, and read why.
 //
-//	mux.Handle("/runs/", ui.New(engine, ui.Config{}))
+//	mux.Handle("/ui/runs/", ui.New(engine, ui.Config{}))
 //
 // The page shows a viewer what the engine lists for them, and offers only the
 // filters and orders that the engine's store has. It brings its own styles and
@@ -34,6 +34,10 @@ type Config struct {
 	// SignOutURL, if set, shows a button that posts an empty form there.
 	SignOutURL string
 
+	// TenantName returns what to call a caller's tenant in the heading. The default,
+	// also for "", is the tenant's id, decoded if package codec has encoded it.
+	TenantName func(runlist.Caller) string
+
 	// Subject returns the id that a caller has as the subject of a run, or "".
 	// It turns on the filter "My runs".
 	Subject func(runlist.Caller) string
@@ -42,6 +46,10 @@ type Config struct {
 	// then lead, or "" for the page that this package has. The run has only the
 	// members that a row shows.
 	RunURL func(*storage.Run) string
+
+	// Notice returns a warning to show above a caller's list, as plain text, or "". It
+	// is called after the list has been read and counted.
+	Notice func(runlist.Caller) string
 
 	// Labels are names of labels that the menu offers first. It also offers those
 	// that the store declares, and those of the runs on the screen.
@@ -111,7 +119,7 @@ func (v *visit) answer() error {
 	}
 	v.caller, v.ctx = caller, gate.WithLease(caller.Context, v.engine, &v.lease)
 	var ask ask
-	if v.view, ask, err = parseAddress(v.r, caller.Tenant); err != nil {
+	if v.view, ask, err = parseAddress(v.r, caller.Tenant, &v.offer); err != nil {
 		return err
 	}
 	switch {
@@ -122,6 +130,14 @@ func (v *visit) answer() error {
 		return nil
 	case ask.run != "":
 		return v.showRun(&ask)
+	case ask.part == "suggestions":
+		all, err := v.suggestions(ask.search)
+		if err != nil {
+			return err
+		}
+		return v.render(http.StatusOK, "suggestions", all)
+	case ask.download != "" && ask.searched:
+		return &runlist.RequestError{Field: "search", Message: "a download takes filter or q, not search"}
 	case ask.download != "":
 		return v.download(ask.download)
 	default:

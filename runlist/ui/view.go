@@ -6,15 +6,18 @@ import (
 	"slices"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/runlist"
 )
 
 // A view is a list as the viewer has set it up. Its methods return changed
 // copies, whose addresses are the page's links.
 type view struct {
-	list  runlist.Request // the tenant, filter and order
-	last  *preset         // a range that moves with the time; list then has none
-	clock clock
+	list     runlist.Request // the tenant, the order, and the terms that menus and tabs set
+	expr     filter.And      // the filter language's part, in normal form, with its dates as typed
+	last     *preset         // a range that moves with the time; list then has none
+	retrying filter.Expr     // on that tab, what such a run has; list then has no status
+	clock    clock
 }
 
 // A link leads to another view, and may stand for a choice that is on or off.
@@ -28,6 +31,12 @@ type field struct{ Name, Value string }
 
 func (v view) query() url.Values {
 	query := v.list.Query()
+	if len(v.expr) > 0 {
+		query.Set("filter", v.expr.String())
+	}
+	if v.retrying != nil {
+		query.Set("retrying", "1")
+	}
 	if v.last != nil {
 		query.Set("last", v.last.name)
 	}
@@ -58,20 +67,97 @@ func (v view) fields() (fields []field) {
 
 // terms returns the whole filter as of now.
 func (v view) terms() filter.Terms {
-	if v.last == nil {
-		return v.list.Terms
+	terms := slices.Clip(v.list.Terms)
+	if v.last != nil {
+		terms = append(terms, filter.Created{Since: v.last.since(v.clock)})
 	}
-	return v.with(filter.Created{Since: v.last.since(v.clock)}).list.Terms
+	expr := v.expr
+	if v.retrying != nil {
+		terms, expr = append(terms, underWay), append(slices.Clip(expr), v.retrying)
+	}
+	if len(expr) > 0 {
+		terms = append(terms, filter.Resolve(expr, v.clock.now, v.clock.zone))
+	}
+	return terms
 }
 
-func (v view) filtered() bool { return len(v.list.Terms) > 0 || v.last != nil }
+func (v view) filtered() bool { return len(v.terms()) > 0 }
 
 func (v view) cleared() view { return view{clock: v.clock} }
+
+// unfiltered is cleared, but keeps the order.
+func (v view) unfiltered() view {
+	v.list.Terms = nil
+	return view{list: v.list, clock: v.clock}
+}
+
+// withoutSearch removes what the search box stands for.
+func (v view) withoutSearch() view {
+	v.expr = nil
+	return v.without(filter.Text(""))
+}
+
+// anyStatus removes what the tabs stand for.
+func (v view) anyStatus() view {
+	return v.without(filter.StatusSet(0)).without(filter.Label{Name: display.LabelState})
+}
+
+// and adds a valid expression. If that lists statuses, they become the open tabs.
+func (v view) and(e filter.Expr) view {
+	added := normalParts(e)
+	if i := slices.IndexFunc(added, func(part filter.Expr) bool { return statusesOf(part) != 0 }); i >= 0 {
+		v = v.with(statusesOf(added[i]))
+		added = slices.Delete(added, i, i+1)
+	}
+	v.expr = normalParts(slices.Concat(v.expr, added))
+	return v
+}
+
+// normalParts returns the parts of e that must all hold, in normal form.
+func normalParts(e filter.Expr) filter.And {
+	normal, ok := filter.Find[filter.Expr](filter.Terms{e}.Normalize())
+	if !ok {
+		return nil
+	}
+	return filter.Conjuncts(normal)
+}
+
+// statusesOf returns the statuses that e lists, or none if it is anything else.
+func statusesOf(e filter.Expr) (set filter.StatusSet) {
+	anyOf, ok := e.(filter.Or)
+	if !ok {
+		anyOf = filter.Or{e}
+	}
+	for _, part := range anyOf {
+		t, _ := part.(filter.Test)
+		if t.Field != filter.FieldStatus || t.Op != filter.Equal {
+			return 0
+		}
+		set |= filter.Statuses(filter.Status(t.Value))
+	}
+	return set
+}
+
+func (v view) withoutPart(part filter.Expr) view {
+	v.expr = slices.DeleteFunc(slices.Clone(v.expr), func(other filter.Expr) bool { return other.String() == part.String() })
+	return v
+}
+
+// toggleTest returns the link that adds a test to the expression, or takes it off.
+func (v view) toggleTest(test filter.Expr, text string) link {
+	if rest := v.withoutPart(test); len(rest.expr) < len(v.expr) {
+		return link{text, rest.address(), true}
+	}
+	return link{text, v.and(test).address(), false}
+}
 
 // without removes the term that is like t.
 func (v view) without(t filter.Term) view {
 	if t.Fields() == filter.ByCreated {
 		v.last = nil
+	}
+	if t.Fields() == filter.ByStatus {
+		v.retrying = nil
 	}
 	v.list.Terms = slices.DeleteFunc(slices.Clone(v.list.Terms), func(other filter.Term) bool {
 		return filter.Terms{other}.Like(t) != nil

@@ -1,0 +1,43 @@
+// The page works without this script. The server renders all markup; the script
+// only fetches it again, or in parts, and puts it in place. The files of this
+// folder are served as one module, in the order that site.go gives.
+
+const $ = (selector, within = document) => within.querySelector(selector);
+const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+function on(type, selector, handle) {
+  document.addEventListener(type, event => {
+    const target = event.target.closest?.(selector);
+    if (target) handle(target, event);
+  }, true);
+}
+
+const plainClick = event => !(event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
+
+// load returns the document at an address, or a part of it. It throws the
+// server's notice, if there is one, as the error's cause.
+async function load(address, part, signal) {
+  const response = await fetch(address, {signal, headers: part ? {"Listruns-Part": part} : {}});
+  const doc = new DOMParser().parseFromString(await response.text(), "text/html");
+  // A host may answer for us, with its sign-in form.
+  if (!response.ok || !$("#page, .values", doc)) throw new Error("not loaded", {cause: $("#problem", doc)});
+  return doc;
+}
+
+const reason = error => error.cause?.querySelector("h2").textContent ?? "The server cannot be reached";
+
+const selectedIn = element => !getSelection().isCollapsed && getSelection().containsNode(element, true);
+
+// swap gives an element the content of a fresh one, and keeps the focus, the
+// scroll position and what is folded.
+function swap(element, fresh) {
+  for (const details of $$("details[id]", element)) {
+    $(`#${details.id}`, fresh)?.toggleAttribute("open", details.open);
+  }
+  if (element.isEqualNode(fresh)) return;
+  const focus = $$("a, summary", element).indexOf(document.activeElement);
+  const left = element.scrollLeft;
+  element.replaceChildren(...fresh.childNodes);
+  element.scrollLeft = left;
+  $$("a, summary", element)[focus]?.focus({preventScroll: true});
+}

@@ -1,0 +1,37 @@
+// The chart reads out the bar under the pointer, and a drag zooms to several.
+
+let dragFrom;
+const bars = () => $$(".bars a");
+const barAddress = bar => new URL(bar.getAttribute("href"), location.href);
+
+// prepareChart makes the chart one stop for the Tab key.
+function prepareChart() {
+  const stop = bars().find(bar => bar === document.activeElement) ?? bars().at(-1);
+  for (const bar of bars()) bar.tabIndex = bar === stop ? 0 : -1;
+}
+
+for (const type of ["pointerover", "focusin"]) {
+  document.addEventListener(type, ({target}) => {
+    const bar = target.closest(".bars a");
+    if ($(".readout")) $(".readout").textContent = bar?.textContent ?? "";
+    if (!bar || !dragFrom) return;
+    const all = bars(), ends = [all.indexOf(dragFrom), all.indexOf(bar)];
+    all.forEach((each, i) => each.classList.toggle("chosen", i >= Math.min(...ends) && i <= Math.max(...ends)));
+  });
+}
+
+on("mousedown", ".bars a", (bar, event) => {
+  if (!plainClick(event)) return;
+  event.preventDefault(); // or the browser drags the link
+  dragFrom = bar;
+});
+
+addEventListener("mouseup", () => {
+  const chosen = $$(".bars .chosen");
+  dragFrom = null;
+  for (const bar of chosen) bar.classList.remove("chosen");
+  if (chosen.length < 2) return;
+  const address = barAddress(chosen.at(-1));
+  address.searchParams.set("since", barAddress(chosen[0]).searchParams.get("since"));
+  location.assign(address);
+});
