@@ -280,7 +280,7 @@ func TestOffersOnlyWhatTheEngineAccepts(t *testing.T) {
 	b.see(".tabs a, .search, .toggle, .menu:not(#download, #sort), .label[href], .bars [href]")
 	b.follow("td.id", id(4))
 	b.see("#error pre", "Disk is FULL at step 2")
-	b.see(".more, h1 a[href], #error a")
+	b.see(".more, h1 a[href], #error a[href]")
 }
 
 func TestSearchGoesOnAfterItsBudget(t *testing.T) {

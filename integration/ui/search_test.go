@@ -100,6 +100,9 @@ func testPastedText(b *tab) {
 
 	b.search("open(/tmp/a: no such")
 	b.seeRows(id(3))
+	b.see("#reading", "This is not a filter, so it was searched for as it stands.")
+
+	b.search("(main OR ping")
 	b.see("#reading .expected", "Expected a closing ).")
 
 	b.search("ping duration:>5parsecs -main")
@@ -204,4 +207,14 @@ func TestWhyRanksBeyondThePage(t *testing.T) {
 	b.base = serve(t, slow, runs, func(c *runlist.Config, _ *ui.Config) { c.Budget = 20 * time.Millisecond }).url
 	b.open("?status=failed")
 	assert.Regexp(t, `^Why in the latest \d+ failures\|disk is full at least \d+$`, b.text(".wide > *"))
+}
+
+func TestAnIDBeyondTheBudgetOfAStoreThatCannotLookItUp(t *testing.T) {
+	runs := manyRuns(1500)
+	runs[1499].ID.Opaque = order7731
+	slow := hook(t, func(storage.Query, storage.Page) error { time.Sleep(10 * time.Millisecond); return nil })
+	b := newTab(t, serve(t, slow, runs, func(c *runlist.Config, _ *ui.Config) { c.Budget = 15 * time.Millisecond }).url)
+	b.open("?search=order:7731")
+	b.follow("#reading a", "Look for a run with this id")
+	await(b, `document.querySelector("#search a:not([hidden])")?.click(); `+rowIDs, []string{order7731})
 }

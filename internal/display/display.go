@@ -19,6 +19,9 @@ const (
 	LabelAttempt = "attempt" // which try this is, from 1
 )
 
+// NoCode is the code of an error of which a table has only the message.
+const NoCode = "listruns.failed"
+
 // ID returns the id by which the host's users know a run.
 func ID(run *storage.Run) string { return names.StoredID(run.ID.Opaque) }
 
@@ -66,9 +69,13 @@ func Error(run *storage.Run) string {
 }
 
 // LabelValue returns the value of a label as a person knows it. Those of some
-// derived labels are ids.
+// derived labels are ids or codes.
 func LabelValue(name, value string) string {
 	switch name {
+	case filter.LabelError:
+		if value == NoCode {
+			return "(no code)"
+		}
 	case filter.LabelSubject:
 		return names.Subject(value)
 	case filter.LabelWorkspace:

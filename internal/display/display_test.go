@@ -42,6 +42,7 @@ func TestLabels(t *testing.T) {
 		{"subject", "Ann~20Lee", "Ann Lee", false},
 		{"workspace", "R_26D.-", "R&D", false},
 		{"parent", "acme/0000000000000042", "42", false},
+		{"error", "listruns.failed", "(no code)", false},
 		{"branch", "a~20b", "a~20b", false},
 		{"name", "Invoice 7", "Invoice 7", true},
 		{"state", "retryable", "retryable", true},

@@ -59,6 +59,9 @@ func (v *visit) showList(a *ask) error {
 	if a.part == "rows" {
 		return v.render(http.StatusOK, "page", page)
 	}
+	for i := range result.Runs {
+		result.Runs[i].Error = nil // it may be large, and the lease passes to the next answer
+	}
 	workflows := workflowNames(result.Runs)
 	screen := listScreen{
 		frame:  v.frame("", true),
@@ -75,6 +78,9 @@ func (v *visit) showList(a *ask) error {
 	}
 	screen.Chips = v.chips(workflows)
 	screen.Heading = describe(screen.Chips)
+	if v.view.retrying != nil {
+		screen.Heading = describe(append([]chip{{Value: retryingStatus.Text}}, screen.Chips...))
+	}
 	if len(screen.Chips) == 1 && term[filter.StatusSet](v.view) != 0 {
 		screen.Chips = nil // its tab shows it, and should not move when it is clicked
 	}

@@ -158,12 +158,9 @@ func (v *visit) describeRun(s *runScreen, run *storage.Run) {
 	}
 }
 
-// noCode is the code of a table's errors, which have only a message.
-const noCode = "listruns.failed"
-
 func (v *visit) failure(run *storage.Run) *failure {
 	f := &failure{Earlier: run.Status == filter.Completed || display.Retrying(run), Same: v.sameError(run)}
-	if code := run.Error.Code; code != noCode {
+	if code := run.Error.Code; code != display.NoCode {
 		f.Code = link{Text: firstLine(code), URL: v.labelLink(v.view, filter.Pair{Name: filter.LabelError, Value: code}).URL}
 	}
 	if headline := cause.Headline(run.Error.Message); headline != firstLine(cause.Plain(run.Error.Message)) {

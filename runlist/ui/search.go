@@ -11,19 +11,21 @@ import (
 	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/internal/names"
 	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/storage"
 )
 
 // A reading is one thing that the text in the search box may mean.
 type reading struct {
-	view view
-	note *searchNote // nil if the text is a filter
+	view  view
+	note  *searchNote // nil if the text is a filter
+	offer string      // the text of a link to it
 }
 
 // A searchNote says how the text was read, if not as a filter.
 type searchNote struct {
 	Text    string
 	Mistake *misplaced
-	Instead link
+	Instead []link
 }
 
 // misplaced is the text of a filter, cut around its mistake.
@@ -37,81 +39,94 @@ func (v *visit) search(a *ask) (runlist.Result, *searchNote, error) {
 		return runlist.Result{}, nil, err
 	}
 	var first runlist.Result
+	var undecided []link // the other readings, where there was no time to look at every run
 	for i, r := range readings {
 		result, err := v.list(r.view, a)
 		if err != nil || len(result.Runs) > 0 {
 			v.view = r.view
+			if r.note != nil {
+				r.note.Mistake = nil // text that runs contain was hardly meant as a filter
+			}
 			return result, r.note, err
 		}
 		if i == 0 {
 			first = result
+		} else if result.Short {
+			undecided = append(undecided, link{Text: r.offer, URL: r.view.address()})
 		}
 	}
 	v.view = readings[0].view
-	return first, readings[0].note, nil
+	note := readings[0].note
+	if undecided != nil {
+		note = cmp.Or(note, &searchNote{Text: "This was read as a filter."})
+		note.Instead = undecided
+	}
+	return first, note, nil
 }
 
-// readings returns at least one.
-func (v *visit) readings(text string) (all []reading, err error) {
-	rest := v.view.withoutSearch()
-	trace := strings.Contains(text, "\n")
-	text = strings.TrimSpace(text)
+// readings returns at least one, the likeliest first.
+func (v *visit) readings(typed string) ([]reading, error) {
+	rest, text := v.view.withoutSearch(), strings.TrimSpace(typed)
 	if text == "" {
 		return []reading{{view: rest}}, nil
 	}
 	if v.offer.Terms&filter.ByText == 0 {
 		return nil, &runlist.RequestError{Field: "search", Message: "this list cannot be searched"}
 	}
-
-	literal := v.asItStands(rest, text, trace)
-	expr, slip := v.parseFilter(text)
+	literal := reading{view: rest.with(asItStands(text)), offer: "Search for it as it stands"}
+	if !v.offer.HasField(filter.FieldText) {
+		return v.withIDs(text, reading{view: literal.view})
+	}
+	expr, mistake := v.parseFilter(text)
+	of := cause.Of(text)
 	switch {
-	case !v.offer.HasField(filter.FieldText):
-		all = []reading{{view: literal.view}}
-	case slip != nil:
-		if !trace {
-			literal.note = &searchNote{Text: "This is not a filter, so it was searched for as it stands.", Mistake: slip}
-		}
-		all = []reading{literal}
+	case strings.Contains(text, "\n") && of != "" && v.offer.HasField(filter.FieldCause):
+		// No other run has the very same stack trace.
+		literal.view = rest.and(filter.Is(filter.FieldCause, of))
+		literal.note = &searchNote{Text: "Searched for errors with the same cause as the one that you pasted."}
+	case mistake != nil:
+		literal.note = &searchNote{Text: "This is not a filter, so it was searched for as it stands.", Mistake: mistake}
 	default:
-		all = []reading{{view: rest.and(expr)}, literal}
+		literal.note = &searchNote{Text: "As a filter this found nothing, so it was searched for as it stands."}
 	}
+	if mistake != nil {
+		return v.withIDs(text, literal)
+	}
+	return v.withIDs(text, reading{view: rest.and(expr)}, literal)
+}
 
-	ids := v.opaqueIDs(text)
-	if !v.offer.Lookup {
-		// An id with escapes is the only kind that does not contain what was typed.
-		for _, id := range ids {
-			if !strings.Contains(id, text) {
-				all = append(all, reading{rest.with(filter.Text(id)), &searchNote{Text: "This is the id of a run."}})
+// withIDs adds the reading of text as a run's id. If the store can tell at once that it
+// is one, that is the only reading, and no other filter hides the run.
+func (v *visit) withIDs(text string, others ...reading) ([]reading, error) {
+	note := &searchNote{Text: "This is the id of a run."}
+	for _, id := range v.opaqueIDs(text) {
+		only := reading{v.view.cleared().with(filter.Text(id)), note, "Look for a run with this id"}
+		if !v.offer.Lookup {
+			// The search as it stands finds any id that has no escapes.
+			if !strings.Contains(id, text) && !strings.ContainsFunc(text, unicode.IsSpace) {
+				others = append(others, only)
 			}
+			continue
 		}
-		return all, nil
-	}
-	for _, id := range ids {
-		terms := filter.Terms{filter.ID(id)}
-		found, err := v.engine.List(v.ctx, runlist.Request{Tenant: v.caller.Tenant, Terms: terms, Limit: 1, Drop: notInRows})
+		req := runlist.Request{Tenant: v.caller.Tenant, Terms: filter.Terms{filter.ID(id)}, Limit: 1, Drop: storage.AllMembers}
+		found, err := v.engine.List(v.ctx, req)
 		if err != nil {
 			return nil, err
 		}
 		if len(found.Runs) > 0 {
-			instead := link{Text: "Search for it instead", URL: all[0].view.address()}
-			return []reading{{rest.cleared().with(filter.Text(id)), &searchNote{Text: "This is the id of a run.", Instead: instead}}}, nil
+			note.Instead = []link{{Text: "Search for it instead", URL: others[0].view.address()}}
+			return []reading{only}, nil
 		}
 	}
-	return all, nil
+	return others, nil
 }
 
-// asItStands reads text as no filter. No other run has the very same stack trace, so for
-// text of several lines it finds those with the same cause.
-func (v *visit) asItStands(rest view, text string, trace bool) reading {
-	if of := cause.Of(text); trace && of != "" && v.offer.HasField(filter.FieldCause) {
-		return reading{rest.and(filter.Is(filter.FieldCause, of)), &searchNote{Text: "Searched for errors with the same cause as the one that you pasted."}}
-	}
-	const longest = 256 // characters of a filter.Text
+// asItStands returns the search for as much of text as one can hold.
+func asItStands(text string) filter.Text {
+	const longest = 256 // characters
 	text, _, _ = strings.Cut(text, "\x00")
-	chars := []rune(strings.TrimSuffix(text, "…")) // as a row cuts an error
-	literal := filter.Text(chars[:min(len(chars), longest)])
-	return reading{rest.with(literal), &searchNote{Text: "As a filter this found nothing, so it was searched for as it stands."}}
+	chars := []rune(strings.Trim(text, "…")) // with which a row cuts an error
+	return filter.Text(chars[:min(len(chars), longest)])
 }
 
 // parseFilter returns the filter that text is, or else its first mistake.
@@ -164,16 +179,16 @@ type searchBox struct {
 // An example is a line of the help.
 type example struct{ Filter, Means string }
 
-func (v *visit) searchBox(a *ask, note *searchNote) *searchBox {
+func (v *visit) searchBox(a *ask, runs []storage.Run, note *searchNote) *searchBox {
 	box := &searchBox{Text: v.view.searchText(), Fields: v.view.withoutSearch().fields(), Note: note}
 	if note != nil && !strings.Contains(a.search, "\n") {
 		box.Text = a.search
 	}
-	label := cmp.Or(append(v.labelNames(nil), "region")...)
+	label := filter.LabelField(cmp.Or(append(v.labelNames(runs), filter.LabelTag)...))
 	for _, e := range []example{
 		{"card declined", "both words, in an id, workflow, label or error"},
 		{`"card declined"`, "that phrase"},
-		{label + ":a,b", "a label with one of these values"},
+		{string(label) + ":a,b", "a label with one of these values"},
 		{"-workflow:ping-*", "not those that begin with ping-"},
 		{"status:failed OR duration:>5m", "either; parentheses group"},
 		{"finished:>-90m", "in the last 90 minutes"},
@@ -181,7 +196,7 @@ func (v *visit) searchBox(a *ask, note *searchNote) *searchBox {
 		{"message:*timeout*", "the error has that, in that letter case"},
 		{"inputs.order.total:>100", "a number in the inputs"},
 	} {
-		if _, slip := v.parseFilter(e.Filter); slip == nil {
+		if _, mistake := v.parseFilter(e.Filter); mistake == nil {
 			box.Help = append(box.Help, e)
 		}
 	}

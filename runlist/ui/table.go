@@ -26,6 +26,7 @@ type row struct {
 	Key      string // the opaque id, by which the script knows the row
 	ID, URL  string
 	Name     string
+	OwnWord  bool // the status is in the host's word
 	Attempt  int
 	Status   *status
 	Workflow string
@@ -59,7 +60,7 @@ func (v *visit) table(runs []storage.Run, from view) table {
 		run := &runs[i]
 		r := row{
 			Key: run.ID.Opaque, ID: display.ID(run), URL: v.rowAddress(run, from), Name: display.Name(run),
-			Status: shownStatus(run), Attempt: display.Attempt(run), Workflow: display.Workflow(run),
+			Status: shownStatus(run), OwnWord: display.State(run) != "", Attempt: display.Attempt(run), Workflow: display.Workflow(run),
 			Child: !run.ParentRunID.IsZero(), Damaged: run.Damaged, Duration: from.clock.elapsed(run),
 		}
 		when := run.CreatedAt

@@ -32,7 +32,7 @@ type rangeMenu struct {
 
 func (v *visit) toolbar(a *ask, runs []storage.Run, note *searchNote) (t toolbar, err error) {
 	if v.offer.Terms&filter.ByText != 0 {
-		t.Search = v.searchBox(a, note)
+		t.Search = v.searchBox(a, runs, note)
 	}
 	if v.offer.Terms&filter.ByWorkflow != 0 {
 		if t.Workflows, err = v.workflowMenu(a); err != nil {

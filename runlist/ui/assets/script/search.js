@@ -76,16 +76,18 @@ on("keydown", "#query", (_, event) => {
 // The box would join the lines of a pasted stack trace, so that goes to the server as
 // it is, less the frames for which an address has no room.
 on("paste", "#query", (_, event) => {
-  const lines = event.clipboardData.getData("text").trim().split(/\r?\n/);
+  let lines = event.clipboardData.getData("text").trim().split(/\r?\n/);
   if (lines.length < 2) return;
   event.preventDefault();
-  const frames = /^\s+(at |File |\/)|^ {4}/;
-  const kept = lines.filter((line, i) => i === 0 || !frames.test(line)).map(line => line.slice(0, 400));
   const params = new URLSearchParams(new FormData(query.form));
-  do {
-    params.set("search", `${kept.join("\n")}\n`);
-    kept.splice(kept.length / 2, 1);
-  } while (params.toString().length > 4000 && kept.length);
+  const fits = () => {
+    params.set("search", lines.join("\n"));
+    return params.toString().length < 6000;
+  };
+  const frame = /^(\s+(at |File |\/)| {4})/;
+  if (!fits()) lines = lines.filter(line => !frame.test(line)).map(line => line.slice(0, 400));
+  if (!fits()) lines.splice(50, lines.length - 100);
+  while (!fits() && lines.length > 2) lines.splice(lines.length / 2, 1);
   location.assign(`?${params}`);
 });
 
