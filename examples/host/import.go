@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
@@ -43,19 +42,6 @@ func (h *host) runImporter() *importer[storage.Run] {
 		check:    h.writer.CheckPut,
 		put:      h.writer.Put,
 	}
-}
-
-func parseRun(line []byte, run *storage.Run) error {
-	if err := run.UnmarshalJSON(line); err != nil {
-		return err
-	}
-	if run.Damaged {
-		return errDamaged
-	}
-	if !run.Status.Finished() {
-		run.CompletedAt = time.Time{} // that of an earlier try would list it among the finished
-	}
-	return nil
 }
 
 func (h *host) historyImporter() *importer[storage.Admission] {

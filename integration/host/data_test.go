@@ -81,6 +81,8 @@ func TestImportReadsFilesAsTheyAreSaved(t *testing.T) {
 		"spaces":           strings.NewReplacer(`":`, `": `, `,"`, `, "`).Replace(clean),
 		"UTF-16LE":         utf16(unicode.LittleEndian),
 		"UTF-16BE":         utf16(unicode.BigEndian),
+		"nulls":            strings.NewReplacer(`"inputs"`, `"error":null,"labels":{"env":null},"inputs"`, `"subject":`, `"workspace":null,"subject":`).Replace(clean),
+		"capitals":         strings.NewReplacer("failed", "FAILED", "running", "Running").Replace(clean),
 		"other times":      strings.ReplaceAll(clean, "T00:00:00Z", " 02:00:00.000+02"),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -92,6 +94,15 @@ func TestImportReadsFilesAsTheyAreSaved(t *testing.T) {
 	}
 }
 
+func TestImportTakesALabelAsOneValue(t *testing.T) {
+	store := hosttest.SQLite(t)
+	store.Must(t, "migrate")
+	store.Import(t, strings.NewReplacer("failed", "CANCELED",
+		`"inputs":{`, `"labels":{"env":"production","try":2},"completedAt":"2026-02-01T00:00:00Z","inputs":{"kept":null,`).Replace(line(0)))
+	exported := export(t, store, "--label", "env:production", "--label", "try:2", "--status", "cancelled", "--sort", "finished")
+	assert.Contains(t, exported, `{"kept":null,`)
+}
+
 func TestAnInvalidLineChangesNothing(t *testing.T) {
 	hosttest.Each(t, func(t *testing.T, store hosttest.Store) {
 		store.Must(t, "migrate")
@@ -99,17 +110,20 @@ func TestAnInvalidLineChangesNothing(t *testing.T) {
 		good := "\r\n" + lines(1, 4201) // more than one batch
 		change := func(i int, old, replacement string) string { return strings.Replace(line(i), old, replacement, 1) }
 		for bad, want := range map[string]string{
-			line(5000)[:100]:                                         "not JSON: it ends early",
-			"[" + line(5000):                                         "not an array",
-			change(5000, "run-", "r\xe9n-"):                          "runId",
-			change(5000, "completed", "done"):                        `status: "done" is not one of`,
-			change(5000, "inputs", "input"):                          `unknown member "input"`,
-			change(5000, ":00Z", ":00"):                              "it has no time zone",
-			change(5000, `{"tenant":"a`, `{"tenant":"b`):             `owner: tenant: "bcme" is not the run's tenant`,
-			change(0, "T00", "T01"):                                  "createdAt is 2026-01-01T00:00:00Z, not 2026-01-01T01:00:00Z",
-			change(4200, "T00", "T01"):                               "has another createdAt than on line 2",
-			change(5000, "1.50", `"`+strings.Repeat("x", 8<<20)+`"`): "over the limit of 8 MiB",
-			strings.Repeat("x", 40<<20):                              "longer than 16 MiB",
+			line(5000)[:100]:                  "not JSON: it ends early",
+			"[" + line(5000):                  "not an array",
+			change(5000, "run-", "r\xe9n-"):   "runId",
+			change(5000, "completed", "done"): `status: "done" is not one of`,
+			change(5000, "1.50", "NaN"):       "NaN at byte",
+			change(5000, "1.50", "-Infinity"): "Infinity at byte",
+			change(5000, `"inputs"`, `"error":null,"status":"failed","inputs"`): "status",
+			change(5000, "inputs", "input"):                                     `unknown member "input"`,
+			change(5000, ":00Z", ":00"):                                         "it has no time zone",
+			change(5000, `{"tenant":"a`, `{"tenant":"b`):                        `owner: tenant: "bcme" is not the run's tenant`,
+			change(0, "T00", "T01"):                                             "createdAt is 2026-01-01T00:00:00Z, not 2026-01-01T01:00:00Z",
+			change(4200, "T00", "T01"):                                          "has another createdAt than on line 2",
+			change(5000, "1.50", `"`+strings.Repeat("x", 8<<20)+`"`):            "over the limit of 8 MiB",
+			strings.Repeat("x", 40<<20):                                         "longer than 16 MiB",
 		} {
 			r := store.Try(t, strings.NewReader(good+bad), "import", "-")
 			assert.Equal(t, []any{1, ""}, []any{r.Exit, r.Stdout})
