@@ -77,7 +77,7 @@ func write(t *testing.T, path, text string) {
 // dependencies from the machine's cache, so that it needs no network.
 func consume(t *testing.T, program, proxy string, env ...string) {
 	run(t, root, []string{"GOWORK=off"}, "go", "mod", "download")
-	proxy += "file://" + filepath.ToSlash(run(t, root, nil, "go", "env", "GOMODCACHE")) + "/cache/download"
+	proxy += cacheProxy(t)
 	env = append(env, "GOWORK=off", "GOFLAGS=-mod=mod -modcacherw -trimpath", "GOSUMDB=off", "CGO_ENABLED=0", "GOPROXY="+proxy, "GOMODCACHE="+t.TempDir())
 
 	port, err := server.FreePort()
@@ -95,28 +95,32 @@ func consume(t *testing.T, program, proxy string, env ...string) {
 	assert.Equal(t, []string{library, "github.com/oklog/ulid/v2", "golang.org/x/crypto", "golang.org/x/sys", "outside"}, slices.Compact(linked))
 }
 
-func TestFromGit(t *testing.T) {
+// cacheProxy returns the machine's module cache as a GOPROXY.
+func cacheProxy(t *testing.T) string {
+	return "file://" + filepath.ToSlash(run(t, root, nil, "go", "env", "GOMODCACHE")) + "/cache/download"
+}
+
+// newRepository commits a copy of the checkout. With env, Go and git find the library there.
+func newRepository(t *testing.T) (repository string, env []string) {
 	if _, err := exec.LookPath("git"); err != nil {
 		dbtest.Missing(t, "git is not installed")
 	}
-	repository := t.TempDir()
-	files, err := zip.CheckDir(root)
-	require.NoError(t, err)
-	for _, path := range files.Valid {
-		// In a linked worktree .git is a file, whose copy would lead git to the real repository.
-		if filepath.Base(path) == ".git" {
-			continue
-		}
-		text, err := os.ReadFile(path)
-		require.NoError(t, err)
-		write(t, filepath.Join(repository, strings.TrimPrefix(filepath.ToSlash(path), root)), string(text))
-	}
+	repository = t.TempDir()
+	require.NoError(t, os.CopyFS(repository, os.DirFS(root)))
+	// In a linked worktree .git is a file, whose copy would lead git to the real repository.
+	require.NoError(t, os.RemoveAll(filepath.Join(repository, ".git")))
 	config := filepath.Join(t.TempDir(), "gitconfig")
 	write(t, config, "[user]\nname = test\nemail = test@example.com\n[url \"file://"+filepath.ToSlash(repository)+"\"]\ninsteadOf = https://"+library+"\n")
-	env := []string{"GIT_CONFIG_GLOBAL=" + config, "GOPRIVATE=" + library, "GIT_ALLOW_PROTOCOL=file"}
-	for _, args := range [][]string{{"init"}, {"add", "."}, {"commit", "-m", "test"}, {"tag", version}} {
+	env = []string{"GIT_CONFIG_GLOBAL=" + config, "GOPRIVATE=" + library, "GIT_ALLOW_PROTOCOL=file"}
+	for _, args := range [][]string{{"init"}, {"add", "."}, {"commit", "-m", "test"}} {
 		run(t, repository, env, append([]string{"git"}, args...)...)
 	}
+	return repository, env
+}
+
+func TestFromGit(t *testing.T) {
+	repository, env := newRepository(t)
+	run(t, repository, env, "git", "tag", version)
 	consume(t, root+"/examples/minimal/main.go", "", env...)
 }
 
