@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/listruns/listruns/cmd/listruns/internal/display"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 	"github.com/listruns/listruns/storagetest/endpoint"
 	"github.com/listruns/listruns/storagetest/report"
 )
@@ -60,7 +60,7 @@ func check(cmd *cobra.Command, config endpoint.Config, format string) error {
 	if format == "json" {
 		err = writeJSON(cmd.OutOrStdout(), results)
 	} else {
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), display.Lines(results.String()))
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), terminal.Lines(results.String()))
 	}
 	if failed := results.Rules(report.Fail); len(failed) > 0 {
 		return fmt.Errorf("the check failed: %s", strings.Join(failed, ", "))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage/codec"
@@ -19,7 +20,7 @@ import (
 // parameterFlags has the flag for each parameter of browse and the summary.
 // The flags are only spelled into a query, which the engine's own parser reads.
 var parameterFlags = map[string]string{
-	"status": "status", "workflowId": "workflow", "workflowName": "workflow-name", "label": "label", "q": "search",
+	"status": "status", "workflowId": "workflow", "workflowName": "workflow-name", "label": "label", "q": "search", "filter": "filter",
 	"since": "since", "until": "until", "finishedSince": "finished-since", "finishedUntil": "finished-until",
 	"sort": "sort", "order": "order", "skip": "skip", "fields": "fields", "by": "by", "bucket": "bucket",
 }
@@ -47,6 +48,7 @@ func (f *filters) declare(parameter, usage string, values ...string) {
 
 func newFilters(cmd *cobra.Command) *filters {
 	f := &filters{cmd: cmd, values: map[string]*[]string{}}
+	f.declare("filter", "only runs that match this `filter`, such as 'status:failed -workflow:test* duration:>5m'")
 	f.declare("status", "only runs with one of these `statuses`, such as failed,running", statusNames()...)
 	f.declare("workflowId", "only runs of this `workflow`, by its id or name; repeat the flag for several")
 	f.declare("workflowName", "the same by `name`, where a workflow's name could be taken for an id")
@@ -92,6 +94,7 @@ func (f *filters) query(now time.Time) (query url.Values, err error) {
 				}
 				times[parameter] = t
 				query.Add(parameter, t.UTC().Format(time.RFC3339Nano))
+			case "filter": // see below
 			case "workflowId":
 				if value != "" && filter.ValidateWorkflowID(value) != nil { // a name, as the table shows it
 					if f.named {
@@ -104,6 +107,13 @@ func (f *filters) query(now time.Time) (query url.Values, err error) {
 				query.Add(parameter, value)
 			}
 		}
+	}
+	expr, err := parseFilters(*f.values["filter"], now, f.zone)
+	if err != nil {
+		return nil, err
+	}
+	if expr != "" {
+		query.Set("filter", expr)
 	}
 	for since, until := range map[string]string{"since": "until", "finishedSince": "finishedUntil"} {
 		if from, to := times[since], times[until]; !from.IsZero() && !to.IsZero() && !from.Before(to) {
@@ -122,11 +132,20 @@ func (f *filters) explainEmpty() {
 	}
 }
 
-// workflowName returns what people call a workflow. GET /runs sends only its id,
-// in which a host that is built on the library has escaped the name.
-func workflowName(id, name string) string {
-	decoded, _ := codec.Workflow().Decode(id)
-	return cmp.Or(name, decoded, id)
+// parseFilters returns one filter that says all of texts, with its dates and times ago as instants.
+func parseFilters(texts []string, now time.Time, zone *time.Location) (string, error) {
+	var all filter.And
+	for _, text := range texts {
+		expr, err := filter.Parse(text)
+		if bad, ok := errors.AsType[*filter.SyntaxError](err); ok {
+			return "", usagef("--filter: expected %s\n  %s\n  %s^", bad.Expected, terminal.Line(text), terminal.Blank(text[:bad.Offset]))
+		}
+		if err != nil {
+			return "", usagef("--filter: %w", err)
+		}
+		all = append(all, expr)
+	}
+	return filter.Resolve(all, now, zone).String(), nil
 }
 
 var days = regexp.MustCompile(`^(\d{1,5})([dw])(.*)`)

@@ -7,31 +7,37 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/listruns/listruns/cmd/listruns/internal/display"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 	"github.com/listruns/listruns/internal/runfile"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 )
 
 type listing struct {
-	remote
+	hostFlags
 	filters *filters
 	limit   int
 	format  string
 }
 
+// longestRanking is the most runs that a sort by duration lists.
+const longestRanking = 1000
+
 func listCommand() *cobra.Command {
 	var l listing
 	cmd := &cobra.Command{
-		Use:   "list --url ROOT",
+		Use:   "list (--url ROOT | --browse URL | --db URL)",
 		Short: "Print a host's runs",
 		Long: `List prints a host's runs, newest first, going from page to page by itself.
 The bearer token comes from RUNLIST_TOKEN.
 
 --status and --workflow work with any OpenWOP host. The other filters need
---browse, the address of the richer list of a host built on listruns.`,
+--browse, the address of the richer list of a host built on listruns.
+
+` + hostHelp,
 		Example: `  listruns list --url https://host.example --status failed --limit 20
   listruns list --browse https://host.example/host/example/runs --since 24h --label branch:main
+  listruns list --db sqlite:app.db --filter 'duration:>5m -workflow:heartbeat' --sort duration
   listruns list --url https://host.example --format csv > runs.csv`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return l.run(cmd) },
 	}
@@ -39,7 +45,7 @@ The bearer token comes from RUNLIST_TOKEN.
 	flags.StringVar(&l.URL, "url", "", "the `URL` of the API's root, below which /runs lies")
 	flags.StringVar(&l.Browse, "browse", "", "the `URL` of the host's browse list, or its path on the host of --url")
 	l.filters = newFilters(cmd)
-	l.filters.declare("sort", "the `time` to sort by: created (default) or finished", "created", "finished")
+	l.filters.declare("sort", "the `time` to sort by: created (default), finished, or duration for the slowest first", "created", "finished", "duration")
 	l.filters.declare("order", "the `order`: newest (default) or oldest", "newest", "oldest")
 	l.filters.declare("skip", "pass over the first `N` runs")
 	l.filters.declare("fields", "fetch only these optional `members`, such as error,labels")
@@ -51,13 +57,14 @@ The bearer token comes from RUNLIST_TOKEN.
 }
 
 func (l *listing) request() (runlist.Request, error) {
-	switch {
-	case l.URL == "" && l.Browse == "":
-		return runlist.Request{}, usagef("give the host's address in --url, or that of its browse list in --browse")
-	case l.limit < 0:
+	if err := l.check("give the host's address in --url, that of its browse list in --browse"); err != nil {
+		return runlist.Request{}, err
+	}
+	if l.limit < 0 {
 		return runlist.Request{}, usagef("--limit must not be negative")
 	}
-	l.filters.named = l.Browse != ""
+	browses := l.Browse != "" || !l.hasAPI()
+	l.filters.named = browses
 	query, err := l.filters.query(time.Now())
 	if err != nil {
 		return runlist.Request{}, err
@@ -66,10 +73,10 @@ func (l *listing) request() (runlist.Request, error) {
 	if err != nil {
 		return req, blameFlag(err)
 	}
-	if l.Browse != "" && l.format != "json" && !query.Has("fields") {
+	if browses && l.format != "json" && !query.Has("fields") {
 		req.Drop = storage.AllMembers &^ runfile.CSVMembers
 	}
-	if l.Browse != "" || req.Terms == nil { // else the host may leave the filtering to the client
+	if browses || req.Terms == nil { // else the host may leave the filtering to the client
 		req.Limit = min(l.limit, 1000)
 	}
 	return req, nil
@@ -84,23 +91,28 @@ func (l *listing) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	progress := display.NewProgress(cmd.ErrOrStderr())
+	progress := terminal.NewProgress(cmd.ErrOrStderr())
 	defer progress.Clear()
-	host, err := l.connect(cmd, progress.Clear)
+	host, closeHost, err := l.open(cmd, progress.Clear)
 	if err != nil {
 		return err
 	}
+	defer closeHost()
+	var rankedSince time.Time
 	listed, skipped, most := 0, 0, cmp.Or(l.limit, math.MaxInt)
 	for page, err := range host.Pages(cmd.Context(), req) {
 		if err != nil && listed > 0 {
 			progress.Clear()
-			warn(cmd, "The list is incomplete: it ends after %s.", display.Count(listed, "run"))
+			warn(cmd, "The list is incomplete: it ends after %s.", terminal.Count(listed, "run"))
 		}
 		if err != nil {
 			return l.explain(err, "--url takes the API's root, below which /runs lies; --browse takes the whole address of a browse list.")
 		}
+		if req.Sort == runlist.ByDuration && !page.SearchedTo.IsZero() {
+			rankedSince = page.SearchedTo
+		}
 		n := min(len(page.Runs), most-listed)
-		if n > 0 && display.IsTerminal(cmd.OutOrStdout()) {
+		if n > 0 && terminal.IsTerminal(cmd.OutOrStdout()) {
 			progress.Clear()
 		}
 		if err := write(page.Runs[:n], page.JSON[:n]); err != nil {
@@ -110,9 +122,9 @@ func (l *listing) run(cmd *cobra.Command) error {
 			break
 		}
 		if page.SearchedTo.IsZero() {
-			progress.Show("%s so far", display.Count(listed, "run"))
+			progress.Show("%s so far", terminal.Count(listed, "run"))
 		} else {
-			progress.Show("%s so far; searched to %s", display.Count(listed, "run"), page.SearchedTo.In(l.filters.zone).Format(time.DateTime))
+			progress.Show("%s so far; searched to %s", terminal.Count(listed, "run"), page.SearchedTo.In(l.filters.zone).Format(time.DateTime))
 		}
 	}
 	progress.Clear()
@@ -121,6 +133,11 @@ func (l *listing) run(cmd *cobra.Command) error {
 	}
 	if listed == 0 {
 		l.filters.explainEmpty()
+	}
+	if !rankedSince.IsZero() {
+		warn(cmd, "The host ran out of time, so this ranks only the runs created since %s.", rankedSince.In(l.filters.zone).Format(time.DateTime))
+	} else if req.Sort == runlist.ByDuration && req.Skip+listed == longestRanking && listed != most {
+		warn(cmd, "A ranking by duration ends after %s.", terminal.Count(longestRanking, "run"))
 	}
 	warnOfSkipped(cmd, skipped)
 	return nil

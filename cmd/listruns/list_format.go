@@ -3,11 +3,14 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/listruns/listruns/cmd/listruns/internal/display"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
+	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/internal/runfile"
 	"github.com/listruns/listruns/storage"
 )
@@ -33,7 +36,7 @@ func jsonWriter(out io.Writer) pageWriter {
 	return func(_ []storage.Run, sent []json.RawMessage) error {
 		lines = lines[:0]
 		for _, run := range sent {
-			lines = append(display.AppendJSON(lines, run), '\n')
+			lines = append(terminal.AppendJSON(lines, run), '\n')
 		}
 		_, err := out.Write(lines)
 		return err
@@ -42,6 +45,9 @@ func jsonWriter(out io.Writer) pageWriter {
 
 func csvWriter(out io.Writer) pageWriter {
 	var text strings.Builder
+	if !terminal.IsTerminal(out) {
+		text.WriteString("\ufeff") // without which Excel does not take a file for UTF-8
+	}
 	file := runfile.NewCSV(&text)
 	return func(runs []storage.Run, _ []json.RawMessage) (err error) {
 		defer text.Reset()
@@ -49,40 +55,92 @@ func csvWriter(out io.Writer) pageWriter {
 			err = cmp.Or(err, file.Write(&runs[i]))
 		}
 		if err = cmp.Or(err, file.Flush()); err == nil {
-			_, err = io.WriteString(out, display.Lines(text.String()))
+			_, err = io.WriteString(out, terminal.Lines(text.String()))
 		}
 		return err
 	}
 }
 
+// A runTable chooses its columns by the first runs that it is given.
+type runTable struct {
+	table terminal.Table
+	zone  *time.Location
+
+	started bool // it has written its heading
+	named   bool // runs have names
+	created bool // and a creation time, as those from GET /runs do not
+}
+
 func tableWriter(out io.Writer, zone *time.Location) pageWriter {
-	table := display.Table{Out: out, Right: []int{4}}
-	var when func(*storage.Run) time.Time
+	t := &runTable{table: terminal.Table{Out: out}, zone: zone}
 	return func(runs []storage.Run, _ []json.RawMessage) error {
-		if len(runs) > 0 && when == nil {
-			heading := "CREATED"
-			if when = func(r *storage.Run) time.Time { return r.CreatedAt }; runs[0].CreatedAt.IsZero() { // as from GET /runs
-				heading, when = "STARTED", func(r *storage.Run) time.Time { return r.StartedAt }
-			}
-			table.Row("RUN", "WORKFLOW", "STATUS", heading+" ("+zone.String()+")", "TOOK", "DETAILS")
+		if len(runs) > 0 && !t.started {
+			t.start(runs)
 		}
 		for i := range runs {
-			run, at := &runs[i], "-"
-			if t := when(run); !t.IsZero() {
-				at = t.In(zone).Format(time.DateTime)
-			}
-			table.Row(run.ID.String(), display.Cut(workflowName(run.WorkflowID, run.WorkflowName), 48),
-				display.Cut(string(run.Status), 20), at, took(run), display.Cut(details(run), 60))
+			t.add(&runs[i])
 		}
-		return table.Flush()
+		return t.table.Flush()
 	}
+}
+
+func (t *runTable) start(runs []storage.Run) {
+	t.started, t.created = true, !runs[0].CreatedAt.IsZero()
+	t.named = slices.ContainsFunc(runs, func(run storage.Run) bool { return display.Name(&run) != "" })
+	when := "STARTED"
+	if t.created {
+		when = "CREATED"
+	}
+	headings := []string{"RUN", "WORKFLOW", "STATUS", when + " (" + t.zone.String() + ")", "TOOK", "DETAILS"}
+	if t.named {
+		headings = slices.Insert(headings, 0, "NAME")
+	}
+	t.table.Right = []int{slices.Index(headings, "TOOK")}
+	t.table.Row(headings...)
+}
+
+func (t *runTable) add(run *storage.Run) {
+	at, when := run.StartedAt, "-"
+	if t.created {
+		at = run.CreatedAt
+	}
+	if !at.IsZero() {
+		when = at.In(t.zone).Format(time.DateTime)
+	}
+	details := cmp.Or(display.Error(run), labels(run))
+	if attempt := display.Attempt(run); attempt > 0 {
+		details = fmt.Sprintf("(attempt %d) %s", attempt, details)
+	}
+	name := terminal.Cut(display.Name(run), 48)
+	if name != "" && !t.named {
+		details = "name:" + name + " " + details
+	}
+	cells := []string{
+		display.ID(run), terminal.Cut(display.Workflow(run), 48), terminal.Cut(status(run), 40), when, cmp.Or(took(run), "-"), terminal.Cut(details, 72),
+	}
+	if t.named {
+		cells = slices.Insert(cells, 0, cmp.Or(name, "-"))
+	}
+	t.table.Row(cells...)
+}
+
+// status returns that which --status takes, and the host's own word if that is another.
+func status(run *storage.Run) string {
+	word := display.State(run)
+	if word == "" && display.Retrying(run) {
+		word = "retrying"
+	}
+	if word == "" || strings.EqualFold(word, string(run.Status)) {
+		return string(run.Status)
+	}
+	return fmt.Sprintf("%s (%s)", run.Status, word)
 }
 
 func took(run *storage.Run) string {
 	d, ok := runfile.Duration(run)
 	switch {
 	case !ok:
-		return "-"
+		return ""
 	case d < time.Second:
 		return d.Round(time.Millisecond).String()
 	case d < time.Minute:
@@ -91,18 +149,13 @@ func took(run *storage.Run) string {
 	return d.Round(time.Second).String()
 }
 
-// details returns the first line of a run's error, or else its labels.
-func details(run *storage.Run) string {
-	if run.Error != nil {
-		line, _, more := strings.Cut(strings.TrimSpace(cmp.Or(run.Error.Message, run.Error.Code)), "\n")
-		if more {
-			return strings.TrimSpace(line) + " …"
-		}
-		return line
-	}
-	var labels []string
+// labels returns those that have no place of their own.
+func labels(run *storage.Run) string {
+	var pairs []string
 	for _, label := range runfile.Labels(run) {
-		labels = append(labels, label.Name+":"+label.Value)
+		if !display.Worded(label) {
+			pairs = append(pairs, label.Name+":"+display.LabelValue(label.Name, label.Value))
+		}
 	}
-	return strings.Join(labels, " ")
+	return strings.Join(pairs, " ")
 }

@@ -1,7 +1,7 @@
 // Listruns shows the runs in a host's database or behind its API.
 //
 // For a host's author, map proposes a mapping for a table, peek serves the runs
-// page over it, and check tests a running endpoint. For a caller, list and
+// page over it, and check tests a running endpoint. For a caller, list, get and
 // summary print runs and their counts. See "listruns help".
 package main
 
@@ -20,7 +20,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/listruns/listruns/cmd/listruns/internal/display"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 )
 
 func main() {
@@ -55,7 +55,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (exit int
 	} else if ctx.Err() != nil {
 		return exitInterrupted
 	}
-	fmt.Fprintln(stderr, "listruns:", display.Lines(withoutPasswords(err.Error(), args)))
+	fmt.Fprintln(stderr, "listruns:", terminal.Lines(withoutPasswords(err.Error(), args)))
 	if _, ok := errors.AsType[usageError](err); ok || !parsed {
 		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
 		return exitUsage
@@ -88,12 +88,15 @@ func newRoot() *cobra.Command {
 	add := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, cmd := range commands {
-			cmd.GroupID, cmd.Args, cmd.ValidArgsFunction, cmd.Flags().SortFlags = title, noArguments, cobra.NoFileCompletions, false
+			cmd.GroupID, cmd.ValidArgsFunction, cmd.Flags().SortFlags = title, cobra.NoFileCompletions, false
+			if cmd.Args == nil {
+				cmd.Args = noArguments
+			}
 			root.AddCommand(cmd)
 		}
 	}
 	add("For a host's author:", peekCommand(), mapCommand(), checkCommand())
-	add("For a caller:", listCommand(), summaryCommand())
+	add("For a caller:", listCommand(), getCommand(), summaryCommand())
 	return root
 }
 
@@ -112,5 +115,5 @@ func suggest(cmd *cobra.Command, flag string, values ...string) {
 
 // warn writes a line that is no part of the result.
 func warn(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), display.Lines(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(cmd.ErrOrStderr(), terminal.Lines(fmt.Sprintf(format, args...)))
 }

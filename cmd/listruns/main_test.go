@@ -85,9 +85,9 @@ func newHost(t *testing.T) string {
 
 func TestListTable(t *testing.T) {
 	host := newHost(t)
-	assert.Equal(t, `RUN                    WORKFLOW  STATUS     CREATED (Asia/Tokyo)   TOOK  DETAILS
-acme/0000000000000011  build     completed  2026-03-04 03:00:00   2m45s  branch:夜间, v2
-acme/0000000000000010  deploy    failed     2026-03-03 21:00:00   2m30s  =cmd|\x1b]0;title\a\u009b2J\u202e …
+	assert.Equal(t, `RUN  WORKFLOW  STATUS     CREATED (Asia/Tokyo)   TOOK  DETAILS
+11   build     completed  2026-03-04 03:00:00   2m45s  branch:夜间, v2
+10   deploy    failed     2026-03-03 21:00:00   2m30s  =cmd| 2J\u202e
 `, succeed(t, "list", "--url", host, "--browse", "/browse", "-n", "2", "--zone", "Asia/Tokyo"))
 	assert.Contains(t, succeed(t, "list", "--url", host), "STARTED (UTC)")
 	assert.Equal(t, outcome{stderr: "No runs.\n"}, listruns(t.Context(), "list", "--url", host, "--status", "paused"))
@@ -105,6 +105,10 @@ func TestListFilters(t *testing.T) {
 		{[]int{2, 1, 0}, []string{"--browse", "/browse", "--until", "2026-03-02", "--zone", "Asia/Tokyo"}},
 		{[]int{5, 7}, []string{"--browse", "/browse", "--label", "branch:夜间, v2", "--order", "oldest", "--skip", "2", "-n", "2"}},
 		{[]int{10, 5}, []string{"--browse", "/browse", "--search", "LINE TWO", "--sort", "finished", "--finished-since", "2026-03-01 00:01"}},
+		{[]int{11, 9, 5}, []string{"--browse", "/browse", "--filter", "-workflow:dep* duration:>1m", "--filter", "branch:夜*"}},
+		{[]int{10, 2, 1, 0}, []string{"--browse", "/browse", "--filter", "created:<2026-03-02 OR id:10", "--zone", "Asia/Tokyo"}},
+		{[]int{10, 5}, []string{"--browse", "/browse", "--status", "failed", "--sort", "duration", "-n", "2"}},
+		{[]int{0, 1, 2, 3, 4, 5, 6}, []string{"--browse", "/browse", "--sort", "duration", "--order", "oldest", "-n", "7"}},
 		{nil, []string{"--browse", "/browse", "--workflow", "Weekly sales/EU"}},
 	} {
 		var got []int
@@ -124,6 +128,7 @@ func TestTextStaysText(t *testing.T) {
 		output[format] = succeed(t, "list", "--browse", host+"/browse", "--format", format, "--status", "failed", "-n", "1")
 		assert.False(t, strings.ContainsAny(output[format], "\x1b\a\r\u009b\u202e"), format)
 	}
+	assert.True(t, strings.HasPrefix(output["csv"], "\ufeff"), "the byte order mark, for Excel")
 	rows, err := csv.NewReader(strings.NewReader(output["csv"])).ReadAll()
 	require.NoError(t, err)
 	assert.Contains(t, rows[1], `'=cmd|\x1b]0;title\a\u009b2J\u202e`+"\nline two")
@@ -171,6 +176,28 @@ failed     ·███·  peak 1
 		succeed(t, "summary", "--url", url, "--status", "failed", "--by", "workflow", "--format", "json"))
 }
 
+func TestSummaryOfAFilter(t *testing.T) {
+	counts := succeed(t, "summary", "--url", newHost(t)+"/browse", "--filter", "status:failed OR duration:>=150s", "--by", "status", "--format", "json")
+	assert.JSONEq(t, `{"total":4,"exact":true,"by":{"status":[{"value":"failed","count":3},{"value":"completed","count":1}]}}`, counts)
+}
+
+func TestGet(t *testing.T) {
+	browse := newHost(t) + "/browse"
+	for _, id := range []string{"11", "0000000000000011", "acme/0000000000000011"} {
+		assert.Equal(t, `Run       11
+Workflow  build
+Status    completed
+Created   2026-03-03 18:00:00 UTC
+Started   2026-03-03 18:00:00 UTC
+Finished  2026-03-03 18:02:45 UTC
+Took      2m45s
+Labels    branch:夜间, v2
+`, succeed(t, "get", id, "--browse", browse), id)
+	}
+	assert.Contains(t, succeed(t, "get", "10", "--browse", browse), "\nline two\n")
+	assert.Contains(t, succeed(t, "get", "1", "--browse", browse, "--format", "json"), `"runId":"acme/0000000000000001"`)
+}
+
 func TestCheck(t *testing.T) {
 	host := newHost(t)
 	assert.Contains(t, succeed(t, "check", "--url", host), " 0 failed")
@@ -200,6 +227,12 @@ func TestMistakes(t *testing.T) {
 		{exitUsage, "list --url HOST --token hunter2", "RUNLIST_TOKEN"},
 		{exitUsage, "list --browse HOST/browse --zone Mars", "Europe/Berlin"},
 		{exitUsage, "summary --url HOST/browse --by colour", "--by"},
+		{exitUsage, "list --url HOST --filter status:failed", "--filter needs --browse"},
+		{exitUsage, "list --browse HOST/browse --filter duration:>soon", "\n  duration:>soon\n            ^"},
+		{exitUsage, "list --url HOST --table jobs", "not both"},
+		{exitUsage, "get --browse HOST/browse", "one id"},
+		{exitUsage, "get 7 --url HOST", "--browse"},
+		{exitFailed, "get 77 --browse HOST/browse", `no run has the id or the name "77"`},
 		{exitFailed, "list --url HOST/api", "--url takes the API's root"},
 		{exitFailed, "list --url HOST/portal", "a web page"},
 		{exitFailed, "summary --url HOST/runs", "whole address of the summary"},

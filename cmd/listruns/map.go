@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/listruns/listruns/cmd/listruns/internal/display"
 	"github.com/listruns/listruns/cmd/listruns/internal/gofile"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
+	"github.com/listruns/listruns/storage/sqlstore"
 )
 
 func mapCommand() *cobra.Command {
@@ -43,16 +44,19 @@ func printMapping(cmd *cobra.Command, flags *mappingFlags) error {
 	if err != nil {
 		return err
 	}
-	indexes, err := m.store.SuggestIndexes(ctx)
-	if err != nil {
-		return err
+	var indexes []sqlstore.Suggestion
+	if !m.source.View {
+		indexes, err = m.store.SuggestIndexes(ctx)
+		if err != nil {
+			return err
+		}
 	}
 	file, err := gofile.Format(m.Proposal, m.orderIndex, indexes)
 	if err != nil {
 		return err
 	}
-	if !display.IsTerminal(out) && display.IsTerminal(cmd.ErrOrStderr()) {
-		m.warnOfDoubts(cmd)
+	if !terminal.IsTerminal(out) && terminal.IsTerminal(cmd.ErrOrStderr()) {
+		flags.warnOfDoubts(cmd, m)
 	}
 	_, err = out.Write(file)
 	return err

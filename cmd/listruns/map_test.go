@@ -57,6 +57,7 @@ func TestMapPrintsAFile(t *testing.T) {
 		},
 		Labels: sqlstore.Labels{
 			"queue": {Column: "queue"},
+			"state": {Column: "state"},
 		},
 		Indexes: sqlstore.OneIndex,
 	}
@@ -66,11 +67,13 @@ func TestMapPrintsAFile(t *testing.T) {
 
 func TestMapGuesses(t *testing.T) {
 	const plain = `create table runs (id integer primary key, kind text, status text, created_at datetime`
+	const large = plain + `); insert into runs select n, 'w', 'done', strftime('%Y-%m-%dT%H:%M:%fZ', 1772323200 + n, 'unixepoch')
+		from (with recursive s (n) as (select 1 union all select n + 1 from s where n <= 12000) select n from s)`
 	for name, c := range map[string]struct {
 		schema, flags string
 		want          []string
 	}{
-		"empty table": {plain + `)`, "", []string{`"failed": filter.Failed`, "No row that was read has", "sqlstore.NoIndex", "reads the whole table"}},
+		"empty table": {plain + `)`, "", []string{`"failed": filter.Failed`, `lower("status")`, "No row that was read has", "sqlstore.NoIndex", "reads the whole table"}},
 		"camel case": {
 			`create table runs ("runId" text primary key, "tenantId" text, "workflowName" text, "State" text, "createdAt" text, "deletedAt" text);
 			insert into runs values ('a', 't', 'w', 'InProgress', '2026-03-01T00:00:00Z', null), ('b', 't', 'w', 'TimedOut', '2026-03-01T00:00:01Z', null)`,
@@ -112,20 +115,42 @@ func TestMapGuesses(t *testing.T) {
 			"", []string{`"a\n\x1b\ufeff` + "`" + `\"b": filter.Pending`},
 		},
 		"one spelling in a large table": {
-			`create table runs (id text primary key, kind text, status text, created_at datetime);
-			insert into runs select n, 'w', 'done', strftime('%Y-%m-%dT%H:%M:%fZ', 1772323200 + n, 'unixepoch')
-				from (with recursive s (n) as (select 1 union all select n + 1 from s where n <= 100000) select n from s)`,
-			"", []string{`TimeLayout: "2006-01-02T15:04:05.000Z"`, `"cancelled": filter.Cancelled`},
+			large, "", []string{`TimeLayout: "2006-01-02T15:04:05.000Z"`, `"cancelled": filter.Cancelled`},
+		},
+		"another spelling in the middle of one": {
+			large + `; update runs set created_at = '2026-03-01 00:00:00' where id = 6000`, "", []string{`CreatedAt: "created_at", No column looks like a finish time, so runs have no duration; --finished names one. Workflow:`},
 		},
 		"a misspelled status": {
 			`create table runs (id integer primary key, status text, enqueued_at datetime); insert into runs values (1, 'done', '2026-03-01 00:00:00')`,
 			"--statuses dnoe=failed", []string{`No row that was read has "dnoe"`, `ID: "id", CreatedAt: "enqueued_at"`},
 		},
+		"words that no row has yet": {
+			plain + `); insert into runs values (1, 'w', 'SUCCESS', '2026-03-01 00:00:00')`,
+			"--statuses HALTED=paused", []string{`"FAILURE": filter.Failed`, `"TIMED_OUT": filter.Failed`, `"HALTED": filter.Paused`, "No column looks like an error"},
+		},
+		"words that are known only in part": {
+			plain + `); insert into runs select null, 'w', column1, '2026-03-01 00:00:00' from (values ('ContinuedAsNew'), ('retry_limit'), ('not_processed'), ('new_order'))`,
+			"", []string{`"ContinuedAsNew": filter.Completed`, "--statuses new_order=pending,not_processed=pending,retry_limit=failed."},
+		},
+		"a flag changes only what it names": {
+			`create table runs (id integer primary key, state integer, created integer, ended integer);
+			insert into runs values (1, 8, 1772323200, 1772323201), (2, 8, 1772323200, 1772323201), (3, 9, 1772323200, 1772323201)`,
+			"--statuses 9=completed", []string{`"8": filter.Completed`, "--statuses 8=completed."},
+		},
+		"a flag keeps the rules of other values": {
+			plain + `, error text); insert into runs values (1, 'w', 'done', '2026-03-01 00:00:00', 'no disk'), (2, 'w', 'x', '2026-03-01 00:00:00', null)`,
+			"--statuses x=paused", []string{`{Stored: "done"`},
+		},
+		"a name, retries and times that are floats": {
+			plain + `, title text, retry_count integer, error_log text, start_time real, end_time float);
+			insert into runs values (1, 'w', 'failed', '2026-03-01 00:00:00', 'Fix it', 1, 'no disk', 1772323200.5, 1772323201.5)`,
+			"", []string{`"name": {Column: "title"}`, `"retry_count" + 1`, `"error_log": storage.MemberError`, `FinishedAt: "end_time"`, `"start_time": storage.MemberStartedAt`},
+		},
 		"flags": {
 			plain + `, a text, b text, n integer, queue text, args text)`,
 			"--tenant a,b --id n --workflow lower(kind) --statuses x=paused --other-status running --label first=a --label queue=none --inputs args --where n>0 --zone Asia/Tokyo",
-			[]string{`[]string{"a", "b"}`, `ID: "n"`, `"lower(kind)"`, `{ "x": filter.Paused, }`, "OtherStatus: filter.Running",
-				`Labels{ "first": {Column: "a"}, }`, `"args": storage.MemberInputs`, `Where: "n>0"`, `LoadLocation("Asia/Tokyo")`},
+			[]string{`[]string{"a", "b"}`, `ID: "n"`, `"lower(kind)"`, `{ "x": filter.Paused,`, "OtherStatus: filter.Running",
+				`Labels{ "first": {Column: "a"}, "state": {Column: "status"}, }`, `"args": storage.MemberInputs`, `Where: "n>0"`, `LoadLocation("Asia/Tokyo")`},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

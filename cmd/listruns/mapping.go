@@ -11,9 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/listruns/listruns/cmd/listruns/internal/display"
 	"github.com/listruns/listruns/cmd/listruns/internal/guess"
 	"github.com/listruns/listruns/cmd/listruns/internal/source"
+	"github.com/listruns/listruns/cmd/listruns/internal/tenants"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
@@ -25,9 +26,11 @@ type mapping struct {
 	orderIndex []string // the statements that create it, if the table lacks it
 }
 
+func (m *mappingFlags) address() string { return strings.TrimSpace(cmp.Or(m.db, os.Getenv(envDB))) }
+
 // connect returns the database, which the caller closes, and its tables.
 func (m *mappingFlags) connect(ctx context.Context) (*source.DB, []*source.Table, error) {
-	address := strings.TrimSpace(cmp.Or(m.db, os.Getenv(envDB)))
+	address := m.address()
 	if address == "" {
 		return nil, nil, usagef("give the database in --db or %s, as sqlite:PATH, a postgres:// URL or a mysql:// URL", envDB)
 	}
@@ -48,11 +51,17 @@ func (m *mappingFlags) connect(ctx context.Context) (*source.DB, []*source.Table
 	return db, tables, nil
 }
 
-// open proposes the mapping of the table that the flags name, and opens it with
-// the indexes that there are.
+// open proposes the mapping of the table that the flags name, or of the obvious one, and opens it.
 func (m *mappingFlags) open(ctx context.Context, db *source.DB, tables []*source.Table) (*mapping, error) {
 	if m.given.Tenant != nil && m.given.OnlyTenant != "" {
 		return nil, usagef("give --tenant or --only-tenant, not both")
+	}
+	if m.table == "" {
+		obvious := guess.Obvious(tables)
+		if obvious == nil {
+			return nil, usageError{errors.New(describeTables(tables))}
+		}
+		m.table = obvious.String()
 	}
 	table, err := db.Table(ctx, tables, m.table)
 	if errors.Is(err, source.ErrNoTable) {
@@ -64,16 +73,28 @@ func (m *mappingFlags) open(ctx context.Context, db *source.DB, tables []*source
 	if opened.Proposal, err = guess.Propose(ctx, table, m.given); err != nil {
 		return nil, err
 	}
-	opened.Table.Indexes = sqlstore.OneIndex
-	opened.store, err = db.OpenTable(ctx, opened.Table)
+	return opened, opened.openStore(ctx, db)
+}
+
+// openStore opens the table with the indexes that there are.
+func (m *mapping) openStore(ctx context.Context, db *source.DB) (err error) {
+	m.Table.Indexes, m.orderIndex = sqlstore.OneIndex, nil
+	if m.source.View || m.source.Column(m.Table.CreatedAt) == nil { // which can have no index
+		m.Table.Indexes = sqlstore.NoIndex
+	}
+	m.store, err = db.OpenTable(ctx, m.Table)
 	if missing, ok := errors.AsType[*sqlstore.IndexError](err); ok {
-		opened.Table.Indexes, opened.orderIndex = sqlstore.NoIndex, missing.Statements
-		opened.store, err = db.OpenTable(ctx, opened.Table)
+		m.Table.Indexes, m.orderIndex = sqlstore.NoIndex, missing.Statements
+		m.store, err = db.OpenTable(ctx, m.Table)
 	}
 	if err != nil {
-		return nil, inTermsOfFlags(err)
+		return inTermsOfFlags(err)
 	}
-	return opened, nil
+	return nil
+}
+
+func (m *mapping) tenants() *tenants.Directory {
+	return &tenants.Directory{Table: m.source, Mapping: m.Proposal, Codec: m.store.Codecs().Tenant}
 }
 
 var (
@@ -103,22 +124,22 @@ func describeTables(tables []*source.Table) string {
 	if likely == nil {
 		fmt.Fprintf(&text, "No table looks as if it held runs. Name one with --table:")
 		for _, t := range tables {
-			text.WriteString("\n  " + display.Line(t.String()))
+			text.WriteString("\n  " + terminal.Line(t.String()))
 		}
 		return text.String()
 	}
 	text.WriteString("These tables look as if they held runs, the likeliest first. Name one with --table:\n")
-	out := display.Table{Out: &text, Right: []int{2}}
+	out := terminal.Table{Out: &text, Right: []int{2}}
 	for _, l := range likely {
 		rows := ""
 		if l.Rows > 0 {
-			rows = "about " + display.Count(int(l.Rows), "row")
+			rows = "about " + terminal.Count(int(l.Rows), "row")
 		}
 		out.Row("", l.String(), rows, strings.Join(l.Signs, ", "))
 	}
 	_ = out.Flush() // a Builder never fails
 	if others := len(tables) - len(likely); others > 0 {
-		fmt.Fprintf(&text, "It takes the database's %s too, but no view.", display.Count(others, "other table"))
+		fmt.Fprintf(&text, "It takes the database's %s too.", terminal.Count(others, "other table"))
 	}
 	return strings.TrimSuffix(text.String(), "\n")
 }
@@ -127,18 +148,23 @@ func (m *mappingFlags) completeTable(cmd *cobra.Command, _ []string, _ string) (
 	if db, tables, err := m.connect(cmd.Context()); err == nil {
 		defer db.Close()
 		for _, t := range tables {
-			names = append(names, display.Line(t.String()))
+			names = append(names, terminal.Line(t.String()))
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 // warnOfDoubts is for a reader who does not see the comments of the Go file.
-func (m *mapping) warnOfDoubts(cmd *cobra.Command) {
-	if len(m.Doubts) > 0 {
-		warn(cmd, "Check these guesses about %s:", display.Line(m.source.String()))
+func (m *mappingFlags) warnOfDoubts(cmd *cobra.Command, opened *mapping) {
+	table := terminal.Line(opened.source.String())
+	switch {
+	case len(opened.Doubts) == 0:
+	case opened.System != "":
+		warn(cmd, "%s is %s's table:", table, opened.System)
+	default:
+		warn(cmd, "Check these guesses about %s:", table)
 	}
-	for _, doubt := range m.Doubts {
-		warn(cmd, "  - %s", display.Line(doubt.Text))
+	for _, doubt := range opened.Doubts {
+		warn(cmd, "  - %s", terminal.Line(m.reword(doubt.Text)))
 	}
 }

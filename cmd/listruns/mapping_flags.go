@@ -3,10 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/listruns/listruns/cmd/listruns/internal/guess"
 	"github.com/listruns/listruns/filter"
@@ -19,28 +21,73 @@ const envDB = "LISTRUNS_DB"
 const mappingHelp = `The database is sqlite:PATH, postgres://USER:PASSWORD@HOST/NAME or
 mysql://USER:PASSWORD@HOST/NAME, from --db or else LISTRUNS_DB. It is only read.
 
-The columns are guessed from the catalogue and a sample of the rows. A flag
-overrides each guess. Where a flag takes SQL, that is a column, an expression,
-or "none".`
+The tables of River, pg-boss, graphile-worker, Oban, DBOS, Temporal, Prefect,
+Airflow, Dagster and Celery are known. Any other is guessed from the catalogue
+and a sample of the rows. A flag overrides each guess. Where a flag takes SQL,
+that is a column, an expression, or "none".`
 
 // mappingFlags are the flags of map and peek, which so arrive at the same mapping.
 type mappingFlags struct {
 	db, table string
 	given     guess.Given
+
+	besideFilters bool // see declareBesideFilters
 }
 
 func (m *mappingFlags) declare(cmd *cobra.Command) {
-	flags, g := cmd.Flags(), &m.given
+	m.declareTable(cmd)
+	m.declareGuesses(cmd.Flags())
+	suggest(cmd, "time-unit", "s", "ms", "us", "ns")
+	suggest(cmd, "other-status", statusNames()...)
+}
+
+// sharedName matches the flags that also select runs, for a command that has both kinds.
+var sharedName = regexp.MustCompile(`--(tenant|workflow|status|label|zone)\b`)
+
+// declareBesideFilters is declare for such a command. There those flags begin with --map-.
+func (m *mappingFlags) declareBesideFilters(cmd *cobra.Command) {
+	m.besideFilters = true
+	m.declareTable(cmd)
+	guesses := pflag.NewFlagSet("", pflag.ContinueOnError)
+	m.declareGuesses(guesses)
+	guesses.VisitAll(func(flag *pflag.Flag) {
+		name := strings.TrimPrefix(m.reword("--"+flag.Name), "--")
+		cmd.Flags().AddFlag(&pflag.Flag{Name: name, Value: flag.Value, Usage: flag.Usage, Hidden: true})
+	})
+}
+
+// reword spells the flags in some advice as this command does.
+func (m *mappingFlags) reword(advice string) string {
+	if !m.besideFilters {
+		return advice
+	}
+	return sharedName.ReplaceAllString(advice, "--map-$1")
+}
+
+func (m *mappingFlags) rewordError(err error) error {
+	reworded := errors.New(m.reword(err.Error()))
+	if _, ok := errors.AsType[usageError](err); ok {
+		return usageError{reworded}
+	}
+	return reworded
+}
+
+func (m *mappingFlags) declareTable(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&m.db, "db", "", "the database's `URL` (default $"+envDB+")")
+	cmd.Flags().StringVar(&m.table, "table", "", "the `name` of the table or view of runs")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("table", m.completeTable))
+}
+
+func (m *mappingFlags) declareGuesses(flags *pflag.FlagSet) {
+	g := &m.given
 	g.Labels = map[string]string{}
-	flags.StringVar(&m.db, "db", "", "the database's `URL` (default $"+envDB+")")
-	flags.StringVar(&m.table, "table", "", "the `name` of the table of runs")
 	flags.StringSliceVar(&g.Tenant, "tenant", nil, "the `columns` that say whose a run is, or none")
 	flags.Func("only-tenant", "put all runs in one list, of the tenant with this `name`", func(s string) (err error) {
 		g.OnlyTenant, err = tenant.Parse(s)
 		return err
 	})
 	flags.StringVar(&g.ID, "id", "", "the `column` of a run's id")
-	flags.StringVar(&g.Created, "created", "", "the `column` of the creation time, which orders the list")
+	flags.StringVar(&g.Created, "created", "", "the creation time, which orders the list, as `SQL`")
 	flags.StringVar(&g.Started, "started", "", "the start time, as `SQL`")
 	flags.StringVar(&g.Finished, "finished", "", "the finish time, as `SQL`")
 	flags.Func("time-unit", "the `unit` of times that are numbers: s, ms, us or ns", func(s string) error {
@@ -72,9 +119,6 @@ func (m *mappingFlags) declare(cmd *cobra.Command) {
 		return ident.CheckLabelName(name)
 	})
 	flags.StringVar(&g.Where, "where", "", "a condition that every listed row meets, as `SQL`")
-	suggest(cmd, "time-unit", "s", "ms", "us", "ns")
-	suggest(cmd, "other-status", statusNames()...)
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("table", m.completeTable))
 }
 
 func (m *mappingFlags) addStatuses(pairs string) (err error) {

@@ -14,7 +14,7 @@ var holdsPassword = regexp.MustCompile(`(?is)://[^:/]*:.*@|^[\w.=-]*:[^:/].*@[\w
 var ownURL = regexp.MustCompile(`^(--\w+=)?https?://[^/@]*:\d+/(\S*/)?t/`)
 
 // The values of these flags are never quoted with a password, or are text to look for.
-var trustedFlags = []string{"--db", "--search", "--label"}
+var trustedFlags = []string{"--db", "--search", "--filter", "--label"}
 
 // withoutPasswords returns the message of an error, unless the command line has a
 // password in the wrong place. Errors quote arguments in too many ways to cut one out.

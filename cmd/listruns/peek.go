@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -13,11 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/listruns/listruns/cmd/listruns/internal/display"
-	"github.com/listruns/listruns/cmd/listruns/internal/guess"
 	"github.com/listruns/listruns/cmd/listruns/internal/peek"
-	"github.com/listruns/listruns/cmd/listruns/internal/source"
-	"github.com/listruns/listruns/storage/codec"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 )
 
 func peekCommand() *cobra.Command {
@@ -25,7 +21,7 @@ func peekCommand() *cobra.Command {
 	var addr string
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use:   "peek --db URL --table NAME",
+		Use:   "peek --db URL [--table NAME]",
 		Short: "Serve the runs page over a table, with no code",
 		Long: `Peek serves the runs page and the lists over the mapping that map would print.
 It needs no index. It listens on loopback, and prints a link with a random token.
@@ -56,29 +52,21 @@ func servePeek(cmd *cobra.Command, flags *mappingFlags, addr string, timeout tim
 		return err
 	}
 	defer db.Close()
-	if likely := guess.Tables(tables); flags.table == "" && len(likely) == 1 {
-		flags.table = likely[0].String()
-	} else if flags.table == "" {
-		return usageError{errors.New(describeTables(tables))}
-	}
 	m, err := flags.open(ctx, db, tables)
 	if err != nil {
 		return err
 	}
 	config := peek.Config{
-		Title: m.source.String(), Token: rand.Text(), TenantColumns: m.Table.Tenant, TenantCodec: m.store.Codecs().Tenant,
+		Title: m.source.String(), Token: rand.Text(), Tenants: m.tenants(), OtherStatus: m.Table.OtherStatus,
 		Logger:  slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError})),
-		Warn:    func(problem string) { warn(cmd, "warning: %s", display.Line(problem)) },
+		Warn:    func(problem string) { warn(cmd, "warning: %s", terminal.Line(problem)) },
 		Timeout: timeout, MissingIndex: m.orderIndex,
 	}
-	if config.Tenants, config.AllTenants, err = m.tenants(ctx); err != nil {
-		return err
-	}
-	handler, err := peek.New(m.store, config)
+	handler, err := peek.New(ctx, m.store, config)
 	if err != nil {
 		return err
 	}
-	m.warnOfDoubts(cmd)
+	flags.warnOfDoubts(cmd, m)
 	if m.orderIndex != nil {
 		warn(cmd, "Each page reads the whole table. If that is slow, add the index for the list's order:\n  %s;", strings.Join(m.orderIndex, ";\n  "))
 	}
@@ -121,20 +109,4 @@ func listenOnLoopback(addr string) (net.Listener, error) {
 		return nil, fmt.Errorf("%w; choose another --addr", err)
 	}
 	return listener, nil
-}
-
-// tenants returns the stored values of the tenants in a sample, the busiest first.
-func (m *mapping) tenants(ctx context.Context) (stored []string, all bool, err error) {
-	if m.Table.OnlyTenant != "" {
-		return []string{string(m.Table.OnlyTenant)}, true, nil
-	}
-	var columns []*source.Column
-	for _, name := range m.Table.Tenant {
-		columns = append(columns, m.source.Column(name))
-	}
-	sample, err := m.source.Sample(ctx, 20_000, columns...)
-	for _, group := range sample.Groups {
-		stored = append(stored, strings.Join(group.Values, codec.Separator))
-	}
-	return stored, sample.Whole, err
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/listruns/listruns/cmd/listruns/internal/display"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/runlist/client"
 )
@@ -34,22 +34,15 @@ func refuseLink(address string) error {
 
 func warnOfSkipped(cmd *cobra.Command, rows int) {
 	if rows > 0 {
-		warn(cmd, "The host passed over %s that it could not read.", display.Count(rows, "row"))
+		warn(cmd, "The host passed over %s that it could not read.", terminal.Count(rows, "row"))
 	}
 }
 
-// remote is how list and summary reach a host.
+// remote is how a command reaches a host's API.
 type remote struct{ client.Config }
-
-func (r *remote) declare(cmd *cobra.Command) {
-	cmd.Flags().DurationVar(&r.Timeout, "timeout", time.Minute, "how long one answer may take, with its retries")
-}
 
 // connect returns the client. beforeWarning is called before it writes to standard error.
 func (r *remote) connect(cmd *cobra.Command, beforeWarning func()) (*client.Client, error) {
-	if r.Timeout <= 0 {
-		return nil, usagef("--timeout must be more than 0")
-	}
 	if err := refuseLink(r.URL + r.Browse + r.Summary); err != nil {
 		return nil, err
 	}
@@ -67,11 +60,11 @@ func (r *remote) connect(cmd *cobra.Command, beforeWarning func()) (*client.Clie
 
 // explain adds to a client's error what the user can do. where is the advice for a wrong address.
 func (r *remote) explain(err error, where string) error {
-	if lacking, ok := errors.AsType[*runlist.RequestError](err); ok && lacking.Field == "" {
-		return usageError{err}
-	} else if ok {
-		return usagef("%s needs --browse, the address of the host's browse list; without it there are only --status and --workflow",
-			flagFor(lacking.Field))
+	if bad, ok := errors.AsType[*runlist.RequestError](err); ok {
+		if bad.Field == "" || r.URL == "" || r.Browse != "" {
+			return blameFlag(err)
+		}
+		return usagef("%s needs --browse, the address of the host's browse list; without it there are only --status and --workflow", flagFor(bad.Field))
 	}
 	refusal, _ := errors.AsType[*client.Error](err)
 	var advice string

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -14,14 +13,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/listruns/listruns/cmd/listruns/internal/display"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/runlist/client"
 )
 
 type summarizing struct {
-	remote
+	hostFlags
 	filters *filters
 	format  string
 }
@@ -29,14 +29,17 @@ type summarizing struct {
 func summaryCommand() *cobra.Command {
 	var s summarizing
 	cmd := &cobra.Command{
-		Use:   "summary --url URL",
+		Use:   "summary (--url URL | --db URL)",
 		Short: "Print counts of a host's runs, and a chart",
 		Long: `Summary prints how many runs a host built on listruns has, by status and by
 workflow, and a chart of when they were created. Without --since the counts are
 of all time, and the chart is of the last 30 days. The bearer token comes from
-RUNLIST_TOKEN.`,
+RUNLIST_TOKEN.
+
+` + hostHelp,
 		Example: `  listruns summary --url https://host.example/host/example/runs/summary --since 7d
-  listruns summary --url https://host.example/host/example/runs/summary --status failed --by label:branch`,
+  listruns summary --url https://host.example/host/example/runs/summary --status failed --by label:branch
+  listruns summary --db postgres://localhost/app --filter 'attempt:>1' --by workflow`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
 	}
 	cmd.Flags().StringVar(&s.Summary, "url", "", "the `URL` of the host's summary, or of the browse list that it lies below")
@@ -112,9 +115,10 @@ func (s *summarizing) addBuckets(query url.Values, now time.Time) {
 }
 
 func (s *summarizing) run(cmd *cobra.Command) error {
+	if err := s.check("give the address of the host's summary in --url"); err != nil {
+		return err
+	}
 	switch {
-	case s.Summary == "" && s.Browse == "":
-		return usagef("give the address of the host's summary in --url")
 	case strings.IndexAny(s.filters.zoneName, "+-") == 0:
 		return usagef("--zone must be a name such as Asia/Tokyo here, since the host draws the chart's days and knows zones only by name")
 	case s.format != "table" && s.format != "json":
@@ -129,10 +133,11 @@ func (s *summarizing) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	host, err := s.connect(cmd, func() {})
+	host, closeHost, err := s.open(cmd, func() {})
 	if err != nil {
 		return err
 	}
+	defer closeHost()
 	answers := make([]client.Summary, len(requests))
 	for i, req := range requests {
 		if answers[i], err = host.Summarize(cmd.Context(), req); err != nil {
@@ -157,7 +162,7 @@ func (s *summarizing) run(cmd *cobra.Command) error {
 func writeJSON(out io.Writer, value any) error {
 	text, err := json.Marshal(value)
 	if err == nil {
-		_, err = out.Write(append(display.AppendJSON(nil, text), '\n'))
+		_, err = out.Write(append(terminal.AppendJSON(nil, text), '\n'))
 	}
 	return err
 }
@@ -166,11 +171,11 @@ const lowerBounds = "The host ran out of time, so these counts are lower bounds.
 
 func writeCounts(text *strings.Builder, summary runlist.Summary, groups []string) {
 	if summary.Exact {
-		fmt.Fprintln(text, display.Count(summary.Total, "run"))
+		fmt.Fprintln(text, terminal.Count(summary.Total, "run"))
 	} else {
-		fmt.Fprint(text, "At least ", display.Count(summary.Total, "run"), ". ", lowerBounds)
+		fmt.Fprint(text, "At least ", terminal.Count(summary.Total, "run"), ". ", lowerBounds)
 	}
-	table := display.Table{Out: text, Right: []int{1}}
+	table := terminal.Table{Out: text, Right: []int{1}}
 	for _, group := range groups {
 		counts := summary.By[group]
 		if len(counts) == 0 {
@@ -179,13 +184,24 @@ func writeCounts(text *strings.Builder, summary runlist.Summary, groups []string
 		table.Row()
 		table.Row(strings.ToUpper(group), "RUNS")
 		for _, c := range counts {
-			table.Row(display.Cut(cmp.Or(c.Name, c.Value), 48), display.Number(c.Count), display.Bar(c.Count, counts[0].Count, 24))
+			table.Row(terminal.Cut(groupName(group, c.Value, c.Name), 48), terminal.Number(c.Count), terminal.Bar(c.Count, counts[0].Count, 24))
 		}
 		if slices.Contains(summary.More, group) {
 			table.Row("(and more)")
 		}
 	}
 	_ = table.Flush() // a Builder never fails
+}
+
+// groupName returns what people call one value of a group.
+func groupName(group, value, name string) string {
+	if group == "workflow" {
+		return display.WorkflowOf(value, name)
+	}
+	if label, ok := strings.CutPrefix(group, "label:"); ok {
+		return display.LabelValue(label, value)
+	}
+	return value
 }
 
 // writeChart draws a line for all runs and one for each status, in at most 60 columns.
@@ -200,11 +216,11 @@ func writeChart(text *strings.Builder, summary runlist.Summary, step runlist.Buc
 		layout = time.DateOnly
 	}
 	if perColumn > 1 {
-		unit = display.Count(perColumn, unit)
+		unit = terminal.Count(perColumn, unit)
 	}
 	fmt.Fprintf(text, "\nCreated per %s, %s to %s (%s)\n", unit,
 		buckets[0].Start.In(zone).Format(layout), buckets[len(buckets)-1].Start.In(zone).Format(layout), zone)
-	table := display.Table{Out: text}
+	table := terminal.Table{Out: text}
 	line := func(name string, statuses filter.StatusSet) {
 		columns := make([]int, (len(buckets)+perColumn-1)/perColumn)
 		for i, bucket := range buckets {
@@ -213,7 +229,7 @@ func writeChart(text *strings.Builder, summary runlist.Summary, step runlist.Buc
 			}
 		}
 		if most := slices.Max(columns); most > 0 {
-			table.Row(name, display.Sparkline(columns), "peak "+display.Number(most))
+			table.Row(name, terminal.Sparkline(columns), "peak "+terminal.Number(most))
 		}
 	}
 	line("all", filter.AllStatuses)

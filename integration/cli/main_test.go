@@ -95,10 +95,14 @@ func urlOf(t testing.TB, b dbtest.Backend, dsn string) string {
 }
 
 // A peek is a running listruns peek.
-type peek struct{ root, link, token string }
+type peek struct {
+	root, link, token string
+	warns             bool // the test gives it a row that it cannot list whole
+}
 
-func startPeek(t testing.TB, args ...string) (p peek) {
+func startPeek(t testing.TB, args ...string) *peek {
 	t.Helper()
+	p := new(peek)
 	cmd := command(t, append([]string{"peek"}, args...)...)
 	var stderr strings.Builder
 	cmd.Stderr, cmd.Cancel = &stderr, func() error { return cmd.Process.Signal(os.Interrupt) }
@@ -108,7 +112,7 @@ func startPeek(t testing.TB, args ...string) (p peek) {
 	t.Cleanup(func() {
 		_ = cmd.Wait() // its error is the context's
 		assert.Zero(t, cmd.ProcessState.ExitCode(), stderr.String())
-		assert.NotContains(t, stderr.String(), "warning:", "the engine met a row that it could not list whole")
+		assert.Equal(t, p.warns, strings.Contains(stderr.String(), "warning:"), stderr.String())
 	})
 	_, err = fmt.Fscanf(bufio.NewReader(stdout), "listening on %s\nopen %s\n", &p.root, &p.link)
 	require.NoError(t, err)
@@ -116,14 +120,14 @@ func startPeek(t testing.TB, args ...string) (p peek) {
 	return p
 }
 
-func (p peek) client(t testing.TB, tenant string) *client.Client {
+func (p *peek) client(t testing.TB, tenant string) *client.Client {
 	t.Helper()
 	c, err := client.New(client.Config{Browse: p.root + "/t/" + tenant + "/browse", Token: p.token})
 	require.NoError(t, err)
 	return c
 }
 
-func (p peek) runs(t testing.TB, tenant string, req runlist.Request) (runs []storage.Run) {
+func (p *peek) runs(t testing.TB, tenant string, req runlist.Request) (runs []storage.Run) {
 	t.Helper()
 	for run, err := range p.client(t, tenant).All(t.Context(), req) {
 		require.NoError(t, err)

@@ -32,7 +32,7 @@ type tab struct {
 }
 
 // tabs opens peek's link, and follows each tab to its last page.
-func (p peek) tabs(t *testing.T) map[string]tab {
+func (p *peek) tabs(t *testing.T) map[string]tab {
 	jar, err := cookiejar.New(nil)
 	require.NoError(t, err)
 	browser := &http.Client{Jar: jar}
@@ -64,6 +64,7 @@ func TestEachTabEqualsRiversOwnList(t *testing.T) {
 		"All":       rivertype.JobStates(),
 		"Failed":    {rivertype.JobStateDiscarded},
 		"Running":   {rivertype.JobStateRunning},
+		"Retrying":  {rivertype.JobStateRetryable},
 		"Completed": {rivertype.JobStateCompleted},
 		"Cancelled": {rivertype.JobStateCancelled},
 		"Pending":   {rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRetryable, rivertype.JobStateScheduled},
@@ -81,5 +82,12 @@ func TestEachTabEqualsRiversOwnList(t *testing.T) {
 
 		t.Setenv("LISTRUNS_DB", urlOf(t, b, db.DSN))
 		assert.Equal(t, want, startPeek(t).tabs(t))
+
+		for _, job := range db.List(t, river.NewJobListParams().States(rivertype.JobStateDiscarded, rivertype.JobStateRetryable))[:3] {
+			printed := listruns(t, "get", strconv.FormatInt(job.ID, 10)).Stdout
+			require.NotEmpty(t, job.Errors)
+			assert.Contains(t, printed, job.Errors[len(job.Errors)-1].Error)
+			assert.Contains(t, printed, "("+string(job.State)+")")
+		}
 	})
 }

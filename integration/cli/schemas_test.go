@@ -169,8 +169,8 @@ var celery = system{
 	},
 	insert: func(r *row) string {
 		return fmt.Sprintf(`insert into django_celery_results_taskresult (id, task_id, task_name, worker, status, content_type, content_encoding, result, traceback, date_created, date_done)
-			values (%d, 'task-%[1]d', '%s', 'celery@node1', '%s', 'application/json', 'utf-8', 'null', %s, %s, %s)`,
-			r.n, r.workflow, r.stored, r.fails("'%s'", "null"), stamp(r.createdAt, time.DateTime), stamp(r.createdAt.Add(time.Minute), time.DateTime))
+			values (%d, '%s', '%s', 'celery@node1', '%s', 'application/json', 'utf-8', 'null', %s, %s, %s)`,
+			r.n, r.useUUID(), r.workflow, r.stored, r.fails("'%s'", "null"), stamp(r.createdAt, time.DateTime), stamp(r.createdAt.Add(time.Minute), time.DateTime))
 	},
 }
 

@@ -192,7 +192,7 @@ func (s system) fill(t *testing.T, db database) (tenant string, want []row) {
 	return tenant, want
 }
 
-func (s system) checkPeek(t *testing.T, p peek, tenant string, rows []row) {
+func (s system) checkPeek(t *testing.T, p *peek, tenant string, rows []row) {
 	for _, c := range []struct {
 		term filter.Term
 		keep func(row) bool

@@ -34,6 +34,12 @@ func TestSpellings(t *testing.T) {
 			`1, 'build', 'failed', '{"code": 28, "message": "no disk"}', 1772323200, 1772323260`},
 		{"errors in JSON", all, `id int primary key, job varchar(9), state varchar(9), errors json, created bigint, ended bigint`,
 			`1, 'build', 'failed', '[{"msg": "earlier"}, {"msg": "no disk"}]', 1772323200, 1772323260`},
+		{"errors in binary JSON", all[3:], `id int primary key, job varchar(9), state varchar(9), errors blob, created bigint, ended bigint`,
+			`1, 'build', 'failed', jsonb('[{"error": "earlier"}, {"error": "no disk"}]'), 1772323200, 1772323260`},
+		{"an error in the output", all, `id int primary key, job varchar(9), state varchar(9), output json, created bigint, ended bigint`,
+			`1, 'build', 'failed', '{"message": "no disk"}', 1772323200, 1772323260`},
+		{"an error on stderr", all, `id int primary key, job varchar(9), state varchar(9), stderr text, created bigint, ended bigint`,
+			`1, 'build', 'failed', 'no disk', 1772323200, 1772323260`},
 		{"no key and no status", all, `id int, job varchar(9), last_error text, created timestamp null, finished timestamp null`,
 			`1, 'build', 'no disk', ` + plainTimes},
 		{"done, without success", all, `id int primary key, job varchar(9), state varchar(9), success boolean, error text, created bigint, ended bigint`,
@@ -58,7 +64,7 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
-func assertTheRun(t *testing.T, p peek) {
+func assertTheRun(t *testing.T, p *peek) {
 	runs := p.runs(t, "default", runlist.Request{Terms: filter.Terms{filter.Statuses(filter.Failed)}})
 	require.Len(t, runs, 1)
 	require.NotNil(t, runs[0].Error)

@@ -49,8 +49,9 @@ func TestMapWritesUnfinishedOnlyWhereItIsCertain(t *testing.T) {
 		{"text", notOver, comment, nil}, // NULL lists as pending
 		{"text", `state is null or ` + notOver, certain, nil},
 		{"text not null", `state not in ('done', 'failed', 'lost in the post')`, comment, nil},
-		{"text not null", underWay, comment, nil}, // as does any other value
-		{"text", underWay, certain, []string{"--other-status", "failed"}},
+		{"text not null", underWay, comment, nil},                         // as does any other value
+		{"text", underWay, comment, []string{"--other-status", "failed"}}, // a usual word such as retrying is mapped
+		{"integer not null", `state in (0, 1)`, certain, append([]string{"--other-status", "failed"}, numbers...)},
 		{"text not null", notOver, nothing, []string{"--statuses", "failed=paused"}},
 		{closed, underWay, certain, nil},
 		{closed, `state > 'p'`, certain, nil},

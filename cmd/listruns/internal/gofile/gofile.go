@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/listruns/listruns/cmd/listruns/internal/display"
 	"github.com/listruns/listruns/cmd/listruns/internal/guess"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
@@ -82,6 +82,7 @@ func (f *file) fields(t *sqlstore.Table, zone string) {
 	}
 	f.field("OnlyTenant", text(string(t.OnlyTenant)))
 	f.field("ID", text(t.ID))
+	f.field("Tie", text(t.Tie))
 	f.field("CreatedAt", text(t.CreatedAt))
 	f.field("FinishedAt", text(t.FinishedAt))
 	if t.TimeUnit != 0 {
@@ -91,7 +92,7 @@ func (f *file) fields(t *sqlstore.Table, zone string) {
 	f.field("Zone", zone)
 	f.field("Workflow", text(t.Workflow))
 	f.field("Status", text(t.Status))
-	f.field("Statuses", entries("map[string]filter.Status", t.Statuses, status))
+	f.field("Statuses", f.statuses())
 	var rules []string
 	for _, r := range t.StatusRules {
 		rules = append(rules, fmt.Sprintf("{Stored: %q, If: %s, Status: %s}", r.Stored, text(r.If), status(r.Status)))
@@ -103,6 +104,27 @@ func (f *file) fields(t *sqlstore.Table, zone string) {
 	f.field("Labels", entries("sqlstore.Labels", t.Labels, label))
 	f.field("Where", text(t.Where))
 	f.field("Indexes", "sqlstore."+indexing[t.Indexes])
+}
+
+// statuses returns that field's value. The words that no row has come last, several to a line.
+func (f *file) statuses() string {
+	seen := maps.Clone(f.Table.Statuses)
+	unseen := map[filter.Status][]string{}
+	for _, word := range slices.Sorted(slices.Values(f.Unseen)) {
+		s := seen[word]
+		unseen[s] = append(unseen[s], text(word)+": "+status(s))
+		delete(seen, word)
+	}
+	var lines []string
+	for s := range filter.AllStatuses.All() {
+		for some := range slices.Chunk(unseen[s], 4) {
+			lines = append(lines, strings.Join(some, ", "))
+		}
+	}
+	if lines != nil {
+		lines[0] = "\n// No row that was read has these usual words. Keep those that your host writes.\n" + lines[0]
+	}
+	return block("map[string]filter.Status", append(pairs(seen, status), lines...))
 }
 
 // unfinished writes that field, as a comment unless it is certain.
@@ -186,7 +208,7 @@ func (f *file) comment(text string) {
 }
 
 // inert returns a database's text as one line that Go allows in a comment.
-func inert(s string) string { return strings.ReplaceAll(display.Line(s), "\ufeff", `\ufeff`) }
+func inert(s string) string { return strings.ReplaceAll(terminal.Line(s), "\ufeff", `\ufeff`) }
 
 // text returns the literal of s, or nothing if it is empty.
 func text(s string) string {
@@ -218,11 +240,14 @@ func label(l sqlstore.Label) string {
 }
 
 func entries[M ~map[string]V, V any](typ string, m M, value func(V) string) string {
-	var lines []string
+	return block(typ, pairs(m, value))
+}
+
+func pairs[M ~map[string]V, V any](m M, value func(V) string) (lines []string) {
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		lines = append(lines, cmp.Or(text(key), `""`)+": "+value(m[key]))
 	}
-	return block(typ, lines)
+	return lines
 }
 
 // block returns a composite literal, or nothing if it has no elements.

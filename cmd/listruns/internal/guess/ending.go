@@ -1,7 +1,6 @@
 package guess
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -65,35 +64,22 @@ func (g *guesser) outcomes() (endings []ending) {
 }
 
 // statusRules is for a host whose status only says that a run is over, and that
-// keeps how it ended elsewhere.
+// keeps how it ended elsewhere. It leaves alone a value whose meaning the user has given.
 func (g *guesser) statusRules() {
 	endings := append(g.marks(), g.outcomes()...)
+	var ruled []string
 	for _, stored := range slices.Sorted(maps.Keys(g.Table.Statuses)) {
+		if g.Table.Statuses[stored] != filter.Completed || g.given.Statuses[stored] != "" || endings == nil {
+			continue
+		}
+		ruled = append(ruled, stored)
 		for _, e := range endings {
-			if g.Table.Statuses[stored] == filter.Completed {
-				g.Table.StatusRules = append(g.Table.StatusRules, sqlstore.StatusRule{Stored: stored, If: e.condition, Status: e.status})
-			}
+			g.Table.StatusRules = append(g.Table.StatusRules, sqlstore.StatusRule{Stored: stored, If: e.condition, Status: e.status})
 		}
 	}
-	if g.Table.StatusRules != nil {
-		g.doubt("StatusRules", "No stored status says that a run failed, so these rules tell it from other columns; any --statuses leaves them out.")
-	}
-}
-
-// finishOnlyWhenOver is for a finish time that every write sets.
-func (g *guesser) finishOnlyWhenOver(status *source.Column, seen map[string]evidence) {
-	var over []string
-	early := false
-	for _, stored := range slices.Sorted(maps.Keys(g.Table.Statuses)) {
-		if !g.Table.Statuses[stored].Finished() {
-			early = early || seen[stored].finished > seen[stored].rows/2
-		} else if !strings.Contains(stored, `\`) {
-			over = append(over, source.Literal(stored))
-		}
-	}
-	if early && over != nil && g.given.Finished == "" {
-		g.Table.FinishedAt = fmt.Sprintf("CASE WHEN %s IN (%s) THEN %s END", status.SQL, strings.Join(over, ", "), g.finished.SQL)
-		g.doubt("FinishedAt", "Runs that are not over have %s too, so it counts only for those that are; --finished takes other SQL.", g.finished.Name)
+	if ruled != nil {
+		g.doubt("StatusRules", "No stored status says that a run failed, so these rules tell it from other columns; --statuses %s leaves them out.",
+			g.statusesFlag(ruled))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/listruns/listruns/cmd/listruns/internal/known"
 	"github.com/listruns/listruns/cmd/listruns/internal/source"
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore"
@@ -24,13 +25,12 @@ type Given struct {
 	Tenant     []string
 	OnlyTenant tenant.ID
 	ID         string
-	Created    string
 	TimeUnit   time.Duration
 	TimeLayout string
 	Zone       *time.Location
 
 	// These are columns or SQL.
-	Workflow, Status, Started, Finished, Error, Inputs, Where string
+	Workflow, Status, Created, Started, Finished, Error, Inputs, Where string
 
 	Statuses    map[string]filter.Status
 	OtherStatus filter.Status
@@ -41,6 +41,16 @@ type Given struct {
 type Proposal struct {
 	Table  sqlstore.Table
 	Doubts []Doubt
+	System string // the known system whose table it is, if any
+
+	// Unseen are those keys of Table.Statuses that are there only in case the host comes to use them.
+	Unseen []string
+
+	// TenantNames has, for each column of Table.Tenant, what people call its value.
+	TenantNames []*source.Column
+
+	// UniqueID says that no two runs have the same id, even of different tenants.
+	UniqueID bool
 
 	// UnfinishedIndex, unless it is zero, is a partial index that seems to hold the
 	// unfinished runs. Only if that is certain is its predicate in Table.Unfinished.
@@ -67,6 +77,9 @@ type guesser struct {
 	given Given
 	err   error
 
+	system         *known.System            // nil for any other table
+	systemStatuses map[string]filter.Status // unless the user names another status
+
 	names   map[*source.Column][]string // see spellings
 	taken   map[*source.Column]bool
 	samples map[*source.Column]source.Sample
@@ -84,8 +97,13 @@ func Propose(ctx context.Context, t *source.Table, given Given) (*Proposal, erro
 	for _, name := range []string{given.ID, given.Workflow, given.Status} { // so that no earlier guess takes them
 		g.taken[t.Column(name)] = true
 	}
-	for _, step := range []func(){g.tenant, g.times, g.identity, g.failure, g.status, g.workflow, g.inputs, g.labels, g.where, g.unfinished} {
-		if step(); g.err != nil {
+	steps := []func(){
+		g.adopt, g.tenant, g.nameTenants, g.times, g.identity, g.failure, g.status, g.failureByStatus,
+		g.workflow, g.inputs, g.labels, g.where, g.unfinished,
+	}
+	for _, step := range steps {
+		step()
+		if g.err != nil {
 			return nil, g.err
 		}
 	}

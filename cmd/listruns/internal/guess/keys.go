@@ -40,10 +40,30 @@ func (g *guesser) tenant() {
 	}
 }
 
+// nameTenants follows a tenant's key to the name in another table, where there is one.
+func (g *guesser) nameTenants() {
+	for _, name := range g.Table.Tenant {
+		c := g.t.Column(name)
+		lookedUp := g.lookUp(c)
+		if g.system != nil && name == g.system.Tenant {
+			if sql := g.system.TenantName.Resolve(g.ctx, g.t); sql != "" {
+				lookedUp = sqlColumn(sql)
+			}
+		}
+		g.TenantNames = append(g.TenantNames, cmp.Or(lookedUp, c))
+	}
+}
+
 var idNames = words(`id|pk`, `(run|job|execution|task)_(id|uuid)`, `uuid|uid|guid`)
 
-// identity finds a column that is unique within a tenant.
 func (g *guesser) identity() {
+	g.findID()
+	isKey := func(key []*source.Column) bool { return slices.Equal(key, []*source.Column{g.id}) }
+	g.UniqueID = isKey(g.t.Key) || slices.ContainsFunc(g.t.Unique, isKey) || g.system != nil && g.Table.ID == g.system.ID
+}
+
+// findID finds a column that is unique within a tenant.
+func (g *guesser) findID() {
 	if g.given.ID != "" {
 		g.id = g.column("--id", g.given.ID)
 		g.Table.ID = g.id.Name

@@ -8,6 +8,7 @@ import (
 
 	"github.com/listruns/listruns/cmd/listruns/internal/source"
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
@@ -29,34 +30,64 @@ func (g *guesser) labels() {
 			g.Table.Labels[name] = g.label(c)
 		}
 	}
-	add := func(name string, label sqlstore.Label) {
-		_, given := g.given.Labels[name]
-		if _, used := g.Table.Labels[name]; !given && !used && ident.CheckLabelName(name) == nil {
-			g.Table.Labels[name] = label
-		}
+	if g.system != nil {
+		return
 	}
+	g.nameAndAttempt()
 	for _, c := range g.find(tagNames, source.Array|source.JSON|source.Text) {
 		if label := g.label(c); label.Array != "" {
-			add(filter.LabelTag, label)
+			g.addLabel(filter.LabelTag, label)
 		}
 	}
 	if label, ok := g.tagTable(); ok {
-		add(filter.LabelTag, label)
+		g.addLabel(filter.LabelTag, label)
 	}
 	if c := first(g.find(subjectNames, keyKinds&^source.Bytes)); c != nil {
-		add(filter.LabelSubject, g.reference(c))
+		g.addLabel(filter.LabelSubject, g.reference(c))
 	}
 	for _, c := range g.find(parentNames, g.id.Kind) {
 		if to := g.link(c).ToColumn; to == g.id || to == nil && idNames.has(g.names[g.id]...) {
-			add(filter.LabelParent, g.reference(c))
+			g.addLabel(filter.LabelParent, g.reference(c))
 		}
 	}
 	// A column that could have been the tenant divides the runs too.
 	for _, c := range slices.Concat(g.find(labelNames, source.Text), g.find(tenantNames, keyKinds&^source.Bytes)) {
 		if values, _, empty := g.values(c); (values != nil || empty == 0) && !slices.ContainsFunc(values, isDocument) {
 			known := slices.IndexFunc(g.names[c], func(name string) bool { return labelNames.has(name) || tenantNames.has(name) })
-			add(strings.TrimSuffix(g.names[c][known], "_name"), sqlstore.Label{Column: c.Name})
+			g.addLabel(strings.TrimSuffix(g.names[c][known], "_name"), sqlstore.Label{Column: c.Name})
 		}
+	}
+}
+
+// addLabel adds a label of which the user has said nothing, unless it is there already.
+func (g *guesser) addLabel(name string, label sqlstore.Label) {
+	_, given := g.given.Labels[name]
+	_, used := g.Table.Labels[name]
+	if !given && !used && ident.CheckLabelName(name) == nil {
+		g.Table.Labels[name] = label
+	}
+}
+
+var (
+	runNames     = words(`(run|display|execution|instance)_name|name|title`, `(business|external|correlation|run|task|job|execution|workflow)_(id|key|uuid)`)
+	attemptNames = words(`attempts?|(attempt|try)_(number|no|num|count)|num_attempts|tries`)
+	retryNames   = words(`retries|retry_(count|number)|num_retries`)
+)
+
+// nameAndAttempt finds what people call a run, and which try it is at.
+func (g *guesser) nameAndAttempt() {
+	ownsValue := func(c *source.Column) bool {
+		values, filled, _ := g.values(c)
+		return len(values) > filled/3 && !slices.ContainsFunc(values, isDocument) && g.link(c).To == nil
+	}
+	if c := first(keep(g.find(runNames, source.Text|source.UUID), ownsValue)); c != nil {
+		g.addLabel(display.LabelName, sqlstore.Label{Column: c.Name})
+	}
+	if c := first(g.find(attemptNames, source.Integer)); c != nil {
+		g.addLabel(display.LabelAttempt, sqlstore.Label{Column: c.Name})
+	}
+	if c := first(g.find(retryNames, source.Integer)); c != nil {
+		g.addLabel(display.LabelAttempt, sqlstore.Label{Column: c.SQL + " + 1"})
 	}
 }
 

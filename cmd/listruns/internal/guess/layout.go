@@ -1,17 +1,18 @@
 package guess
 
 import (
+	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/listruns/listruns/cmd/listruns/internal/source"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
-// timeLayout is for times that are text. On SQLite the library reads any
-// spelling without one. With no index that is quick only if an integer key leads
-// it to the newest rows, so any other large table gets a layout.
+// timeLayout is for times that are text. On SQLite the library reads any spelling without
+// one, but takes five times as long to count and sort, so a large table gets one if it can.
 func (g *guesser) timeLayout(created *source.Column) {
-	const large = 100_000 // rows
+	const large = 10_000 // rows
 	switch {
 	case g.given.TimeLayout == None, g.Table.TimeUnit != 0:
 	case g.given.TimeLayout != "":
@@ -21,9 +22,9 @@ func (g *guesser) timeLayout(created *source.Column) {
 			g.fail("%s is text, and its rows do not show one spelling of a time that sorts in order.\n"+
 				"Give that with --time-layout, or another column with --created.", created.Name)
 		}
-	case len(g.t.Key) == 1 && g.t.Key[0].Kind == source.Integer:
 	case g.t.Dialect == sqlstore.SQLite && !g.sample(large, sqlColumn("0")).Whole:
-		if g.Table.TimeLayout = g.oneLayout(created, g.started, g.finished); g.Table.TimeLayout != "" {
+		g.Table.TimeLayout = g.oneLayout(created, g.started, g.finished)
+		if g.Table.TimeLayout != "" {
 			g.doubt("TimeLayout", "Every time that was read has this spelling, which is quick to sort. A row in another would be "+
 				"skipped and reported; --time-layout none reads any, but needs an index on a table of this size.")
 		}
@@ -34,12 +35,10 @@ var fixedText = regexp.MustCompile(`^\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d{1,
 
 // oneLayout returns the layout of every sampled time in some columns, or "" if they share none.
 func (g *guesser) oneLayout(columns ...*source.Column) (layout string) {
-	for _, c := range keep(columns, func(c *source.Column) bool { return c != nil }) {
-		for _, group := range g.sample(manyRows, c).Groups {
-			if group.Values[0] == "" {
-				continue
-			}
-			parts := fixedText.FindStringSubmatch(group.Values[0])
+	columns = keep(columns, func(c *source.Column) bool { return c != nil && c.Kind != source.Float })
+	for _, c := range columns {
+		for _, value := range g.examples(c) {
+			parts := fixedText.FindStringSubmatch(value)
 			if parts == nil {
 				return ""
 			}
@@ -50,5 +49,35 @@ func (g *guesser) oneLayout(columns ...*source.Column) (layout string) {
 			layout = found
 		}
 	}
+	if g.t.Dialect == sqlstore.SQLite && layout != "" && !g.allSpelled(columns, layout) {
+		return ""
+	}
 	return layout
+}
+
+// examples returns some of the values of c. On SQLite a few will do, since allSpelled follows.
+func (g *guesser) examples(c *source.Column) (values []string) {
+	if g.t.Dialect == sqlstore.SQLite {
+		values, _, _ = g.values(c)
+		return values
+	}
+	for _, group := range g.sample(manyRows, c).Groups {
+		if group.Values[0] != "" {
+			values = append(values, group.Values[0])
+		}
+	}
+	return values
+}
+
+var digit = regexp.MustCompile(`\d`)
+
+// allSpelled has SQLite compare some columns with a layout, in far more rows than could be fetched.
+func (g *guesser) allSpelled(columns []*source.Column, layout string) bool {
+	const rows = 100_000 // at each end
+	var strays []string
+	for _, c := range columns {
+		strays = append(strays, fmt.Sprintf("%s <> '' AND %[1]s NOT GLOB '%s'", c.SQL, digit.ReplaceAllString(layout, "?")))
+	}
+	groups := g.sample(rows, oneIf(strings.Join(strays, " OR "))).Groups
+	return len(groups) == 1 && groups[0].Values[0] == "0"
 }

@@ -4,29 +4,90 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/listruns/listruns/cmd/listruns/internal/source"
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
 var errorNames = words(
 	`(last_)?(error|err|failure|exception)_(message|msg|text)`, `(last_)?(error|err|exception|failure)`, `errors`,
-	`(failure|fail|failed|error)_(reason|details?|info|summary)`, `traceback|stack_?trace`,
+	`(last_)?(failure|fail|failed|error|err)_(reason|cause|details?|info|summary|description|log|output|data)`, `(error_)?(traceback|backtrace|stack_?trace)`,
 )
+
+const errorKinds = source.Text | source.JSON | source.Array | source.Bytes
 
 func (g *guesser) failure() {
 	if g.given.Error != "" {
 		g.fault = g.expression("--error", g.given.Error)
 	} else {
-		g.fault = g.choose("Members", "--error", g.find(errorNames, source.Text|source.JSON|source.Array))
+		g.fault = g.choose("Members", "--error", keep(g.find(errorNames, errorKinds), g.isReadable))
 	}
-	if g.fault != nil {
+	if g.fault == nil {
+		return
+	}
+	if g.system == nil || g.t.Column(g.fault.Name) != nil {
 		g.fault = g.message(g.fault)
-		g.Table.Members[g.fault.Name] = storage.MemberError
 	}
+	g.Table.Members[g.fault.Name] = storage.MemberError
+}
+
+// outputNames are those of columns that hold the error of a run that failed, and something else otherwise.
+var outputNames = words(`stderr|std_err`, `(status|state|exit|result)_(message|msg|reason|details?)|reason`, `output|result`)
+
+// failureByStatus is for a table that has no column just for errors.
+func (g *guesser) failureByStatus() {
+	if g.given.Error != "" || g.fault != nil {
+		return
+	}
+	failed := g.failedCondition()
+	for _, c := range keep(g.find(outputNames, errorKinds), g.isReadable) {
+		message := sqlColumn("CASE WHEN " + failed + " THEN " + g.message(c).SQL + " END")
+		values, _, _ := g.values(message)
+		if len(values) > 0 || outputNames.rank(g.names[c]...) == 0 {
+			g.Table.Members[message.Name] = storage.MemberError
+			g.doubt("Members", "No column is just for errors, so a failed run shows its %s; --error takes another column, SQL or none.", c.Name)
+			return
+		}
+	}
+	g.doubt("Members", "No column looks like an error, so failed runs show no reason; --error names a column, or SQL that reads another table.")
+}
+
+// failedCondition returns the condition that a row is listed as failed.
+func (g *guesser) failedCondition() string {
+	status := cmp.Or(g.t.Column(g.Table.Status), sqlColumn(g.Table.Status)).SQL
+	literals := []string{"NULL"} // a list may not be empty
+	for _, stored := range slices.Sorted(maps.Keys(g.Table.Statuses)) {
+		if g.Table.Statuses[stored] == filter.Failed && !strings.Contains(stored, `\`) {
+			literals = append(literals, source.Literal(stored))
+		}
+	}
+	if len(literals) > 1 {
+		literals = literals[1:]
+	}
+	condition := status + " IN (" + strings.Join(literals, ", ") + ")"
+	for _, rule := range g.Table.StatusRules {
+		if rule.Status == filter.Failed {
+			condition += fmt.Sprintf(" OR %s = %s AND (%s)", status, source.Literal(rule.Stored), rule.If)
+		}
+	}
+	return condition
+}
+
+// isReadable reports whether c holds text or JSON, and not some program's binary encoding.
+func (g *guesser) isReadable(c *source.Column) bool { return c.Kind != source.Bytes || g.isJSONB(c) }
+
+// isJSONB reports whether c has values in SQLite's binary JSON.
+func (g *guesser) isJSONB(c *source.Column) bool {
+	if g.t.Dialect != sqlstore.SQLite {
+		return false
+	}
+	values, _, _ := g.values(oneIf("json_valid(" + c.SQL + ", 8)"))
+	return slices.Contains(values, "1")
 }
 
 // message returns the text in a column of errors: in an array the last, and in
@@ -35,6 +96,9 @@ func (g *guesser) message(c *source.Column) *source.Column {
 	text, isJSON := c.SQL, c.Kind == source.JSON
 	if c.Kind == source.Array {
 		text, isJSON = fmt.Sprintf("%s[cardinality(%[1]s)]", c.SQL), strings.HasPrefix(c.Type, "_json")
+	}
+	if g.isJSONB(c) {
+		text, isJSON = fmt.Sprintf("CASE WHEN json_valid(%s, 9) THEN json(%[1]s) END", c.SQL), true
 	}
 	values, _, _ := g.values(sqlColumn(text))
 	var inArray bool

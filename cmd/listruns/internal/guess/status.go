@@ -2,14 +2,15 @@ package guess
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/listruns/listruns/cmd/listruns/internal/source"
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
@@ -35,9 +36,6 @@ func (g *guesser) status() {
 	}
 	g.Table.Status = c.Name
 	g.mapStatuses(c)
-	if _, given := g.given.Labels["state"]; !given && len(g.Table.Statuses) > len(slices.Compact(slices.Sorted(maps.Values(g.Table.Statuses)))) {
-		g.Table.Labels["state"] = sqlstore.Label{Column: c.Name} // what the mapping merges can still be told apart
-	}
 }
 
 // statusColumn prefers a column with known words to one with a likelier name.
@@ -67,7 +65,7 @@ func isStatusWord(value string) bool {
 // evidence is what the rows with one stored status show.
 type evidence struct{ rows, started, finished, failed int }
 
-func (g *guesser) evidence(c *source.Column) (byValue map[string]evidence, whole bool) {
+func (g *guesser) evidence(c *source.Column) (byValue map[string]evidence) {
 	flag := func(c *source.Column, condition func(*source.Column) string) *source.Column {
 		if c == nil {
 			return sqlColumn("0")
@@ -87,72 +85,103 @@ func (g *guesser) evidence(c *source.Column) (byValue map[string]evidence, whole
 		byValue[group.Values[0]] = e
 	}
 	delete(byValue, "")
-	return byValue, sample.Whole
+	return byValue
 }
 
 var constant = regexp.MustCompile(`^\(?['"]?([\w -]+)['"]?\)?(::.*)?$`)
 
 func (g *guesser) mapStatuses(c *source.Column) {
-	seen, whole := g.evidence(c)
+	seen := g.evidence(c)
 	if len(seen) > maxStatuses {
 		g.fail("%s has over %d different values, so it is no status.\nName another column with --status.", c.Name, maxStatuses)
 		return
 	}
-	names, choices := legend(c.Comment), c.Choices()
-	declared := choices
-	if c.Kind == source.Integer {
-		declared = slices.Collect(maps.Keys(names))
-	}
-	if found := constant.FindStringSubmatch(c.Default); found != nil && !strings.EqualFold(found[1], "null") {
-		declared = append(declared, found[1])
-	}
-	values := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(declared, maps.Keys(seen)))))
-	slices.SortStableFunc(values, func(a, b string) int { return seen[b].rows - seen[a].rows })
-
+	values := g.storedStatuses(c, seen)
 	for _, given := range slices.Sorted(maps.Keys(g.given.Statuses)) {
 		if len(values) > 0 && !slices.Contains(values, given) {
 			g.doubt("Statuses", "No row that was read has %q, which --statuses names; the values found are %s.", given, strings.Join(values, ", "))
 		}
 	}
-	statuses := map[string]filter.Status{}
-	maps.Copy(statuses, g.given.Statuses)
+
+	// The guesses do not see the flag, which so changes only the values that it names.
+	g.guessStatuses(c, values, seen)
+	if !hasStatus(g.Table.Statuses, filter.Failed) && g.systemStatuses == nil {
+		g.statusRules()
+	}
+	maps.Copy(g.Table.Statuses, g.given.Statuses)
+	if g.systemStatuses == nil && c.Choices() == nil {
+		g.addUsualWords(c, values)
+	}
+	if len(g.Table.Statuses) == 0 {
+		g.fail("table %s has no rows that show the values of %s.\nGive their meanings, as in --statuses 0=pending,1=running,2=completed,3=failed.", g.t, c.Name)
+	}
+
+	// A number would say less than the status, and a word that a rule overrides would say the wrong thing.
+	if c.Kind != source.Integer && !slices.ContainsFunc(values, isNumber) && g.Table.StatusRules == nil {
+		g.addLabel(display.LabelState, sqlstore.Label{Column: c.Name})
+	}
+}
+
+func isNumber(value string) bool {
+	_, err := strconv.Atoi(value)
+	return err == nil
+}
+
+// storedStatuses returns the values that c has or is declared to take, the most frequent first.
+func (g *guesser) storedStatuses(c *source.Column, seen map[string]evidence) []string {
+	values := c.Choices()
+	if values == nil {
+		values = slices.Collect(maps.Keys(g.systemStatuses))
+	}
+	if c.Kind == source.Integer {
+		values = slices.AppendSeq(values, maps.Keys(legend(c.Comment)))
+	}
+	if found := constant.FindStringSubmatch(c.Default); found != nil && !strings.EqualFold(found[1], "null") {
+		values = append(values, found[1])
+	}
+	values = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(values, maps.Keys(seen)))))
+	slices.SortStableFunc(values, func(a, b string) int { return seen[b].rows - seen[a].rows })
+	return values
+}
+
+// guessStatuses maps each of some values, and doubts those that the user has not settled.
+func (g *guesser) guessStatuses(c *source.Column, values []string, seen map[string]evidence) {
+	statuses, names := map[string]filter.Status{}, legend(c.Comment)
+	g.Table.Statuses = statuses
 	var unknown, unsure []string
 	for _, value := range values {
-		if statuses[value] != "" {
-			continue
+		status, sure := g.systemStatuses[value], true
+		if status == "" {
+			status, sure = meaning(cmp.Or(names[value], value))
 		}
-		status, sure := meaning(cmp.Or(names[value], value))
-		switch e := seen[value]; {
+		e := seen[value]
+		switch {
 		case status == "":
 			unknown = append(unknown, value)
 			continue
-		case !sure && status == filter.Pending && e.started > e.rows/2:
+		case sure:
+		case status == filter.Pending && e.finished > e.rows/2:
+			status = filter.Cancelled
+		case status == filter.Pending && e.started > e.rows/2:
 			status = filter.WaitingExternal
 		}
-		if statuses[value] = status; !sure {
+		statuses[value] = status
+		if !sure {
 			unsure = append(unsure, value)
 		}
 	}
 	for _, value := range unknown {
 		statuses[value] = seen[value].status(hasStatus(statuses, filter.Completed))
 	}
-	g.Table.Statuses = statuses
-	if unknown != nil {
+
+	settled := func(value string) bool { return g.given.Statuses[value] != "" }
+	unknown, unsure = slices.DeleteFunc(unknown, settled), slices.DeleteFunc(unsure, settled)
+	if len(unknown) > 0 {
 		g.doubt("Statuses", "The meaning of some values of %s is not known, and is guessed from their rows' times and errors alone. Correct it with --statuses %s.",
 			c.Name, g.statusesFlag(unknown))
 	}
-	if unsure != nil {
-		g.doubt("Statuses", "Hosts use some of these words in other senses. Correct them with --statuses %s.", g.statusesFlag(unsure))
-	}
-	if g.given.Statuses == nil && !hasStatus(statuses, filter.Failed) {
-		g.statusRules()
-	}
-	if choices == nil && g.given.Statuses == nil {
-		g.addUsualWords(c, values, whole && len(seen) > 0)
-	}
-	g.finishOnlyWhenOver(c, seen)
-	if len(statuses) == 0 {
-		g.fail("table %s has no rows that show the values of %s.\nGive their meanings, as in --statuses 0=pending,1=running,2=completed,3=failed.", g.t, c.Name)
+	if len(unsure) > 0 {
+		g.doubt("Statuses", "These words are known only in part, or hosts use them in several senses. Correct them with --statuses %s.", g.statusesFlag(unsure))
 	}
 }
 
@@ -189,29 +218,29 @@ func (g *guesser) statusesFlag(values []string) string {
 
 var shellSafe = regexp.MustCompile(`^[\w=,.-]*$`)
 
-// addUsualWords covers the statuses that a sample may have missed, in the letter
-// case of those that it has. A rare failure would otherwise be listed as pending.
-func (g *guesser) addUsualWords(c *source.Column, seen []string, whole bool) {
-	var added []string
-	worded := c.Kind == source.Text && len(seen) == 0 || slices.ContainsFunc(seen, isStatusWord)
-	for status := range filter.AllStatuses.All() {
-		if whole || !worded || hasStatus(g.Table.Statuses, status) {
-			continue
-		}
-		for _, word := range usualWords[status] {
-			if len(seen) > 0 && seen[0] == strings.ToUpper(seen[0]) {
-				word = strings.ToUpper(word)
-			} else if len(seen) > 0 && seen[0] != strings.ToLower(seen[0]) {
-				word = strings.ToUpper(word[:1]) + word[1:]
-			}
-			g.Table.Statuses[word], added = status, append(added, word)
+// addUsualWords covers the statuses that the table does not have yet, or that the sample has
+// missed, spelled like those that it has. The first failure would otherwise be listed as pending.
+func (g *guesser) addUsualWords(c *source.Column, values []string) {
+	model := ""
+	switch i := slices.IndexFunc(values, isStatusWord); {
+	case i >= 0:
+		model = values[i]
+	case len(values) > 0 || c.Kind != source.Text:
+		g.doubt("Statuses", "These are the values in the rows that were read. Any other is listed as %s; --statuses adds one.", g.Table.OtherStatus)
+		return
+	case g.given.Statuses == nil:
+		g.Table.Status = "lower(" + c.SQL + ")"
+		g.doubt("Status", "No row shows the letter case of %s, so it is ignored, which no index can serve. Map the table again when it has rows.", c.Name)
+	}
+	mapped := map[string]bool{} // in lower case, since a column may ignore that
+	for value := range g.Table.Statuses {
+		mapped[strings.ToLower(value)] = true
+	}
+	for word, status := range usualMeanings {
+		spelled := spelledLike(model, word)
+		if !mapped[strings.ToLower(spelled)] {
+			g.Table.Statuses[spelled] = status
+			g.Unseen = append(g.Unseen, spelled)
 		}
 	}
-	text := "These are the values that the table has now"
-	if added != nil {
-		text = fmt.Sprintf("No row that was read has %s; they are here in case others do", strings.Join(added, ", "))
-	} else if !whole {
-		text = "These are the values in a sample of the rows"
-	}
-	g.doubt("Statuses", "%s. Any other is listed as %s; --statuses adds one.", text, g.Table.OtherStatus)
 }

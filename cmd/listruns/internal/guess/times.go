@@ -38,6 +38,9 @@ func (g *guesser) times() {
 
 	sameUnit := func(c *source.Column) bool {
 		unit, ok := g.clock(c)
+		if c.Kind == source.Float && g.Table.TimeUnit == 0 { // seconds with a fraction need no unit
+			return ok && (unit == time.Second || unit == unknownUnit)
+		}
 		return ok && (unit == notCounted || unit == g.Table.TimeUnit || unit == unknownUnit && g.Table.TimeUnit != 0)
 	}
 	if g.given.Finished != "" {
@@ -80,7 +83,14 @@ func (g *guesser) addOtherFinishes(others []*source.Column) {
 
 func (g *guesser) created() *source.Column {
 	if g.given.Created != "" {
-		c := g.column("--created", g.given.Created)
+		c := g.expression("--created", g.given.Created)
+		if c == nil {
+			g.fail("--created cannot be none, since that time orders the list")
+			return nil
+		}
+		if g.t.Column(c.Name) == nil {
+			c.Kind = g.kindOfTimes(c)
+		}
 		if _, ok := g.clock(c); !ok && g.given.TimeUnit == 0 && g.given.TimeLayout == "" {
 			values, _, _ := g.values(c)
 			g.fail("--created: %s does not hold times; it is %s, with values such as %.40q.\n"+
@@ -115,6 +125,15 @@ func (g *guesser) created() *source.Column {
 	return c
 }
 
+// kindOfTimes tells from its values how an expression gives times.
+func (g *guesser) kindOfTimes(c *source.Column) source.Kind {
+	values, _, _ := g.values(c)
+	if len(values) > 0 && !slices.ContainsFunc(values, textTime.MatchString) {
+		return source.Float
+	}
+	return source.Timestamp
+}
+
 func (g *guesser) lacksTimes(c *source.Column) bool {
 	values, _, empty := g.values(c)
 	return empty > 0 || slices.ContainsFunc(values, noTime.MatchString)
@@ -127,6 +146,8 @@ func (g *guesser) timeUnit(created *source.Column) {
 		g.fail("--time-unit is for times that are numbers, and those in %s are not", created.Name)
 	case g.given.TimeUnit != 0:
 		unit = g.given.TimeUnit
+	case unit == unknownUnit && g.system != nil && g.system.TimeUnit != 0:
+		unit = g.system.TimeUnit
 	case unit == unknownUnit:
 		if unit = time.Second; millisecondNames.has(g.names[created]...) {
 			unit = time.Millisecond

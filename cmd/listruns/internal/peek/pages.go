@@ -8,16 +8,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/listruns/listruns/storage/codec"
+	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 )
 
 //go:embed pages.html
 var pagesHTML string
 
 // stylesheet is that of the runs page, as pages.html links to it.
-const stylesheet = "/t/any/?asset=page.css"
+const stylesheet = "/style?asset=page.css"
 
-var pages = template.Must(template.New("").Parse(pagesHTML))
+var pages = template.Must(template.New("").Funcs(template.FuncMap{"count": terminal.Count}).Parse(pagesHTML))
 
 func render(w http.ResponseWriter, status int, page string, data any) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -32,25 +32,6 @@ func renderJSON(w http.ResponseWriter, status int, body map[string]any) {
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // it fails only if the caller has left
 }
-
-// choose serves the choice of a tenant: links to those known, and a form for any other.
-func (s *site) choose(w http.ResponseWriter, r *http.Request) {
-	if typed := r.URL.Query()["value"]; typed != nil {
-		http.Redirect(w, r, s.pageOf(strings.Join(typed, codec.Separator)), http.StatusSeeOther)
-		return
-	}
-	const most = 60
-	var links []map[string]string
-	for _, stored := range s.Tenants[:min(len(s.Tenants), most)] {
-		text := strings.ToValidUTF8(strings.ReplaceAll(stored, codec.Separator, " / "), "\uFFFD")
-		links = append(links, map[string]string{"Text": text, "URL": s.pageOf(stored)})
-	}
-	render(w, http.StatusOK, "tenants", map[string]any{
-		"Title": s.Title, "Links": links, "Columns": s.TenantColumns, "Partial": !s.AllTenants || len(s.Tenants) > most,
-	})
-}
-
-func (s *site) pageOf(stored string) string { return "/t/" + s.TenantCodec.Encode(stored) + "/" }
 
 // An indexNotice replaces the answer to a request that ran out of time, which
 // says only that the store is unavailable, with the index that the table lacks.

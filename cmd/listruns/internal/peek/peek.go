@@ -9,15 +9,15 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/listruns/listruns/cmd/listruns/internal/tenants"
 	"github.com/listruns/listruns/cursor"
-	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/runlist/ui"
 	"github.com/listruns/listruns/storage"
-	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -27,12 +27,8 @@ type Config struct {
 	Logger       *slog.Logger
 	Warn         func(problem string) // is told once of each reason that rows cannot be listed whole
 
-	// Tenants are the stored values of the tenants to offer, and AllTenants says
-	// that there are no others. Without TenantColumns there is one, which is its own name.
-	Tenants       []string
-	AllTenants    bool
-	TenantColumns []string
-	TenantCodec   codec.Codec
+	Tenants     *tenants.Directory
+	OtherStatus filter.Status // of a run whose stored status is not mapped
 
 	// Timeout is how long a page may take. MissingIndex has the statements to show
 	// when one does, if the table lacks the index for the list's order.
@@ -42,53 +38,58 @@ type Config struct {
 
 type site struct {
 	Config
-	mux   *http.ServeMux
-	first string // the tenant at the top
+	mux      *http.ServeMux
+	engine   *runlist.Engine
+	problems Problems
 
-	mu     sync.Mutex
-	warned map[string]bool
+	first tenants.Tenant               // the one at the top
+	known atomic.Pointer[tenants.List] // as of the latest choice
 }
 
 // New returns the site. A tenant's page is at /t/TENANT/, with runs, browse and
 // browse/summary below it. At the top are the same of the first tenant, except
 // that the page gives way to a choice if there are several.
-func New(store storage.Storage, c Config) (http.Handler, error) {
-	if c.TenantColumns == nil {
-		c.TenantCodec = codec.Verbatim()
+func New(ctx context.Context, store storage.Storage, c Config) (http.Handler, error) {
+	s := &site{Config: c, mux: http.NewServeMux(), problems: Problems{Warn: c.Warn}, first: tenants.Tenant{ID: "default"}}
+	list, err := c.Tenants.List(ctx)
+	if err != nil {
+		return nil, err
 	}
-	s := &site{Config: c, mux: http.NewServeMux(), first: "default", warned: map[string]bool{}}
-	if len(c.Tenants) > 0 {
-		s.first = c.TenantCodec.Encode(c.Tenants[0])
+	s.known.Store(&list)
+	if len(list.Tenants) > 0 {
+		s.first = list.Tenants[0]
 	}
 	keys, err := cursor.ParseKeys(cursor.GenerateKey())
 	if err != nil {
 		return nil, err
 	}
-	engine, err := runlist.New(store, runlist.Config{
-		Keys: keys, Authenticate: s.authenticate, Observe: s.observe, Logger: c.Logger, Timeout: c.Timeout, MaxPageSize: 1000,
+	s.engine, err = runlist.New(store, runlist.Config{
+		Keys: keys, Authenticate: s.authenticate, Observe: s.problems.Observe, Logger: c.Logger, MaxPageSize: 1000,
+		Timeout: c.Timeout, Budget: c.Timeout / 4, // a table without indexes takes longer to count than a host's
 	})
 	if err != nil {
 		return nil, err
 	}
-	page := ui.Config{Title: c.Title}
-	if c.TenantColumns != nil {
+	page := ui.Config{Title: c.Title, TenantName: s.tenantName, Notice: func(runlist.Caller) string { return s.problems.notice(string(c.OtherStatus)) }}
+	if c.Tenants.Columns() != nil {
 		page.BackURL, page.BackText = "/tenants", "Tenants"
 		s.mux.Handle("GET /tenants", s.guard(http.HandlerFunc(s.choose)))
 	}
-	runsPage := s.guard(ui.New(engine, page))
+	runsPage := s.guard(s.withTenant(ui.New(s.engine, page)))
 	s.mux.Handle("GET /t/{tenant}/{$}", runsPage)
-	if len(c.Tenants) == 1 && c.AllTenants {
+	s.mux.Handle("GET /style", s.guard(ui.New(s.engine, page)))
+	if len(list.Tenants) == 1 && list.Whole {
 		s.mux.Handle("GET /{$}", runsPage)
 	} else {
 		s.mux.Handle("GET /{$}", s.guard(http.HandlerFunc(s.choose)))
 	}
 	for _, root := range []string{"GET ", "GET /t/{tenant}"} {
-		s.mux.Handle(root+"/runs", engine)
-		s.mux.Handle(root+"/browse", engine.Browse())
-		s.mux.Handle(root+"/browse/summary", engine.Summary())
+		s.mux.Handle(root+"/runs", s.withTenant(s.engine))
+		s.mux.Handle(root+"/browse", s.withTenant(s.engine.Browse()))
+		s.mux.Handle(root+"/browse/summary", s.withTenant(s.engine.Summary()))
 		s.mux.HandleFunc(root+"/.well-known/openwop", func(w http.ResponseWriter, _ *http.Request) {
 			renderJSON(w, http.StatusOK, map[string]any{
-				"protocolVersions": []string{"2.0"}, "preferredVersion": "2.0", "runList": engine.Capability(),
+				"protocolVersions": []string{"2.0"}, "preferredVersion": "2.0", "runList": s.engine.Capability(),
 			})
 		})
 	}
@@ -112,23 +113,6 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w = &indexNotice{ResponseWriter: w, statements: s.MissingIndex, timeUp: time.Now().Add(s.Timeout)}
 	}
 	s.mux.ServeHTTP(w, r)
-}
-
-func (s *site) observe(_ context.Context, ev runlist.Event) {
-	const most = 200
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, warning := range ev.Warnings {
-		condition := paging.Condition(warning)
-		if s.warned[condition] || len(s.warned) == most {
-			continue
-		}
-		s.warned[condition] = true
-		s.Warn(warning.Error())
-		if len(s.warned) == most {
-			s.Warn("further problems are not shown")
-		}
-	}
 }
 
 // guard tells a viewer without the token where to get it.
@@ -161,13 +145,6 @@ func (s *site) authenticate(r *http.Request) (runlist.Caller, error) {
 	if !s.admits(r) {
 		return runlist.Caller{}, runlist.ErrUnauthenticated
 	}
-	name := cmp.Or(r.PathValue("tenant"), s.first)
-	if !tenant.ID(name).Valid() { // then it is the stored value
-		name = s.TenantCodec.Encode(name)
-	}
-	id, err := tenant.Parse(name)
-	if err != nil {
-		return runlist.Caller{}, runlist.ErrForbidden
-	}
+	id := cmp.Or(tenant.ID(r.PathValue("tenant")), s.first.ID)
 	return runlist.Caller{Tenant: id, Scopes: []string{runlist.ScopeRead}}, nil
 }

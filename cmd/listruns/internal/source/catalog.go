@@ -12,11 +12,12 @@ import (
 	"github.com/listruns/listruns/storage/sqlstore"
 )
 
-// A Table is a table as the catalogue describes it.
+// A Table is a table or a view as the catalogue describes it.
 type Table struct {
 	Dialect      sqlstore.Dialect
 	Schema, Name string // Schema is empty where the connection finds Name alone
-	Rows         int64  // estimated; negative if unknown
+	View         bool
+	Rows         int64 // estimated; negative if unknown
 	Columns      []*Column
 
 	// The rest is set by [DB.Table] alone.
@@ -93,14 +94,34 @@ func kindOf(typ string) Kind {
 	return Other
 }
 
-// Tables returns every table with its columns.
+// Tables returns every table and view, with the columns that this user may read.
 func (db *DB) Tables(ctx context.Context) (tables []*Table, err error) {
+	tables, err = db.readColumns(ctx, db.dialect.columns)
+	var views []string
+	if err == nil && db.dialect.views != "" {
+		var name string
+		err = db.query(ctx, db.dialect.views, nil, []any{&name}, func() { views = append(views, name) })
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the catalogue: %w", err)
+	}
+	for _, name := range views {
+		// SQLite keeps a view whose tables have gone, and fails only when it is read.
+		if view, err := db.readColumns(ctx, db.dialect.viewColumns, name); err == nil {
+			tables = append(tables, view...)
+		}
+	}
+	return tables, nil
+}
+
+func (db *DB) readColumns(ctx context.Context, query string, args ...any) (tables []*Table, err error) {
 	var c Column
 	var visible bool
 	t := Table{Dialect: db.dialect.Dialect, db: db}
-	dest := []any{&t.schema, &visible, &t.Name, &t.Rows, &c.Name, &c.Type, &c.Nullable, &c.OnUpdate, &c.Default, &c.Comment, &c.definition}
-	err = db.query(ctx, db.dialect.columns, nil, dest, func() {
-		if t.Schema = t.schema; visible {
+	dest := []any{&t.schema, &visible, &t.Name, &t.View, &t.Rows, &c.Name, &c.Type, &c.Nullable, &c.OnUpdate, &c.Default, &c.Comment, &c.definition}
+	err = db.query(ctx, query, args, dest, func() {
+		t.Schema = t.schema
+		if visible {
 			t.Schema = ""
 		}
 		if len(tables) == 0 || tables[len(tables)-1].String() != t.String() {
@@ -110,10 +131,7 @@ func (db *DB) Tables(ctx context.Context) (tables []*Table, err error) {
 		last := tables[len(tables)-1]
 		last.Columns = append(last.Columns, new(c))
 	})
-	if err != nil {
-		return nil, fmt.Errorf("read the catalogue: %w", err)
-	}
-	return tables, nil
+	return tables, err
 }
 
 var literal = regexp.MustCompile(`'((?:[^']|'')*)'`)
@@ -140,6 +158,7 @@ var ErrNoTable = errors.New("there is no table")
 func (db *DB) Table(ctx context.Context, tables []*Table, name string) (*Table, error) {
 	var found []*Table
 	for _, matches := range []func(*Table) bool{
+		func(t *Table) bool { return db.schema != "" && t.schema == db.schema && t.Name == name },
 		func(t *Table) bool { return t.String() == name || t.schema+"."+t.Name == name },
 		func(t *Table) bool { return strings.EqualFold(t.String(), name) || strings.EqualFold(t.Name, name) },
 	} {
@@ -233,11 +252,14 @@ func (t *Table) quote(name string) string {
 }
 
 // SQL returns the table's name as SQL.
-func (t *Table) SQL() string {
+func (t *Table) SQL() string { return t.Sibling(t.Name) }
+
+// Sibling returns, as SQL, the name of a table in the same schema.
+func (t *Table) Sibling(name string) string {
 	if t.Schema != "" {
-		return t.quote(t.Schema) + "." + t.quote(t.Name)
+		return t.quote(t.Schema) + "." + t.quote(name)
 	}
-	return t.quote(t.Name)
+	return t.quote(name)
 }
 
 // Literal returns text as SQL. The text must hold no backslash, which MySQL

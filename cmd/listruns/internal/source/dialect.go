@@ -17,10 +17,14 @@ type dialect struct {
 	text, bytes string
 
 	// columns gives, for each column of each table, the schema, and whether a
-	// statement can leave that out; the table; its estimated rows, or -1;
+	// statement can leave that out; the table, and whether it is a view; its estimated rows, or -1;
 	// the column's name and type; whether it can be NULL, and is set by each
 	// update; its default; its comment; and SQL that lists its allowed values.
 	columns string
+
+	// views, unless columns covers them, names each view. viewColumns then takes
+	// such a name and gives the same as columns.
+	views, viewColumns string
 
 	// keys takes a schema and a table. For each column of each unique index, in
 	// order, it gives the index, whether that is the primary key, and the column.
@@ -38,10 +42,12 @@ type dialect struct {
 var sqliteDialect = dialect{
 	Dialect: sqlstore.SQLite,
 	text:    "CAST(substr(CAST(%s AS TEXT), 1, 300) AS BLOB)",
-	columns: `SELECT '', true, t.name, -1, c.name, lower(c.type), NOT c."notnull" AND c.pk = 0, false, coalesce(c.dflt_value, ''), '', t.sql
+	columns: `SELECT '', true, t.name, false, -1, c.name, lower(c.type), NOT c."notnull" AND c.pk = 0, false, coalesce(c.dflt_value, ''), '', t.sql
 		FROM sqlite_schema t, pragma_table_xinfo(t.name) c
 		WHERE t.type = 'table' AND t.rootpage > 0 AND t.name NOT LIKE 'sqlite\_%' ESCAPE '\'
 		ORDER BY t.name, c.cid`,
+	views:       `SELECT name FROM sqlite_schema WHERE type = 'view' ORDER BY name`,
+	viewColumns: `SELECT '', true, ?1, true, -1, name, lower(type), true, false, '', '', '' FROM pragma_table_xinfo(?1) ORDER BY cid`,
 	keys: `SELECT name, main, part FROM (
 			SELECT '' AS name, true AS main, name AS part, pk AS place FROM pragma_table_xinfo(?2) WHERE pk > 0 AND ?1 = ''
 			UNION ALL
@@ -58,7 +64,7 @@ var sqliteDialect = dialect{
 var postgresDialect = dialect{
 	Dialect: sqlstore.PostgreSQL, snapshot: sql.LevelRepeatableRead,
 	text: `left((%s)::text, 300) COLLATE "C"`,
-	columns: `SELECT n.nspname::text, pg_table_is_visible(c.oid), c.relname::text, c.reltuples::bigint,
+	columns: `SELECT n.nspname::text, pg_table_is_visible(c.oid), c.relname::text, c.relkind = 'v', c.reltuples::bigint,
 			a.attname::text, CASE WHEN t.typtype = 'e' THEN 'enum' ELSE t.typname::text END, NOT (a.attnotnull OR d.typnotnull), false,
 			coalesce(pg_get_expr(f.adbin, f.adrelid), ''), coalesce(col_description(c.oid, a.attnum), ''),
 			coalesce(
@@ -71,7 +77,8 @@ var postgresDialect = dialect{
 		JOIN pg_type d ON d.oid = a.atttypid
 		JOIN pg_type t ON t.oid = coalesce(nullif(d.typbasetype, 0), d.oid)
 		LEFT JOIN pg_attrdef f ON f.adrelid = c.oid AND f.adnum = a.attnum
-		WHERE c.relkind IN ('r', 'p', 'm') AND n.nspname !~ '^(pg_|information_schema$)' AND NOT c.relispartition
+		WHERE c.relkind IN ('r', 'p', 'm', 'v') AND n.nspname !~ '^(pg_|information_schema$)' AND NOT c.relispartition
+			AND has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, a.attnum, 'SELECT')
 		ORDER BY 1, 3, a.attnum`,
 	keys: `SELECT i.indexrelid::text, i.indisprimary, coalesce(a.attname::text, '')
 		FROM pg_index i
@@ -103,11 +110,11 @@ const postgresTable = `to_regclass(concat_ws('.', quote_ident(nullif($1::text, '
 var mysqlDialect = dialect{
 	Dialect: sqlstore.MySQL, snapshot: sql.LevelRepeatableRead,
 	text: "CAST(LEFT(CONVERT(%s USING utf8mb4), 300) AS BINARY)", bytes: "LEFT(%s, 300)",
-	columns: `SELECT '', true, c.table_name, coalesce(t.table_rows, -1), c.column_name,
+	columns: `SELECT '', true, c.table_name, t.table_type = 'VIEW', coalesce(t.table_rows, -1), c.column_name,
 			CASE WHEN c.column_type = 'tinyint(1)' THEN 'tinyint(1)' ELSE lower(c.data_type) END, c.is_nullable = 'YES',
 			lower(c.extra) LIKE '%on update%', coalesce(c.column_default, ''), c.column_comment, c.column_type
 		FROM information_schema.columns c
-		JOIN information_schema.tables t ON CAST(t.table_name AS BINARY) = CAST(c.table_name AS BINARY) AND t.table_schema = database() AND t.table_type <> 'VIEW'
+		JOIN information_schema.tables t ON CAST(t.table_name AS BINARY) = CAST(c.table_name AS BINARY) AND t.table_schema = database()
 		WHERE c.table_schema = database() ORDER BY CAST(c.table_name AS BINARY), c.ordinal_position`,
 	keys: `SELECT index_name, index_name = 'PRIMARY', coalesce(column_name, '') FROM information_schema.statistics
 		WHERE table_schema = database() AND ? = '' AND table_name = ? AND NOT non_unique ORDER BY index_name, seq_in_index`,

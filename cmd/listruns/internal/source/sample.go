@@ -29,12 +29,8 @@ func (t *Table) Sample(ctx context.Context, n int, columns ...*Column) (s Sample
 	var count int
 	values, dest := make([]sql.NullString, len(columns)), []any{&count}
 	for i, c := range columns {
-		format := t.db.dialect.text
-		if c.Kind == Bytes && t.db.dialect.bytes != "" {
-			format = t.db.dialect.bytes
-		}
 		names, dest = append(names, fmt.Sprint("v", i)), append(dest, &values[i])
-		selected = append(selected, fmt.Sprintf(format, c.SQL)+" AS "+names[i])
+		selected = append(selected, t.text(c)+" AS "+names[i])
 	}
 	places := map[string]int{}
 	for _, order := range t.ends() {
@@ -42,13 +38,9 @@ func (t *Table) Sample(ctx context.Context, n int, columns ...*Column) (s Sample
 		query := fmt.Sprintf("SELECT count(*), %[1]s FROM (SELECT %s FROM %s%s LIMIT %d) sample GROUP BY %[1]s",
 			strings.Join(names, ", "), strings.Join(selected, ", "), t.SQL(), order, n)
 		err := t.db.query(ctx, query, nil, dest, func() {
-			var texts []string
-			for _, v := range values {
-				texts = append(texts, v.String)
-			}
-			key := fmt.Sprintf("%q", texts)
+			key := fmt.Sprintf("%q", texts(values))
 			if _, known := places[key]; !known {
-				places[key], s.Groups = len(s.Groups), append(s.Groups, Group{Values: texts})
+				places[key], s.Groups = len(s.Groups), append(s.Groups, Group{Values: texts(values)})
 			}
 			s.Groups[places[key]].Rows += count
 			rows += count
@@ -61,6 +53,21 @@ func (t *Table) Sample(ctx context.Context, n int, columns ...*Column) (s Sample
 	}
 	slices.SortFunc(s.Groups, func(a, b Group) int { return cmp.Or(b.Rows-a.Rows, slices.Compare(a.Values, b.Values)) })
 	return s, nil
+}
+
+// text returns the expression for a value of a [Group].
+func (t *Table) text(c *Column) string {
+	if c.Kind == Bytes && t.db.dialect.bytes != "" {
+		return fmt.Sprintf(t.db.dialect.bytes, c.SQL)
+	}
+	return fmt.Sprintf(t.db.dialect.text, c.SQL)
+}
+
+func texts(values []sql.NullString) (texts []string) {
+	for _, v := range values {
+		texts = append(texts, v.String)
+	}
+	return texts
 }
 
 // ends returns an ORDER BY for each end of the table that is cheap to reach.

@@ -7,45 +7,37 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
-	"time"
-
-	"github.com/go-sql-driver/mysql"
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/listruns/listruns/cmd/listruns/internal/sqlitefile"
 	"github.com/listruns/listruns/storage/sqlstore"
 	"github.com/listruns/listruns/tenant"
 )
 
-const connectTimeout = 10 * time.Second
-
 // A DB is a database that is only read.
 type DB struct {
 	pool    *sql.DB
 	dialect *dialect
+	schema  string // in which a table's name is looked for first, if the URL names one
 }
 
-// Open connects to sqlite:PATH, a postgres:// URL or a mysql:// URL.
+// Open connects to a SQLite file, or to the URL of a PostgreSQL or MySQL database, as
+// an application's settings have it.
 func Open(ctx context.Context, address string) (db *DB, err error) {
+	dialect, rest, err := splitAddress(address)
+	if err != nil {
+		return nil, err
+	}
 	db = new(DB)
-	switch scheme, path, _ := strings.Cut(address, ":"); scheme {
-	case "sqlite":
+	switch dialect {
+	case sqlstore.SQLite:
 		db.dialect = &sqliteDialect
-		db.pool, err = openSQLite(path)
-	case "postgres", "postgresql":
+		db.pool, err = openSQLite(rest)
+	case sqlstore.PostgreSQL:
 		db.dialect = &postgresDialect
-		db.pool, err = openPostgres(address)
-	case "mysql", "mariadb":
-		db.dialect = &mysqlDialect
-		db.pool, err = openMySQL(address)
+		db.pool, db.schema, err = openPostgres(rest)
 	default:
-		err = ErrScheme
+		db.dialect = &mysqlDialect
+		db.pool, err = openMySQL(rest)
 	}
 	if err != nil {
 		return nil, err
@@ -57,75 +49,6 @@ func Open(ctx context.Context, address string) (db *DB, err error) {
 		return nil, fmt.Errorf("cannot open the database: %w", err)
 	}
 	return db, nil
-}
-
-func openSQLite(path string) (*sql.DB, error) {
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") { // no shell expands it after sqlite:
-		path = home + path[1:]
-	}
-	absolute, err := filepath.Abs(strings.TrimPrefix(path, "//"))
-	if err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(absolute); err == nil && !info.IsDir() {
-		return sqlitefile.Open(absolute), nil
-	}
-	if strings.ContainsAny(path, "@=") { // it has options, and so perhaps a password
-		absolute = "that path"
-	}
-	return nil, fmt.Errorf("there is no SQLite file at %s; sqlite: is followed by a file's path, and nothing else", absolute)
-}
-
-func openPostgres(address string) (*sql.DB, error) {
-	u, err := parseURL(address)
-	if err != nil {
-		return nil, err
-	}
-	config, err := pgx.ParseConfig(u.String())
-	if err != nil {
-		return nil, fmt.Errorf("the database's URL: %w", cause(err))
-	}
-	config.DefaultQueryExecMode = pgx.QueryExecModeExec // which also works through PgBouncer
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
-	// By default pgx cancels an abandoned query in the background, and the tool may exit first.
-	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: stopTimeout}
-	}
-	return stdlib.OpenDB(*config), nil
-}
-
-// cause leaves out the text of pgx's own error, which quotes the URL.
-func cause(err error) error {
-	if inner := errors.Unwrap(err); inner != nil {
-		return inner
-	}
-	return errors.New("it has an invalid setting")
-}
-
-func openMySQL(address string) (*sql.DB, error) {
-	u, err := parseURL(address)
-	if err != nil {
-		return nil, err
-	}
-	config, err := mysql.ParseDSN("tcp(" + u.Host + ")/?" + u.Query().Encode())
-	if err != nil {
-		return nil, fmt.Errorf("the database's URL: %w", err)
-	}
-	config.User, config.DBName, config.Logger = u.User.Username(), strings.TrimPrefix(u.Path, "/"), &mysql.NopLogger{}
-	config.Passwd, _ = u.User.Password()
-	if config.DBName == "" {
-		return nil, errors.New("the URL names no database; write mysql://USER:PASSWORD@HOST/NAME")
-	}
-	if config.Timeout == 0 {
-		config.Timeout = connectTimeout
-	}
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	return sql.OpenDB(connector), nil
 }
 
 // Close closes the connections.

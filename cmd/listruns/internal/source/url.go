@@ -23,43 +23,43 @@ var (
 // parseURL refuses a URL in which part of a password could be taken for something
 // else, since drivers and servers quote hosts, names and parameters in their errors.
 // The URL that it returns has its user and password in User alone, however they were
-// given, and spells them so that every driver reads the same.
-func parseURL(address string) (*url.URL, error) {
+// given, and spells them so that every driver reads the same. Its other parameters come apart.
+func parseURL(address string) (*url.URL, parameters, error) {
 	u, err := url.Parse(address)
 	if err != nil || !strings.HasPrefix(address, u.Scheme+"://") || strings.Contains(address, "#") {
-		return nil, ErrURL
+		return nil, nil, ErrURL
 	}
 	// An @ beyond the host shows that a character of the password ended the host early.
 	if strings.Contains(u.EscapedPath()+u.RawQuery, "@") || passwordSetting.MatchString(u.Host+u.Path) {
-		return nil, ErrURL
+		return nil, nil, ErrURL
 	}
 
 	user := u.User.Username()
 	password, _ := u.User.Password()
-	var kept []string
+	kept := parameters{}
 	for parameter := range strings.FieldsFuncSeq(u.RawQuery, func(r rune) bool { return r == '&' }) {
 		key, escaped, paired := strings.Cut(parameter, "=")
 		value, err := url.PathUnescape(escaped) // as for libpq, + is no space
 		switch {
 		case !paired, err != nil:
-			return nil, ErrURL
+			return nil, nil, ErrURL
 		case passwordKey.MatchString(key):
 			password = value
 		case passwordSetting.MatchString(value):
-			return nil, ErrURL
+			return nil, nil, ErrURL
 		case key == "user":
 			user = value
 		default:
-			kept = append(kept, parameter)
+			kept[key] = []string{value}
 		}
 	}
 	if passwordSetting.MatchString(user) {
-		return nil, ErrURL
+		return nil, nil, ErrURL
 	}
 	u.Path = cmp.Or(u.Path, "/") // without a host or a path, String would leave out the //
-	u.RawQuery = strings.Join(kept, "&")
+	u.RawQuery = ""
 	if user != "" || password != "" {
 		u.User = url.UserPassword(user, password)
 	}
-	return u, nil
+	return u, kept, nil
 }

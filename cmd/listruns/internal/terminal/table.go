@@ -1,4 +1,4 @@
-package display
+package terminal
 
 import (
 	"io"
@@ -52,3 +52,6 @@ func (t *Table) Flush() error {
 
 // Cut returns s as one line of at most width columns.
 func Cut(s string, width int) string { return runewidth.Truncate(Line(s), width, "…") }
+
+// Blank returns spaces that are as wide as [Line] of s.
+func Blank(s string) string { return strings.Repeat(" ", runewidth.StringWidth(Line(s))) }

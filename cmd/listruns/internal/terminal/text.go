@@ -1,6 +1,6 @@
-// Package display writes text from a server or a database for a terminal, on
+// Package terminal writes text from a server or a database for a terminal, on
 // which it stays text.
-package display
+package terminal
 
 import (
 	"strconv"
