@@ -116,6 +116,9 @@ func testSearch(b *tab, _ *site, _ []storage.Run) {
 	b.seeRows(id(3))
 	b.open("?q=acme/" + id(117))
 	b.seeRows(id(117))
+	b.open("?search=parent:" + id(4))
+	b.seeRows(id(2), id(3))
+	b.see(".chip", "parent "+id(4))
 	b.open("?q=nothing&last=1h")
 	b.see(".notice :is(h2, a)", "No runs match", "Look at any time", "Clear all filters")
 }

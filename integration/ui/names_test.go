@@ -73,6 +73,12 @@ func TestRunsInTheHostsOwnWords(t *testing.T) {
 	b.follow("#reading a", "Search for it instead")
 	b.see("td.id", "13692", "3692")
 
+	b.search(`subject:"Ann Lee" attempt:>2`)
+	b.see("td.id", "3693", "3692")
+	b.followChip("Ann Lee", ".opposite")
+	b.seeRows()
+	await(b, typed, `attempt:>2 -subject:"Ann Lee"`)
+
 	b.open("?run=3692")
 	b.see("h1, .heading code", "discarded Invoice 2 Send invoice", "3692")
 	assert.Contains(t, b.text("#facts"), "Ann Lee")

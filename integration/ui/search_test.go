@@ -2,6 +2,8 @@ package ui_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -217,4 +219,28 @@ func TestAnIDBeyondTheBudgetOfAStoreThatCannotLookItUp(t *testing.T) {
 	b.open("?search=order:7731")
 	b.follow("#reading a", "Look for a run with this id")
 	await(b, `document.querySelector("#search a:not([hidden])")?.click(); `+rowIDs, []string{order7731})
+}
+
+func TestARankingSaysIfItSawOnlySomeRuns(t *testing.T) {
+	slow := hook(t, func(storage.Query, storage.Page) error { time.Sleep(30 * time.Millisecond); return nil })
+	s := serve(t, slow, manyRuns(3000), func(c *runlist.Config, _ *ui.Config) { c.Budget = 20 * time.Millisecond })
+	status, body := s.get(t, "?sort=duration")
+	assert.Equal(t, http.StatusOK, status)
+	assert.Contains(t, body, "These are of the runs created since")
+	assert.NotContains(t, body, "Keep searching")
+}
+
+func TestAnyTextCanBeSearchedFor(t *testing.T) {
+	eachStore(t, shop(), func(t *testing.T, s *site) {
+		for _, text := range []string{
+			"", " ", "\x00", "a\x00b", "\xff", "…", `"`, "-", "()", "NOT", ":", "label.:", "inputs.:", "status:", "acme/", `parent:""`, "parent:acme/", "a\n", "a\nb",
+			"<script>x</script>", `branch:"<script>x`, "created:>9999-12-31", "created:<0001-01-01", "-status:*", "status:fail* status:running",
+			strings.Repeat("я", 900), strings.Repeat("a:b ", 40), strings.Repeat("(", 50),
+		} {
+			status, body := s.get(t, "?search="+url.QueryEscape(text))
+			assert.Equal(t, http.StatusOK, status, "%q", text)
+			assert.NotContains(t, body, "<script>x")
+		}
+		assert.Empty(t, s.logged())
+	})
 }

@@ -100,6 +100,7 @@ func (v *visit) labelChips(l filter.Label) (chips []chip) {
 // exprChip returns the chip of a condition, in the plainest words that there are for it.
 func (v *visit) exprChip(condition filter.Expr, rest view, workflows map[string]string) chip {
 	c := v.chip("", "", rest, condition)
+	condition = inWords(condition)
 	if not, ok := condition.(filter.Not); ok {
 		c.Not, condition = true, not.Expr
 	}
@@ -124,7 +125,7 @@ func (v *visit) exprChip(condition filter.Expr, rest view, workflows map[string]
 		c.Name, c.Value = "has", string(t.Field)
 	case t.Op != filter.Equal:
 		c.Name, c.Value = string(t.Field), cmp.Or(presetText(t), strings.TrimPrefix(t.String(), string(t.Field)+":"))
-	case t.Field == filter.LabelSubject && t.Value == v.subject():
+	case t.Field == filter.LabelSubject && t.Value == names.Subject(v.subject()):
 		c.Value = "My runs"
 	case t.Field == filter.FieldStatus:
 		c.Name, c.Value = "status", statusOf(filter.Status(t.Value)).Text

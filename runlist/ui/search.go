@@ -92,7 +92,7 @@ func (v *visit) readings(typed string) ([]reading, error) {
 	if mistake != nil {
 		return v.withIDs(text, literal)
 	}
-	return v.withIDs(text, reading{view: rest.and(expr)}, literal)
+	return v.withIDs(text, reading{view: rest.and(v.inIDs(expr))}, literal)
 }
 
 // withIDs adds the reading of text as a run's id. If the store can tell at once that it
@@ -208,11 +208,11 @@ func (v view) searchText() string {
 	text := term[filter.Text](v)
 	switch {
 	case text == "":
-		return v.expr.String()
+		return inWords(v.expr).String()
 	case len(v.expr) == 0 && names.StoredID(string(text)) != string(text):
 		return names.StoredID(string(text))
 	}
-	return append(slices.Clip(v.expr), textTest(text)).String()
+	return inWords(append(slices.Clip(v.expr), textTest(text))).String()
 }
 
 // textTest returns the test that says the same as a search for text.

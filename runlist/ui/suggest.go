@@ -142,6 +142,8 @@ func (v *visit) valuesOf(field filter.Field) (all []suggestion, err error) {
 		text := c.Value
 		if group == byWorkflow {
 			text = workflowValue(c.Value, c.Name)
+		} else if holdsIDs(field) {
+			text = shownValue(group, c)
 		}
 		all = append(all, value(text, shownValue(group, c), countOf(c.Count, &summary)))
 	}
