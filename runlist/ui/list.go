@@ -116,12 +116,13 @@ func (v *visit) page(a *ask, result *runlist.Result) page {
 	if result.Skipped > 0 {
 		p.Skipped = plural(result.Skipped, "stored run")
 	}
-	if order.sort == runlist.ByDuration && (result.Short || !result.SearchedTo.IsZero()) {
+	switch {
+	case order.sort == runlist.ByDuration && result.Short:
 		p.Ranked = "There was no time to rank every run."
 		if !result.SearchedTo.IsZero() {
 			p.Ranked += " These are of the runs created since " + v.view.clock.brief(result.SearchedTo) + "."
 		}
-	} else if result.Short {
+	case result.Short:
 		p.Search = &shortPage{More: p.Next.URL, Backward: a.backward}
 		if a.backward {
 			p.Search.More = p.Prev.URL
@@ -129,7 +130,7 @@ func (v *visit) page(a *ask, result *runlist.Result) page {
 		if !result.SearchedTo.IsZero() {
 			p.Search.Reached = v.view.clock.brief(result.SearchedTo)
 		}
-	} else if len(result.Runs) == 0 {
+	case len(result.Runs) == 0:
 		p.Empty = v.whyEmpty(a)
 	}
 	return p

@@ -90,7 +90,8 @@ func (v *visit) states(runs []storage.Run) ([]choice, error) {
 	const group, most = byLabel + display.LabelState, 20
 	onTab := term[filter.StatusSet](v.view) != 0 || v.view.retrying != nil
 	inRows := slices.ContainsFunc(runs, func(run storage.Run) bool { return display.State(&run) != "" })
-	if !v.offer.HasLabel(display.LabelState) || !v.view.hasState() && !(onTab && inRows) {
+	wanted := v.view.hasState() || onTab && inRows
+	if !wanted || !v.offer.HasLabel(display.LabelState) {
 		return nil, nil
 	}
 	summary, err := v.summarize(v.view.without(filter.Label{Name: display.LabelState}), most, group)
