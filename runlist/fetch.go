@@ -30,6 +30,7 @@ func (e *Engine) fetch(ctx context.Context, req *Request, ev *Event, maxLimit in
 	p.limit = min(cmp.Or(req.Limit, e.config.DefaultPageSize), maxLimit)
 	p.shelf = to
 	p.backward = state.Backward
+	p.reusedIDs = e.features.ReusesIDs
 	p.share = e.newShare(ctx, req.Tenant)
 	p.view = record.View{Drop: uint32((e.config.Drop | req.Drop) & droppable), Item: ev.Operation != opList}
 	if !p.view.Item {

@@ -29,6 +29,8 @@ type page struct {
 	shelf    shelf // if set, it gets the runs, and the page ends at maxPageBytes where a handler's cuts them down
 	share    share
 
+	reusedIDs bool // Features.ReusesIDs
+
 	// The runs.
 	buf         []byte // bodyPrefix, then runs, each followed by a comma
 	ends        []int  // where each run ends in buf, after its comma
@@ -82,7 +84,7 @@ var pages = sync.Pool{New: func() any { return new(page) }}
 // clear empties the page, but for what is asked for.
 func (p *page) clear() {
 	*p = page{
-		limit: p.limit, view: p.view, backward: p.backward, shelf: p.shelf, share: p.share,
+		limit: p.limit, view: p.view, backward: p.backward, shelf: p.shelf, share: p.share, reusedIDs: p.reusedIDs,
 		buf: append(p.buf[:0], bodyPrefix...), ends: p.ends[:0], ids: p.ids,
 		end: scan.Exhausted,
 	}
@@ -110,11 +112,19 @@ func (p *page) release() {
 	pages.Put(p)
 }
 
+// identity returns what no two runs of the page may have in common.
+func (p *page) identity(rec *record.Record) []byte {
+	if !p.reusedIDs {
+		return rec.Opaque
+	}
+	return rec.CreatedAt.AppendFormat(slices.Clip(rec.Opaque), time.RFC3339Nano)
+}
+
 // take puts a match on the page, and reports whether the page wants another. The
 // one after the last only shows that the list goes on.
 func (p *page) take(row *scan.Row) bool {
 	rec := row.Record
-	if err := p.ids.Claim(rec.Opaque); err != nil {
+	if err := p.ids.Claim(p.identity(rec)); err != nil {
 		p.breach = &storage.Breach{Rule: storage.RuleUnique, RunID: rec.ID(), Err: err}
 		return false
 	}

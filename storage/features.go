@@ -64,6 +64,10 @@ type Features struct {
 	// ObeysDrop says that the store loads less when Query.Drop lets it. A search
 	// then reads only the members that it looks at, and asks again for its matches.
 	ObeysDrop bool
+
+	// ReusesIDs says that runs with different creation times may have one id, as in
+	// a list that is made of several stores. Without it, that fails their page.
+	ReusesIDs bool
 }
 
 // A Describer is a [Storage] that declares its features.
