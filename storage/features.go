@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/tenant"
 )
 
@@ -53,6 +54,7 @@ type Features struct {
 
 	// Lacks are members that no run of the store has. The engine answers a filter by
 	// the finish time, or by a label that comes from one, without reading every run in vain.
+	// It says nothing of own labels, for which there is Labels, or of the workflow's name.
 	Lacks Members
 
 	// ByFinish says that the store obeys Query.ByFinish.
@@ -84,6 +86,7 @@ func FeaturesOf(s Storage) Features {
 		return Features{}
 	}
 	f := d.Features()
+	f.Lacks &= Members(record.Snapshot)
 	if baseType(f.Expressions) != baseType(s) {
 		f.Expressions = nil
 	}

@@ -34,6 +34,7 @@ const (
 	MemberLabels Members = 1 << record.Labels
 
 	// AllMembers are all of the above, and the workflow's name. No list drops that.
+	// To drop all but the labels, use AllMembers &^ MemberLabels.
 	AllMembers = Members(record.All)
 )
 

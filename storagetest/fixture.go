@@ -41,7 +41,7 @@ func newFixture(ctx context.Context, h Harness) *fixture {
 	f.Statuses = cmp.Or(h.Statuses, filter.AllStatuses)
 	f.statuses = slices.AppendSeq(slices.Collect((f.Statuses &^ finished).All()), (f.Statuses & finished).All())
 	f.workflows = h.Workflows.fresh("flow", 3)
-	f.Members &= droppable // the workflow's name needs no declaration
+	f.Members = keptMembers(h.Members, &f.features)
 	f.labels = f.ownLabels()
 	if len(f.labels) > 0 {
 		f.Members |= storage.MemberLabels

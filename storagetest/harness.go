@@ -60,8 +60,9 @@ type Harness struct {
 	Statuses filter.StatusSet
 
 	// Members are the optional members that the store keeps. Zero means none.
-	// With storage.MemberLabels, which storage.AllMembers includes, it keeps any values
-	// of the labels that its Features.Labels names or, if that is nil, of any label.
+	// With storage.MemberLabels it keeps any values of the labels that its
+	// Features.Labels names or, if that is nil, of any label.
+	// storage.AllMembers says that only of a store whose Features name labels or filter by them.
 	Members storage.Members
 
 	// Labels takes the place of storage.MemberLabels for a store that can hold

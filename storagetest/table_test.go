@@ -54,7 +54,7 @@ func newTable() *table {
 	t := &table{features: storage.Features{SeveralStatuses: true, Ascending: true, Precision: time.Nanosecond}}
 	t.Harness = storagetest.Harness{
 		Store: t, Insert: t.insert, Update: t.update, Delete: t.delete,
-		Members: storage.AllMembers &^ storage.MemberLabels, KeepsOwner: true, Seed: 1,
+		Members: storage.AllMembers, KeepsOwner: true, Seed: 1,
 	}
 	t.write = func(*row) error { return nil }
 	t.read = func(*storage.Run) {}
