@@ -15,7 +15,8 @@ import (
 // are in no count. The list has a sort or a direction if every store has it.
 //
 // Copies have the same id, and creation times that are less than a second apart, or
-// less than the Features.Precision of a store that is coarser still.
+// less than the Features.Precision of a store that is coarser still. Runs that share
+// only their id are all listed and counted.
 //
 // A run that moves meanwhile is listed and counted exactly once, provided that
 //   - it moves to a store that is given later: Merge(live, archive);
@@ -58,7 +59,7 @@ func (m *merged) Features() storage.Features {
 	// the engine can do better.
 	const onlyIfAll = filter.ByID | filter.ByCreated | filter.ByFinished
 	f := storage.Features{
-		SeveralStatuses: true, Ascending: true, ByFinish: true, Precision: time.Nanosecond,
+		SeveralStatuses: true, Ascending: true, ByFinish: true, ReusesIDs: true, Precision: time.Nanosecond,
 		Terms:   onlyIfAll | filter.ByWorkflow | filter.ByStatus | filter.ByWorkflows | filter.ByLabel | filter.ByText,
 		Labels:  m.labels(),
 		Lacks:   storage.AllMembers,

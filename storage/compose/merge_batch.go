@@ -95,10 +95,10 @@ func (b *batch) take(match *scan.Row) bool {
 	case !w.inRound(r.position):
 		b.to = w.shortest.to // this run is not in the batch
 		return false
-	case w.ids[r.id]: // an earlier batch has it
+	case w.runs.has(r.identity): // an earlier batch has it
 		return true
 	}
-	w.ids[r.id] = true
+	w.runs.add(r.identity)
 	_ = r.record.ParseBuilt(rec.Trim(nil, uint32(w.query.Drop)&record.Droppable, 0)) // it has just been built
 	r.warnings, b.warnings = append(b.warnings, match.Problems...), nil
 	b.rows = append(b.rows, r)

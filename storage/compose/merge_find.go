@@ -12,15 +12,6 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-// An identity is what the copies of a run have in common: the id, and the creation
-// time to within the merge's unit.
-type identity struct {
-	id      string
-	created time.Time
-}
-
-func identityOf(rec *record.Record) identity { return identity{string(rec.Opaque), rec.CreatedAt} }
-
 // rowsPerQuery is how many rows cost as much to read as a new query.
 const rowsPerQuery = 48
 
@@ -34,8 +25,8 @@ type finder struct {
 	drop     uint32    // the members that are not wanted of a copy
 	deadline time.Time // or zero
 
-	queue   []identity      // those that have yet to be passed, newest first
-	missing map[string]bool // their ids, until they are found
+	queue   []identity // those that have yet to be passed, newest first
+	missing runSet     // those that have not been found
 	visit   func(*record.Record)
 }
 
@@ -43,9 +34,9 @@ type finder struct {
 // false if the deadline came first.
 func (f *finder) find(ctx context.Context, wanted []identity, visit func(*record.Record)) (done bool, err error) {
 	f.queue = slices.SortedFunc(slices.Values(wanted), func(a, b identity) int { return b.created.Compare(a.created) })
-	f.missing = make(map[string]bool, len(wanted))
+	f.missing = newRunSet(f.unit, len(wanted))
 	for _, run := range wanted {
-		f.missing[run.id] = true
+		f.missing.add(run)
 	}
 	f.visit = visit
 	for first := true; len(f.queue) > 0 && err == nil; first = false {
@@ -71,7 +62,7 @@ func (f *finder) readAlong(ctx context.Context) error {
 	end, err := f.read(ctx, span, 3*len(f.queue)+2*rowsPerQuery, func(row *scan.Row) bool {
 		f.meet(row.Record)
 		idle++
-		for len(f.queue) > 0 && (!f.missing[f.queue[0].id] || f.queue[0].created.Sub(row.Time) >= f.unit) {
+		for len(f.queue) > 0 && (!f.missing.has(f.queue[0]) || f.queue[0].created.Sub(row.Time) >= f.unit) {
 			f.queue, idle = f.queue[1:], 0
 		}
 		switch {
@@ -92,12 +83,12 @@ func (f *finder) readAlong(ctx context.Context) error {
 func (f *finder) lookUp(ctx context.Context) error {
 	run := f.queue[0]
 	f.queue = f.queue[1:]
-	if !f.missing[run.id] {
+	if !f.missing.has(run) {
 		return nil
 	}
 	_, err := f.read(ctx, filter.ID(run.id), 2, func(row *scan.Row) bool {
 		f.meet(row.Record)
-		return false
+		return f.missing.has(run) // a part that is a merge may have another run with this id
 	})
 	return err
 }
@@ -110,8 +101,8 @@ func (f *finder) read(ctx context.Context, term filter.Term, rows int, take func
 }
 
 func (f *finder) meet(rec *record.Record) {
-	if f.missing[string(rec.Opaque)] {
-		delete(f.missing, string(rec.Opaque))
+	wanted := f.missing.remove(identityOf(rec))
+	if wanted {
 		f.visit(rec)
 	}
 }

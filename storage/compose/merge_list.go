@@ -24,8 +24,8 @@ type walk struct {
 	places []paging.Place   // for each part, the last of its runs that has been passed
 
 	batches  []batch
-	shortest *batch          // so far in this round; nil if all have reached the end
-	ids      map[string]bool // of the runs in the batches
+	shortest *batch // so far in this round; nil if all have reached the end
+	runs     runSet // those in the batches
 }
 
 func (m *merged) list(ctx context.Context, q storage.Query, page storage.Page) error {
@@ -110,7 +110,7 @@ func (w *walk) round(ctx context.Context) (more bool, err error) {
 // fillBatches reads the parts in the order in which they were given.
 func (w *walk) fillBatches(ctx context.Context) error {
 	w.shortest = nil
-	w.ids = make(map[string]bool, w.left)
+	w.runs = newRunSet(w.merge.unit, w.left)
 	for i := range w.batches {
 		// Each part gets its share of the time, since the slowest sets the pace.
 		b, deadline := &w.batches[i], w.query.Deadline
@@ -155,13 +155,13 @@ func (w *walk) markStale(ctx context.Context, rows []*row) error {
 				wanted = append(wanted, r.identity)
 			}
 		}
-		found := map[string]bool{}
+		found := newRunSet(w.merge.unit, 0)
 		f := finder{part: &w.merge.parts[i], tenant: w.query.Tenant, unit: w.merge.unit, drop: record.All}
-		if _, err := f.find(ctx, wanted, func(rec *record.Record) { found[string(rec.Opaque)] = true }); err != nil {
+		if _, err := f.find(ctx, wanted, func(rec *record.Record) { found.add(identityOf(rec)) }); err != nil {
 			return err
 		}
 		for _, r := range rows {
-			r.stale = r.stale || found[r.id]
+			r.stale = r.stale || r.part > i && found.has(r.identity)
 		}
 	}
 	return nil

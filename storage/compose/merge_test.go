@@ -46,6 +46,54 @@ func TestMergeHidesAStaleCopy(t *testing.T) {
 	assert.Empty(t, summary.By["label:tag"])
 }
 
+// Each store has its own runs with the same few ids, and stale copies of some of the first one's.
+func TestMergeListsAndCountsRunsWithAReusedID(t *testing.T) {
+	for seed := range uint64(96) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		stores := []*memory.Store{memory.New(), memory.New(), memory.New()}
+		var want []storage.Run
+		for n := range 80 {
+			for i, slot := range random.Perm(3) {
+				run := newRun(n, time.Duration(slot*100+n)*time.Second, []filter.Status{filter.Completed, filter.Failed}[random.IntN(2)])
+				if i > 0 && random.IntN(3) == 0 {
+					run = want[len(want)-1]
+					run.Status = filter.Failed
+				} else {
+					want = append(want, run)
+				}
+				require.NoError(t, stores[i].Put(t.Context(), run))
+			}
+		}
+		merge := []storage.Storage{
+			compose.Merge(stores[0], stores[1], stores[2]),
+			compose.Merge(compose.Merge(stores[0], stores[1]), stores[2]),
+			compose.Merge(stores[0], compose.Merge(stores[1], stores[2])),
+		}[seed%3]
+		req := runlist.Request{Tenant: "acme", Limit: []int{1, 7, 100, 200}[seed/3%4], Count: true}
+		if seed/12%2 == 0 {
+			req.Terms = filter.Terms{filter.Statuses(filter.Failed)}
+			want = slices.DeleteFunc(want, func(r storage.Run) bool { return r.Status != filter.Failed })
+		}
+		slices.SortFunc(want, func(a, b storage.Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
+		if seed/24%2 == 0 {
+			slices.Reverse(want)
+		} else {
+			req.Order = runlist.Oldest
+		}
+		e := newEngine(t, merge)
+		page, err := e.List(t.Context(), req)
+		require.NoError(t, err)
+		newest, err := e.Get(t.Context(), want[0].ID)
+		require.NoError(t, err)
+		require.False(t, newest.CreatedAt.Before(want[0].CreatedAt), "seed %d", seed)
+		req.Count = false
+		require.Equal(t, brief(want), brief(walk(t.Context(), t, e, req)), "seed %d", seed)
+		summary, err := e.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", Terms: req.Terms})
+		require.NoError(t, err)
+		require.Equal(t, []any{len(want), len(want), true}, []any{page.Total, summary.Total, summary.Exact}, "seed %d", seed)
+	}
+}
+
 // Runs move before every call to either store, so also between the two halves of a round.
 func TestMergeLosesNoRunThatMoves(t *testing.T) {
 	for seed := range uint64(256) {
