@@ -5,10 +5,12 @@ package kit
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -28,6 +30,22 @@ import (
 
 // This file is the recipe by which docs/compose.md moves runs to an archive.
 
+// listed returns the runs of both stores that a user may see. visible takes the place of Table.Visible.
+func listed(table, archive storage.Storage) storage.Storage {
+	visible := func(ctx context.Context, run *storage.Run) bool {
+		repo := run.Labels["repo"]
+		return len(repo) == 1 && slices.Contains(reposOf(ctx), repo[0])
+	}
+	return compose.Narrow(compose.Merge(table, archive), visible)
+}
+
+type reposKey struct{}
+
+func reposOf(ctx context.Context) []string {
+	repos, _ := ctx.Value(reposKey{}).([]string)
+	return repos
+}
+
 type Archiver struct {
 	DB     *sql.DB
 	Codecs sqlstore.Codecs                             // table.Codecs()
@@ -39,7 +57,7 @@ type Archiver struct {
 func (a *Archiver) Move(ctx context.Context, org string, before time.Time) error {
 	req := runlist.Request{
 		Tenant: tenant.ID(a.Codecs.Tenant.Encode(org)),
-		Terms:  filter.Terms{filter.Statuses(filter.Completed, filter.Failed), filter.Finished{Until: before}},
+		Terms:  filter.Terms{filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled), filter.Finished{Until: before}},
 	}
 	for run, err := range a.Live.All(ctx, req) {
 		if err != nil {
@@ -50,11 +68,24 @@ func (a *Archiver) Move(ctx context.Context, org string, before time.Time) error
 			log.Printf("run %s stays in the table: it cannot be copied whole", run.ID)
 			continue
 		}
-		if err := a.Put(ctx, run); err != nil {
+		// The row with the highest id stays, or the database might give that id to the next job.
+		var hasHigher bool
+		if err := a.DB.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM jobs WHERE id > $1)", id).Scan(&hasHigher); err != nil {
+			return err
+		}
+		if !hasHigher {
+			continue
+		}
+		err = a.Put(ctx, run)
+		if _, refused := errors.AsType[*storage.BatchError](err); refused {
+			log.Printf("run %s stays in the table: %v", run.ID, err)
+			continue
+		}
+		if err != nil {
 			return err
 		}
 		// The filter is repeated, in case the run has been retried since it was read.
-		_, err := a.DB.ExecContext(ctx, "DELETE FROM jobs WHERE org = $1 AND id = $2 AND state IN ('ok', 'error') AND finished_at < $3",
+		_, err = a.DB.ExecContext(ctx, "DELETE FROM jobs WHERE org = $1 AND id = $2 AND state IN ('ok', 'error', 'cancelled') AND finished_at < $3",
 			org, id, before.Unix())
 		if err != nil {
 			return err
@@ -95,6 +126,9 @@ func eachArchiveSite(t *testing.T, test func(*testing.T, *archiveSite)) {
 				db := b.Open(t)
 				dbtest.Exec(t, db, "CREATE TABLE jobs (org text NOT NULL, id "+idType+" NOT NULL PRIMARY KEY, created_at bigint NOT NULL, "+
 					"name text NOT NULL, state text NOT NULL, finished_at bigint, branch text, input text, starter text)")
+				// Another organization has the highest id, whose row is never moved.
+				dbtest.Exec(t, db, "INSERT INTO jobs (org, id, created_at, name, state) VALUES ('other', "+
+					map[string]string{"bigint": "1000000", "text": "'zzz'"}[idType]+", 1, 'build', 'active')")
 				archive := dbtest.Store(t, db, b.Config())
 				table := dbtest.Table(t, db, sqlstore.Table{
 					Dialect: b.Dialect, Name: "jobs", Tenant: []string{"org"}, ID: "id", Workflow: "name", Status: "state",
@@ -228,6 +262,91 @@ func TestARunThatIsRetriedWhileItIsArchivedStays(t *testing.T) {
 		require.NoError(t, s.Move(t.Context(), "acme", jobsStart.Add(time.Hour)))
 		assert.Equal(t, []runlist.Count{{Value: "running", Count: 61}, {Value: "completed", Count: 59}}, summarize(t, s.list, org).By["status"])
 	})
+}
+
+// A rowidSite has a table in which SQLite gives each job the highest id plus one.
+type rowidSite struct {
+	Archiver
+	list *runlist.Engine
+	jobs int64
+}
+
+func newRowidSite(t *testing.T) *rowidSite {
+	b := dbtest.SQLiteBackends()[0]
+	db := b.Open(t)
+	dbtest.Exec(t, db, "CREATE TABLE jobs (id INTEGER PRIMARY KEY, org text NOT NULL, created_at bigint NOT NULL, "+
+		"name text NOT NULL, state text NOT NULL, finished_at bigint, repo text)")
+	archive := dbtest.Store(t, db, b.Config())
+	table := dbtest.Table(t, db, sqlstore.Table{
+		Dialect: b.Dialect, Name: "jobs", Tenant: []string{"org"}, ID: "id", Workflow: "name", Status: "state",
+		CreatedAt: "created_at", FinishedAt: "finished_at", TimeUnit: time.Second,
+		Statuses:    map[string]filter.Status{"ok": filter.Completed, "error": filter.Failed, "cancelled": filter.Cancelled},
+		OtherStatus: filter.Pending,
+		Labels:      sqlstore.Labels{"repo": {Column: "repo"}},
+	})
+	return &rowidSite{
+		Archiver: Archiver{DB: db, Codecs: table.Codecs(), Live: newList(t, table), Put: archive.Put},
+		list:     newList(t, listed(table, archive)),
+	}
+}
+
+// addAndMove adds a finished job, a minute after the last, and archives all that it can.
+func (s *rowidSite) addAndMove(t *testing.T, name, state string, repo any) {
+	s.jobs++
+	at := jobsStart.Unix() + 60*s.jobs
+	_, err := s.DB.ExecContext(t.Context(), "INSERT INTO jobs VALUES (NULL, 'acme', $1, $2, $3, $4, $5)", at, name, state, at+1, repo)
+	require.NoError(t, err)
+	require.NoError(t, s.Move(t.Context(), "acme", jobsStart.Add(time.Hour)))
+}
+
+// namesIn returns the workflows of the runs that a user of some repositories sees, and checks their count.
+func namesIn(t *testing.T, list *runlist.Engine, repos ...string) (names []string) {
+	ctx := context.WithValue(t.Context(), reposKey{}, repos)
+	page, err := list.List(ctx, runlist.Request{Tenant: "acme", Order: runlist.Oldest})
+	require.NoError(t, err)
+	for _, run := range page.Runs {
+		names = append(names, run.WorkflowID)
+	}
+	summary, err := list.Summarize(ctx, runlist.SummaryRequest{Tenant: "acme"})
+	require.NoError(t, err)
+	assert.Equal(t, runlist.Summary{Total: len(names), Exact: true}, summary)
+	return names
+}
+
+func TestArchivingFreesNoID(t *testing.T) {
+	s := newRowidSite(t)
+	for _, state := range []string{"ok", "cancelled", "error", "ok"} {
+		s.addAndMove(t, state, state, "web")
+		assert.Equal(t, []string{state}, namesIn(t, s.Live), "left in the table")
+	}
+	assert.Equal(t, []string{"ok", "cancelled", "error", "ok"}, namesIn(t, s.list, "web"))
+}
+
+func TestArchivingGoesOnPastAReusedID(t *testing.T) {
+	s := newRowidSite(t)
+	s.addAndMove(t, "old", "ok", "web")
+	s.addAndMove(t, "deleted", "ok", "web")
+	dbtest.Exec(t, s.DB, "DELETE FROM jobs")
+	for _, name := range []string{"reused", "next", "last"} {
+		s.addAndMove(t, name, "ok", "web")
+	}
+	assert.Equal(t, []string{"reused", "last"}, namesIn(t, s.Live))
+	assert.Equal(t, []string{"old", "reused", "next", "last"}, namesIn(t, s.list, "web"))
+
+	down := errors.New("the archive is down")
+	s.Put = func(context.Context, ...storage.Run) error { return down }
+	assert.ErrorIs(t, s.Move(t.Context(), "acme", jobsStart.Add(time.Hour)), down)
+}
+
+func TestArchivedRunsStayHidden(t *testing.T) {
+	s := newRowidSite(t)
+	s.addAndMove(t, "site", "ok", "web")
+	s.addAndMove(t, "salaries", "ok", "payroll")
+	s.addAndMove(t, "unlabelled", "ok", nil)
+	s.addAndMove(t, "live", "ok", "web")
+	assert.Equal(t, []string{"site", "live"}, namesIn(t, s.list, "web"))
+	assert.Equal(t, []string{"salaries"}, namesIn(t, s.list, "payroll"))
+	assert.Empty(t, namesIn(t, s.list))
 }
 
 // The archive's mapping cannot tell that its times are all whole seconds.

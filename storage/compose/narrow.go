@@ -22,8 +22,9 @@ func Narrow(s storage.Storage, visible func(context.Context, *storage.Run) bool)
 }
 
 // NarrowBy is [Narrow] for a function that looks at no optional member but these.
-// It refuses runs faster, because visible first gets only those members. With 0 it
-// gets the id, creation time, workflow, status and owner.
+// visible first gets only those, so a run that it refuses is not decoded whole. With 0
+// it gets the id, creation time, workflow, status and owner. s still loads every
+// run whole, and one with an unusable member is hidden even if that was not named.
 //
 // A run that visible accepts is put to it again, whole, and is shown only if it is
 // accepted again. So a member that was not named never lets a run through.
