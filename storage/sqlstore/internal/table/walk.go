@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/keyset"
@@ -125,9 +126,8 @@ func (w *walk) choose(ctx context.Context, seeks *shape) (*shape, error) {
 
 // read takes the rows that lie in span, until there are no more or the walk is stopped.
 func (w *walk) read(ctx context.Context, s *shape, span filter.Range) error {
-	const mostSpare = 1000
 	for spare := 0; ; {
-		stage, start := w.sizes.next(w.left+spare), w.after
+		stage := w.sizes.next(w.left + spare)
 		rows, ended := 0, false
 		err := w.call.run(ctx, s, statement{
 			in:     stretch{after: w.after, span: span, ascending: w.ascending, skipsOdd: w.skipsOdd, window: w.inWindow},
@@ -149,15 +149,7 @@ func (w *walk) read(ctx context.Context, s *shape, span filter.Range) error {
 		case again:
 			continue
 		}
-		// Rows that were skipped or did not match have used up the limit.
-		spare = 2*spare + 8
-		if w.after != start {
-			spare = min(spare, mostSpare)
-			w.stopped = !w.call.cond.DecidedInSQL() && !w.sink.reach(*w.after, false)
-		}
-		if w.stopped {
-			return nil
-		}
+		spare = 2*spare + 8 // rows that were skipped or did not match have used up the limit
 	}
 }
 
@@ -185,7 +177,8 @@ func (w *walk) step(span filter.Range) bool {
 		}
 		w.left--
 	}
-	w.after, w.lastID, w.stopped = &position, r.storedID, w.left == 0
+	w.after, w.lastID = &position, r.storedID
+	w.stopped = w.left == 0 || !matches && paging.Overdue(w.deadline) && !w.sink.reach(position, false)
 	return !w.stopped
 }
 
