@@ -14,7 +14,7 @@ import (
 // SQLite starts its write-ahead log anew only at a moment when nobody reads from it. Readers
 // that overlap leave no such moment, and the log grows without end. So readers look at the log
 // between their statements, and when it is long they all pause until it has started anew.
-// Writers do nothing, and wait for nobody, in whatever process or transaction they are.
+// Writers need do nothing, in whatever process or transaction they are.
 
 // A writeAheadLog is that of a SQLite file. The zero value is none.
 type writeAheadLog struct {
@@ -83,7 +83,7 @@ func (l *writeAheadLog) exceeds(frames int64) bool {
 // LogIsLong reports whether a reader should end its snapshot, and call [DB.YieldToLog].
 func (d *DB) LogIsLong() bool { return d.sqlite.log.exceeds(d.sqlite.log.tolerated.Load()) }
 
-// YieldToLog pauses while SQLite's log is long, for half a second at most. The caller must
+// YieldToLog pauses while SQLite's log is long, for less than a second. The caller must
 // hold no connection.
 func (d *DB) YieldToLog(ctx context.Context, reading Reading) {
 	log := &d.sqlite.log
@@ -95,9 +95,15 @@ func (d *DB) YieldToLog(ctx context.Context, reading Reading) {
 	if !log.exceeds(tolerated * int64(reading)) {
 		return
 	}
-	const patience, interval = 500 * time.Millisecond, 5 * time.Millisecond
+	const patience, interval, lockWait = 750 * time.Millisecond, time.Millisecond, 100 * time.Millisecond
+	var refused error
 	for start := time.Now(); time.Since(start) < patience; {
-		d.TruncateLog(ctx) // for when no write is coming
+		// Writers that follow each other without a gap leave no moment either, so this queues for
+		// the write lock. It holds that until the other readers have paused, or for lockWait.
+		// A connection that cannot write would only be in the way of the writers' own checkpoints.
+		if refused == nil {
+			refused = d.truncateLog(ctx, lockWait)
+		}
 		if !log.exceeds(log.usual) {
 			return
 		}
@@ -115,33 +121,40 @@ func (d *DB) YieldToLog(ctx context.Context, reading Reading) {
 
 // TruncateLog copies SQLite's log to the database as far as it can, and empties it if nobody is
 // using it. It waits for nobody. A failure is of no consequence, so it reports none.
-func (d *DB) TruncateLog(ctx context.Context) {
+func (d *DB) TruncateLog(ctx context.Context) { _ = d.truncateLog(ctx, 0) }
+
+// truncateLog waits so long for a lock. It is no error if that is in vain.
+func (d *DB) truncateLog(ctx context.Context, wait time.Duration) error {
 	if d.sqlite.log.path == "" {
-		return
+		return nil
 	}
-	_ = withConn(ctx, d.pool, false, func(c *sql.Conn) error {
-		return withoutWaiting(ctx, c, func() error {
+	return withConn(ctx, d.pool, false, func(c *sql.Conn) error {
+		return withLockWait(ctx, c, wait, func() error {
 			_, err := c.ExecContext(context.WithoutCancel(ctx), "PRAGMA main.wal_checkpoint(TRUNCATE)")
 			return err
 		})
 	})
 }
 
-// withoutWaiting calls fn while c fails at once when it meets a lock.
-func withoutWaiting(ctx context.Context, c *sql.Conn, fn func() error) error {
+// withLockWait calls fn while c waits only so long for a lock.
+func withLockWait(ctx context.Context, c *sql.Conn, wait time.Duration, fn func() error) error {
 	ctx = context.WithoutCancel(ctx) // no pragma here waits
-	var timeout int
-	if err := c.QueryRowContext(ctx, "PRAGMA busy_timeout").Scan(&timeout); err != nil {
+	set := func(milliseconds int64) error {
+		_, err := c.ExecContext(ctx, "PRAGMA busy_timeout = "+strconv.FormatInt(milliseconds, 10))
 		return err
 	}
-	if timeout == 0 {
+	var before int64
+	if err := c.QueryRowContext(ctx, "PRAGMA busy_timeout").Scan(&before); err != nil {
+		return err
+	}
+	if before == wait.Milliseconds() {
 		return fn()
 	}
-	if _, err := c.ExecContext(ctx, "PRAGMA busy_timeout = 0"); err != nil {
+	if err := set(wait.Milliseconds()); err != nil {
 		return err
 	}
 	defer func() {
-		if _, err := c.ExecContext(ctx, "PRAGMA busy_timeout = "+strconv.Itoa(timeout)); err != nil {
+		if set(before) != nil {
 			discard(c)
 		}
 	}()
@@ -153,7 +166,7 @@ func withoutWaiting(ctx context.Context, c *sql.Conn, fn func() error) error {
 func (d *DB) WriteIfFree(ctx context.Context, fn func(Session) error) error {
 	return withConn(ctx, d.pool, false, func(c *sql.Conn) error {
 		steady := context.WithoutCancel(ctx)
-		err := withoutWaiting(ctx, c, func() error {
+		err := withLockWait(ctx, c, 0, func() error {
 			_, err := c.ExecContext(steady, "BEGIN IMMEDIATE")
 			return err
 		})
