@@ -21,6 +21,7 @@ import (
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/runlist/client"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
 )
 
 type getting struct {
@@ -78,6 +79,9 @@ func (g *getting) run(cmd *cobra.Command, typed string) error {
 	}
 	defer closeHost()
 	found, err := findRuns(cmd.Context(), host, typed)
+	if local, ok := host.(*tableHost); ok && local.merged && err == nil && len(found.Runs) == 0 {
+		found, err = findInAnyTenant(cmd.Context(), host, typed)
+	}
 	if err != nil {
 		return g.explain(err, "--browse takes the whole address of a browse list.")
 	}
@@ -104,6 +108,14 @@ func findRuns(ctx context.Context, host host, typed string) (client.Page, error)
 		return client.Page{}, nil
 	}
 	return page, err
+}
+
+// findInAnyTenant is for an id from peek's API, whose tenant a list of all tenants does not have.
+func findInAnyTenant(ctx context.Context, host host, typed string) (client.Page, error) {
+	if id, err := tenant.ParseRunID(typed); err == nil {
+		return firstRuns(ctx, host, filter.Is(filter.FieldID, id.Opaque))
+	}
+	return client.Page{}, nil
 }
 
 func firstRuns(ctx context.Context, host host, test filter.Expr) (client.Page, error) {

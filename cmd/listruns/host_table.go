@@ -28,6 +28,7 @@ type tableHost struct {
 	db     *source.DB
 	engine *runlist.Engine
 	tenant tenant.ID
+	merged bool // it has every tenant's runs, under allTenants
 }
 
 // allTenants is the one tenant of a list that has every tenant's runs.
@@ -60,7 +61,7 @@ func (h *hostFlags) openTable(cmd *cobra.Command, beforeWarning func()) (_ *tabl
 	case len(list.Tenants) == 1 && list.Whole:
 		local.tenant = list.Tenants[0].ID
 	case len(list.Tenants) == 0 || m.UniqueID && len(m.TenantNames) == 1:
-		local.tenant = allTenants
+		local.tenant, local.merged = allTenants, true
 		m.Table.Labels["tenant"] = sqlstore.Label{Column: m.TenantNames[0].Name}
 		m.Table.Tenant, m.Table.OnlyTenant = nil, allTenants
 		if err := m.openStore(ctx, db); err != nil {

@@ -116,6 +116,7 @@ func TestTenantsGoByTheirNames(t *testing.T) {
 		assert.Regexp(t, `(?s)\n5 .*tenant:Late\n4 .*tenant:Acme\n2 .*tenant:Café Müller\n1 `, listruns(t, "list").Stdout)
 		assert.Regexp(t, `^2 runs`, listruns(t, "summary", "--tenant", "Café Müller").Stdout)
 		assert.Contains(t, listruns(t, "get", "4").Stdout, "launch")
+		assert.Contains(t, listruns(t, "get", "8/0000000000000004").Stdout, "launch")
 		fails(t, listruns(t, "get", "4", "--tenant", "7"), "no run has")
 		fails(t, listruns(t, "list", "--tenant", "nobody"), "no such tenant")
 	})

@@ -28,6 +28,8 @@ func Format(p *guess.Proposal, order []string, indexes []sqlstore.Suggestion) ([
 	f.comment(fmt.Sprintf("Mapping describes the table %s to sqlstore.OpenTable. It was proposed by listruns map, and is yours to edit.", p.Table.Name))
 	if order != nil {
 		f.index("Without this index each page reads the whole table. Add it before you serve, and set Indexes to OneIndex:", order)
+	} else if p.Table.Indexes == sqlstore.NoIndex {
+		f.comment("Each page may read the whole table. For a list that an index orders, Name must be a table and CreatedAt a column.")
 	}
 	f.printf("func Mapping() sqlstore.Table {\n")
 	zone := f.zone(p.Table.Zone)

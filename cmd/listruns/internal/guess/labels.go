@@ -30,17 +30,20 @@ func (g *guesser) labels() {
 			g.Table.Labels[name] = g.label(c)
 		}
 	}
-	if g.system != nil {
-		return
+	if g.system == nil {
+		g.guessLabels()
 	}
+	if label, ok := g.tagTable(); ok {
+		g.addLabel(filter.LabelTag, label)
+	}
+}
+
+func (g *guesser) guessLabels() {
 	g.nameAndAttempt()
 	for _, c := range g.find(tagNames, source.Array|source.JSON|source.Text) {
 		if label := g.label(c); label.Array != "" {
 			g.addLabel(filter.LabelTag, label)
 		}
-	}
-	if label, ok := g.tagTable(); ok {
-		g.addLabel(filter.LabelTag, label)
 	}
 	if c := first(g.find(subjectNames, keyKinds&^source.Bytes)); c != nil {
 		g.addLabel(filter.LabelSubject, g.reference(c))
