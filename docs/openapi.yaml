@@ -3,6 +3,8 @@ info:
   title: listruns
   version: "1"
   description: The run list, browse, the summary and the history. A host may mount each under a path of its own.
+servers:
+  - { url: /, description: The host that serves this description. }
 security:
   - bearer: []
 
@@ -42,7 +44,6 @@ paths:
       summary: The caller's runs, for a UI
       description: Needs the scope runs:read. An unknown parameter, a sort that the store lacks, or more than 32 filter values give 400.
       parameters:
-        - $ref: "#/components/parameters/version"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
         - $ref: "#/components/parameters/workflowIds"
@@ -50,19 +51,22 @@ paths:
         - $ref: "#/components/parameters/statuses"
         - $ref: "#/components/parameters/label"
         - $ref: "#/components/parameters/q"
+        - $ref: "#/components/parameters/filter"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/finishedSince"
         - $ref: "#/components/parameters/finishedUntil"
         - name: sort
           in: query
-          description: With finished, the order is by completedAt, and runs without one are left out.
-          schema: { type: string, enum: [created, finished], default: created }
+          description: >-
+            With finished, the order is by completedAt. With duration it is the longest first, or the shortest with
+            order=oldest, and the list ends after 1,000 runs. Both leave out the runs that have none.
+          schema: { type: string, enum: [created, finished, duration], default: created }
         - { name: order, in: query, schema: { type: string, enum: [newest, oldest], default: newest } }
         - name: skip
           in: query
           description: Passes over this many runs first, for page numbers. The cursor does not carry it.
-          schema: { type: integer, minimum: 0, maximum: 10000, default: 0 }
+          schema: { type: integer, minimum: 0, maximum: 1000000000, default: 0 }
         - name: fields
           in: query
           description: The optional members to keep, labels among them. The cursor does not carry it.
@@ -82,7 +86,6 @@ paths:
         "401": { $ref: "#/components/responses/Unauthenticated" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/Refused" }
-        "406": { $ref: "#/components/responses/Refused" }
         "429": { $ref: "#/components/responses/Later" }
         "500": { $ref: "#/components/responses/Broken" }
         "503": { $ref: "#/components/responses/Later" }
@@ -93,12 +96,12 @@ paths:
       summary: Counts of the caller's runs, by group and over time
       description: Needs the scope runs:read. It takes the filters of browse, and every count is under all of them.
       parameters:
-        - $ref: "#/components/parameters/version"
         - $ref: "#/components/parameters/workflowIds"
         - $ref: "#/components/parameters/workflowName"
         - $ref: "#/components/parameters/statuses"
         - $ref: "#/components/parameters/label"
         - $ref: "#/components/parameters/q"
+        - $ref: "#/components/parameters/filter"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/finishedSince"
@@ -129,7 +132,6 @@ paths:
         "401": { $ref: "#/components/responses/Unauthenticated" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/Refused" }
-        "406": { $ref: "#/components/responses/Refused" }
         "429": { $ref: "#/components/responses/Later" }
         "500": { $ref: "#/components/responses/Broken" }
         "503": { $ref: "#/components/responses/Later" }
@@ -206,6 +208,13 @@ components:
       in: query
       description: Text in the run's id, its workflow, a label's value or its error message, in any letter case. A whole run id lists that run alone.
       schema: { type: string, maxLength: 256 }
+    filter:
+      name: filter
+      in: query
+      description: >-
+        An expression that must hold beside the other filters, as filter.md describes: tests such as field:a,b or field:a* or
+        field:>3, and words, with AND, OR, NOT and parentheses. At most 1,024 bytes and 32 values.
+      schema: { type: string, maxLength: 1024, examples: ["status:failed -workflow:ping-* duration:>5m"] }
     since: { name: since, in: query, description: Created at or after this time., schema: { $ref: "#/components/schemas/Bound" } }
     until: { name: until, in: query, description: Created before this time., schema: { $ref: "#/components/schemas/Bound" } }
     finishedSince: { name: finishedSince, in: query, description: Finished at or after this time., schema: { $ref: "#/components/schemas/Bound" } }
@@ -298,7 +307,7 @@ components:
       properties:
         runs:
           type: array
-          items: { $ref: "#/components/schemas/Snapshot", unevaluatedProperties: false }
+          items: { allOf: [{ $ref: "#/components/schemas/Snapshot" }], unevaluatedProperties: false }
         nextCursor: { $ref: "#/components/schemas/Cursor" }
 
     BrowsePage:
@@ -309,27 +318,34 @@ components:
       properties:
         runs:
           type: array
-          items:
-            $ref: "#/components/schemas/Snapshot"
-            required: [createdAt]
-            unevaluatedProperties: false
-            properties:
-              createdAt: { type: string, format: date-time }
-              workflowName: { type: string, description: "The store's name for the workflow, if that is not its id." }
-              labels:
-                description: The run's own labels, without those that come from the snapshot.
-                type: object
-                minProperties: 1
-                propertyNames: { pattern: "^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$" }
-                additionalProperties: { type: array, minItems: 1, uniqueItems: true, items: { type: string, minLength: 1, maxLength: 256 } }
+          items: { $ref: "#/components/schemas/Item" }
         nextCursor: { $ref: "#/components/schemas/Cursor" }
         prevCursor: { $ref: "#/components/schemas/Cursor" }
         total: { type: integer, minimum: 0, maximum: 1000 }
         totalCapped: { type: boolean, description: Whether there may be more than total. }
         searchedTo:
-          description: The time for a search ended before the page was full. This is the sort time reached, and the cursor goes on from there.
+          description: >-
+            The time for a search ended before the page was full. This is the sort time reached, and the cursor goes on from there.
+            With sort=duration, only the runs that were created since then are ranked.
           type: string
           format: date-time
+
+    Item:
+      description: A snapshot, and what browse adds to it.
+      unevaluatedProperties: false
+      allOf:
+        - $ref: "#/components/schemas/Snapshot"
+        - type: object
+          required: [createdAt]
+          properties:
+            createdAt: { type: string, format: date-time }
+            workflowName: { type: string, description: "The store's name for the workflow, if that is not its id." }
+            labels:
+              description: The run's own labels, without those that come from the snapshot.
+              type: object
+              minProperties: 1
+              propertyNames: { pattern: "^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$" }
+              additionalProperties: { type: array, minItems: 1, uniqueItems: true, items: { type: string, minLength: 1, maxLength: 256 } }
 
     Summary:
       type: object
@@ -388,22 +404,23 @@ components:
         completedAt: { type: string, format: date-time }
         agent: { $ref: "#/components/schemas/Agent" }
         runOrchestrator: { $ref: "#/components/schemas/Agent" }
-        nodeStates: { type: object }
-        variables: { type: object }
-        channels: { type: object }
+        nodeStates: { $ref: "#/components/schemas/AnyObject" }
+        variables: { $ref: "#/components/schemas/AnyObject" }
+        channels: { $ref: "#/components/schemas/AnyObject" }
         error:
           type: object
           required: [code, message]
-          properties: { code: { type: string }, message: { type: string }, details: { type: object } }
+          properties: { code: { type: string }, message: { type: string }, details: { $ref: "#/components/schemas/AnyObject" } }
         engineVersion: { type: integer }
         tags: { type: array, items: { type: string } }
-        metadata: { type: object }
-        configurable: { type: object }
-        metrics: { type: object }
+        metadata: { $ref: "#/components/schemas/AnyObject" }
+        configurable: { $ref: "#/components/schemas/AnyObject" }
+        metrics: { $ref: "#/components/schemas/AnyObject" }
         parentRunId: { $ref: "#/components/schemas/RunId" }
-        inputs: { type: object }
+        inputs: { $ref: "#/components/schemas/AnyObject" }
         extensions:
           type: object
+          additionalProperties: true
           properties:
             listruns.omitted:
               description: Marks a run that is not shown whole.
@@ -500,7 +517,7 @@ components:
         status:
           type: string
           enum: [created, queued, dispatching, running, waiting_approval, retry_wait, lost, succeeded, failed, cancelled, timed_out]
-        version: { $ref: "#/components/schemas/Whole", minimum: 1 }
+        version: { type: integer, minimum: 1, maximum: 9007199254740991 }
         eventSequence: { $ref: "#/components/schemas/Whole" }
         stepCount: { type: integer, minimum: 1, maximum: 128 }
         admittedAtMs: { $ref: "#/components/schemas/Whole" }
@@ -513,12 +530,12 @@ components:
     Status:
       type: string
       enum: [pending, running, paused, waiting-approval, waiting-input, waiting-external, completed, failed, cancelling, cancelled]
+    AnyObject: { type: object, additionalProperties: true }
     Group: { type: string, pattern: "^(status|workflow|label:.+)$", examples: [status, workflow, "label:tag"] }
     Bound:
       description: An RFC 3339 time, or a date for midnight UTC.
-      type: string
-      anyOf: [{ format: date-time }, { format: date }]
-    Cursor: { type: string, pattern: "^[A-Za-z0-9_-]+$", maxLength: 2048 }
+      anyOf: [{ type: string, format: date-time }, { type: string, format: date }]
+    Cursor: { type: string, pattern: "^[A-Za-z0-9_-]+$", maxLength: 4096 }
     RunId: { type: string, description: The tenant and an opaque id., pattern: "^[^/]+/[^/]{16,128}$" }
     Name: { type: string, pattern: "^[A-Za-z0-9._~:-]{1,128}$" }
     Identifier: { type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$" }

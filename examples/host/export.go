@@ -14,6 +14,7 @@ import (
 
 // exportFlags are the parameters of browse that choose and order runs.
 var exportFlags = []struct{ name, param, usage string }{
+	{"filter", "filter", "only the runs that match this `filter`, such as 'status:failed -workflow:ping duration:>5m'"},
 	{"workflow", "workflowId", "only the workflows with these `ids`, separated by commas; may be repeated"},
 	{"workflowId", "workflowId", "the same as --workflow `ids`, as browse spells it"},
 	{"workflowName", "workflowName", "only the workflow with this `name`; may be repeated"},
@@ -24,7 +25,7 @@ var exportFlags = []struct{ name, param, usage string }{
 	{"until", "until", "only the runs created before this `time`"},
 	{"finishedSince", "finishedSince", "only the runs that finished at or after this `time`"},
 	{"finishedUntil", "finishedUntil", "only the runs that finished before this `time`"},
-	{"sort", "sort", "the `time` to sort by: created (the default), or finished, which leaves out the runs without one"},
+	{"sort", "sort", "the `key` to sort by: created (the default); finished, which leaves out the runs without that time; or duration, for the 1,000 longest"},
 	{"order", "order", "the `order`: newest (the default) or oldest"},
 }
 

@@ -86,7 +86,7 @@ func (w *world) vary(r *storage.Run) {
 	if !w.oneIn(4) {
 		r.Labels = filter.Labels{"branch": {pick(w, texts)}}
 	}
-	if !w.oneIn(4) {
+	if !w.oneIn(8) && r.Status.Finished() {
 		r.CompletedAt = w.someTime()
 	}
 	if w.oneIn(3) {

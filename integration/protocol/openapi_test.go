@@ -144,7 +144,7 @@ func TestOpenAPIDescribesBrowse(t *testing.T) {
 	const path = "/host/example/runs"
 	d := describe(t)
 	answers := everyAnswer(t, (*runlist.Engine).Browse, "count=true&fields=tags,labels&status=failed,completed",
-		"label=branch:main&label=!parent", "sort=finished&skip=1", "typo=1")
+		"label=branch:main&label=!parent", "sort=finished&skip=1", "sort=duration", "filter=-tag:a*", "filter=(", "typo=1")
 	hurried := apitest.Engine(t, endless{}, runlist.Config{Budget: time.Millisecond})
 	d.check(path, append(answers, apitest.Get(t, hurried.Browse(), "acme", "q=nothing")))
 	d.checkParameters(path, hurried.Browse())

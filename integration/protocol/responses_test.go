@@ -85,6 +85,7 @@ func everyAnswer(t *testing.T, handler func(*runlist.Engine) http.Handler, queri
 	for _, c := range [][2]string{{"POST", "2"}, {"GET", "3"}, {"GET", "x"}} {
 		r, w := httptest.NewRequest(c[0], "/runs", nil), httptest.NewRecorder()
 		r.Header.Set("OpenWOP-Version", c[1])
+		r.Header.Set("Authorization", "Bearer acme")
 		h.ServeHTTP(w, r)
 		answers = append(answers, w)
 	}
@@ -92,7 +93,10 @@ func everyAnswer(t *testing.T, handler func(*runlist.Engine) http.Handler, queri
 	for _, a := range answers {
 		seen[a.Code] = true
 	}
-	require.Len(t, seen, 9)
+	_, isRunList := h.(*runlist.Engine)
+	require.Equal(t, isRunList, seen[http.StatusNotAcceptable], "a vendor's path ignores the version")
+	delete(seen, http.StatusNotAcceptable)
+	require.Len(t, seen, 8)
 	return answers
 }
 

@@ -39,7 +39,7 @@ type Config struct {
 	// MaxBytes is the size of the largest answer to read. The default is 64 MiB.
 	MaxBytes int64
 
-	// OnRetry, if set, is called before each wait for a busy host.
+	// OnRetry, if set, is called before each wait for a host that is busy or failing.
 	OnRetry func(busy *Error, wait time.Duration)
 }
 

@@ -271,7 +271,9 @@ func TestRetries(t *testing.T) {
 		"past the deadline": {429, 9, http.Header{"Retry-After": {"7"}}, 10 * time.Second, 2, 7 * time.Second},
 		"absurd":            {429, 9, http.Header{"Retry-After": {"99999999999999999999"}}, time.Hour, 1, 0},
 		"for ever":          {503, 99, http.Header{"Retry-After": {"1"}}, time.Hour, 10, 9 * time.Second},
-		"not busy":          {500, 9, http.Header{"Retry-After": {"1"}}, time.Hour, 1, 0},
+		"failing":           {500, 3, nil, time.Hour, 4, 700 * time.Millisecond},
+		"bad gateway":       {502, 3, nil, time.Hour, 4, 700 * time.Millisecond},
+		"not busy":          {501, 9, http.Header{"Retry-After": {"1"}}, time.Hour, 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -15,12 +15,14 @@ import (
 )
 
 const (
+	version = "2.0" // of the protocol
+
 	defaultTimeout = 2 * time.Minute
 	maxTries       = 10
 	maxErrorBytes  = 64 << 10
 )
 
-// get returns an answer of 200. It waits for a busy host, unless
+// get returns an answer of 200. It waits for a host that is busy or failing, unless
 // that would outlast the deadline.
 func (c *Client) get(ctx context.Context, endpoint *url.URL, query url.Values) ([]byte, http.Header, error) {
 	if _, bounded := ctx.Deadline(); !bounded || c.config.Timeout != 0 {
@@ -34,7 +36,7 @@ func (c *Client) get(ctx context.Context, endpoint *url.URL, query url.Values) (
 	for try := 1; ; try++ {
 		body, header, err := c.getOnce(ctx, target.String())
 		refusal, refused := errors.AsType[*Error](err)
-		if !refused || !refusal.busy() || try == maxTries {
+		if !refused || !refusal.retriable() || try == maxTries {
 			return body, header, err
 		}
 		// Callers that were turned away together should not return together.
@@ -59,7 +61,8 @@ func (c *Client) getOnce(ctx context.Context, target string) ([]byte, http.Heade
 		return nil, nil, err
 	}
 	req.Header.Set("Accept", "application/json")
-	req.Header.Set("OpenWOP-Version", "2.0")
+	req.Header.Set("OpenWOP-Version", version)
+	req.Header.Set("OpenWOP-Client-Version", version)
 	if c.config.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.config.Token)
 	}

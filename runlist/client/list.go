@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
@@ -105,12 +106,17 @@ func refusesLimit(err error) bool {
 	return ok && e.Status == http.StatusBadRequest && (e.Field == "limit" || e.Field == "")
 }
 
-// All yields each run of [Client.Pages]. To stop early, leave the loop.
+// All yields each run of [Client.Pages]. To stop early, leave the loop. A ranking by
+// duration that leaves out the older runs, for lack of time, is an error.
 func (c *Client) All(ctx context.Context, req runlist.Request) iter.Seq2[storage.Run, error] {
 	return func(yield func(storage.Run, error) bool) {
 		for page, err := range c.Pages(ctx, req) {
+			if err == nil && page.Short && req.Sort == runlist.ByDuration {
+				err = failed(c.list, fmt.Errorf("the host had time to rank only the runs created since %s; ask for those", page.SearchedTo.Format(time.RFC3339Nano)))
+			}
 			if err != nil {
 				yield(storage.Run{}, err)
+				return
 			}
 			for i := range page.Runs {
 				if !yield(page.Runs[i], nil) {
