@@ -335,7 +335,7 @@ var brokenTallies = []brokenStore{
 	}},
 	{"tally/filters", "the terms are ignored", func(t *table) { onTally(t, func(q *query, _ *storage.Tally) { q.Terms = nil }) }},
 	{"tally/large", "a ceiling of 1001", func(t *table) { tallyFirst(t, func(query) int { return 1001 }) }},
-	{"tally/large", "the deadline ends it without Stop", func(t *table) {
+	{"tally/stop", "the deadline ends it without Stop", func(t *table) {
 		tallyFirst(t, func(q query) int { return map[bool]int{true: 100, false: 1 << 30}[passed(q.Deadline)] })
 	}},
 }

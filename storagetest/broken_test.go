@@ -33,7 +33,7 @@ type brokenStore struct {
 }
 
 var brokenStores = slices.Concat(brokenRuns, brokenTenants, brokenOrders, brokenFilters, brokenLimits, brokenRanges, brokenChanges, brokenCalls,
-	brokenSizes, brokenTimes, brokenKeys, brokenCaches, brokenWrappers, brokenSearches, brokenHints, able(brokenTerms, brokenFinishes, brokenTallies))
+	brokenSizes, brokenTimes, brokenKeys, brokenCaches, brokenWrappers, brokenSearches, brokenHints, able(brokenTerms, brokenFinishes, brokenTallies, brokenExprs, brokenSubtly))
 
 func TestEveryRuleCatchesAStore(t *testing.T) {
 	for _, name := range storagetest.RuleNames() {

@@ -16,7 +16,7 @@ import (
 )
 
 // slowRules write many runs or wait.
-var slowRules = regexp.MustCompile(`/(large|skewed|bytes|rare|releases|short_pages|plain_page|full_pages|reach|mid_page)$|^(concurrent|random)/`)
+var slowRules = regexp.MustCompile(`/(large|stop|by_finish|long_page|skewed|bytes|rare|releases|short_pages|plain_page|full_pages|reach|mid_page)$|^(concurrent|random)/`)
 
 // The first rule that a broken store fails is the one that names its mistake, and
 // no later one crashes. Each store meets its own rule, the quick ones before it,

@@ -143,7 +143,7 @@ func TestCorrectStoresPass(t *testing.T) {
 				store.enforceEnginePromises()
 			})
 			require.NoError(t, results.Err())
-			further := regexp.MustCompile(`^(term|finish|tally|hint|hidden)/|labels|long_runs`)
+			further := regexp.MustCompile(`^(expr|term|finish|tally|hint|reach|hidden)/|labels|long_runs`)
 			assert.ElementsMatch(t, c.skipped, slices.DeleteFunc(results.Rules(report.Skip), further.MatchString))
 			for _, result := range results {
 				assert.Equal(t, result.Outcome == report.Skip, result.Reason != "", result.Rule)
@@ -159,9 +159,21 @@ func TestCorrectStoresWithAbilitiesPass(t *testing.T) {
 		skipped string // all that are, of the rules that it matches
 		count   int
 	}{
-		{"everything, and hidden runs", func(t *table) { t.able(); t.hide() }, ".", 4},
+		{"everything, and hidden runs", func(t *table) { t.able(); t.takeExpressions(same); t.hide() }, ".", 9},
+		{"expressions that it only narrows by", func(t *table) { t.able(); t.narrowOnly() }, "expr", 0},
+		{"counts in steps", func(t *table) {
+			t.able()
+			exact := t.tally
+			t.tally = func(q query, tally *storage.Tally) {
+				if passed(q.Deadline) {
+					tally.Stop()
+				} else {
+					exact(q, tally)
+				}
+			}
+		}, "tally/", 1},
 		{"hints", func(t *table) { t.pageByOffset(t.checkedOffset, thisBatch) }, "hint/", 0},
-		{"a search in steps", func(t *table) { t.searchInSteps(reachLast) }, "reach/", 0},
+		{"a search in steps", func(t *table) { t.able(); t.searchInSteps(reachInOrder) }, "reach/", 0},
 		{"its own clock", func(t *table) {
 			t.able()
 			t.AssignsTimes, t.features.Precision = true, time.Millisecond
@@ -185,7 +197,7 @@ func TestCorrectStoresWithAbilitiesPass(t *testing.T) {
 				return nil
 			}
 			t.list = func(ctx context.Context, q query, page storage.Page) error { return t.emit(ctx, t.find(q), page) }
-		}, "term/|tally/|labels", 0},
+		}, "term/|tally/|labels", 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			results := checkTable(t, func(store *table) {
@@ -216,6 +228,9 @@ func (t *table) lack(fields filter.Fields) { t.features.MissingFilters = fields 
 // enforceEnginePromises makes the table refuse a query that no engine sends.
 func (t *table) enforceEnginePromises() {
 	bind, emit, f := t.bind, t.emit, t.features
+	if f.Expressions != nil {
+		f.Terms |= filter.ByExpr
+	}
 	t.bind = func(q *query) error {
 		ok := q.Tenant.Valid() && q.Limit > 0 && q.Filter.Validate() == nil && q.Filter == q.Filter.Normalize() &&
 			q.Filter.Fields()&f.MissingFilters == 0 && (f.Ascending || !q.Ascending) && (f.SeveralStatuses || q.Filter.Statuses.Len() < 2)
@@ -272,4 +287,28 @@ func TestSmallStepsCostFewCalls(t *testing.T) {
 	result := storagetest.CheckRule(t.Context(), "reach/short_pages", store.Harness)
 	require.Equal(t, report.Pass, result.Outcome, result.Explain())
 	assert.Less(t, calls, 1000)
+}
+
+func TestARuleThatProvokesNothingSaysSo(t *testing.T) {
+	for _, name := range []string{"reach/short_pages", "reach/by_finish", "reach/plain_page", "hidden/reach", "tally/stop"} {
+		store := newTable()
+		store.able()
+		store.searchInStepsOf(5000, func(q query, page storage.Page, step []*row) bool {
+			return len(step) < 5000 || reachLast(q, page, step)
+		})
+		store.hide()
+		result := storagetest.CheckRule(t.Context(), name, store.Harness)
+		assert.Equal(t, report.Skip, result.Outcome, name)
+		assert.Contains(t, result.Reason, "set Harness.Step", name)
+	}
+}
+
+func TestAPositionOfTheWrongSortIsNamed(t *testing.T) {
+	store := newTable()
+	store.able()
+	store.readOnInBatches(3)
+	store.hide()
+	result := storagetest.CheckRule(t.Context(), "hidden/full_pages", store.Harness)
+	require.Equal(t, report.Fail, result.Outcome)
+	assert.Contains(t, result.Cause, "not run.Position()")
 }

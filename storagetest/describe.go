@@ -93,7 +93,7 @@ func (f *fixture) describe(run *storage.Run, variant int) {
 		late := time.Duration(variant*7%3*5+1)*max(time.Second, f.Precision) + time.Duration(variant%5/3)*123456789
 		run.CompletedAt = run.CreatedAt.Add(late).Truncate(f.Precision)
 	}
-	if f.features.Tallies || f.features.Terms&(filter.ByWorkflows|filter.ByText) != 0 {
+	if f.features.Tallies || f.features.Terms&(filter.ByWorkflows|filter.ByText|filter.ByExpr) != 0 {
 		names := []string{"Weekly sales/EU, 100%", "", "Ежедневная выгрузка"}
 		run.WorkflowName = names[max(0, slices.Index(f.workflows, run.WorkflowID))]
 	}
@@ -143,6 +143,12 @@ func (f *fixture) unwritten(n int) (m model) {
 // insertSparse inserts many runs that are alike, and at the two ends a few that
 // differ from them in every way. It returns the narrowest filter for those.
 func (f *fixture) insertSparse(n int) filter.Filter {
+	runs, rare := f.sparse(n)
+	f.insert(runs)
+	return rare
+}
+
+func (f *fixture) sparse(n int) ([]storage.Run, filter.Filter) {
 	runs, rare := f.series(n, 3), f.rareFilter()
 	for i := range runs {
 		if i < 2 || i == n-1 {
@@ -152,8 +158,23 @@ func (f *fixture) insertSparse(n int) filter.Filter {
 			f.describe(&runs[i], 5)
 		}
 	}
-	f.insert(runs)
-	return rare
+	return runs, rare
+}
+
+// finishAt gives a run a finished status and a finish time, as far as the store keeps them.
+func (f *fixture) finishAt(run *storage.Run, at time.Time) {
+	f.finish(run)
+	if f.Members&storage.MemberCompletedAt != 0 {
+		run.CompletedAt = at
+	}
+}
+
+// finishInReverse has runs, which are oldest first, finish one by one from the newest on.
+func (f *fixture) finishInReverse(runs []storage.Run) []storage.Run {
+	for i := range runs {
+		f.finishAt(&runs[i], f.at(2*len(runs)-i))
+	}
+	return runs
 }
 
 // insertAwkward inserts a run for each awkward value, which it has in its labels

@@ -46,7 +46,7 @@ func (f *fixture) expectPage(q storage.Query) *page {
 // judge fails unless p is the model's answer to q.
 func (f *fixture) judge(q storage.Query, p *page) {
 	f.mustSucceed(q, p)
-	f.compare(q, p.runs, f.model.list(q))
+	f.compare(q, p.runs, f.owed(q, p.runs))
 	// An engine checks each run by what it shows.
 	for _, run := range p.runs {
 		if (len(q.Terms) > 0 || q.ByFinish) && !f.model.get(run.ID).shows(&q, run) {

@@ -41,13 +41,24 @@ func (f *fixture) expectTallies(q storage.Query) {
 }
 
 // expectTally fails unless the store counts q as the model does, or lists it.
-func (f *fixture) expectTally(q storage.Query, asked storage.Tally) {
-	got, want := asked, asked
+func (f *fixture) expectTally(q storage.Query, asked storage.Tally) { f.askTally(q, asked)() }
+
+// askTally is expectTally in two steps: it asks the store, and returns the judging of its answer.
+func (f *fixture) askTally(q storage.Query, asked storage.Tally) (judge func()) {
+	got := asked
 	q = lean(q)
 	for _, name := range asked.Labels {
 		q.Drop &^= storage.Members(record.LabelMember(name))
 	}
 	p := f.serve(f.ctx, q, &page{tally: &got})
+	return func() { f.judgeTally(q, asked, p) }
+}
+
+func (f *fixture) judgeTally(q storage.Query, asked storage.Tally, p *page) {
+	got, want := *p.tally, asked
+	if got.Counts.Stopped {
+		f.cutShort = true
+	}
 	details := []report.Detail{f.showQuery(q), rule.Line("tally", "%s", f.showTally(&asked))}
 	if p.err != nil {
 		rule.Fail(append(details, rule.Line("error", "%v", p.err))...)

@@ -13,6 +13,7 @@ import (
 // fault says in words how got differs from want, with which it shares its
 // first runs.
 func (f *fixture) fault(q *storage.Query, got, want []*storage.Run, same int) string {
+	exact := withoutExpr(*q)
 	for i, run := range got {
 		id, k := f.showID(run), f.model.get(run.ID)
 		switch {
@@ -24,7 +25,7 @@ func (f *fixture) fault(q *storage.Query, got, want []*storage.Run, same int) st
 			return id + " was deleted, or never written for this tenant"
 		case slices.ContainsFunc(got[:i], func(r *storage.Run) bool { return r.ID == run.ID }):
 			return id + " comes twice"
-		case !q.Match(&k.Run):
+		case !exact.Match(&k.Run):
 			return "this does not match: " + f.showFacts(&k.Run, q)
 		case q.After != nil && ordered(q, *q.After, q.Position(&k.Run)) >= 0:
 			return id + " does not lie beyond the position"
@@ -40,6 +41,9 @@ func (f *fixture) fault(q *storage.Query, got, want []*storage.Run, same int) st
 	}
 	return "this is passed over: " + f.showFacts(want[same], q)
 }
+
+const wrongPosition = "under Query.ByFinish a position is a finish time: code that reads on, resumes or calls Reach must take it from " +
+	"Query.Position(run), not run.Position()"
 
 // explain adds to the failure of q those of its parts without which the store
 // answers rightly. They point to the branch of its code that is at fault.
@@ -57,9 +61,12 @@ func (f *fixture) explain(failed *report.Result, q storage.Query) {
 	}
 	try(q.Hint != "", "the hint", func(q *storage.Query) { q.Hint = "" })
 	try(q.After != nil, "the position", func(q *storage.Query) { q.After, q.Hint = nil, "" })
+	try(q.ByFinish, "ByFinish", func(q *storage.Query) { q.ByFinish, q.Hint = false, "" })
+	if slices.Contains(needed, "ByFinish") && !f.aboutFinish && failed.Cause == "" {
+		failed.Cause = wrongPosition
+	}
 	if q.Hint == "" { // a hint is for one list
 		try(q.Ascending, "Ascending", func(q *storage.Query) { q.Ascending = false })
-		try(q.ByFinish, "ByFinish", func(q *storage.Query) { q.ByFinish = false })
 		try(q.Filter.WorkflowID != "", "the workflow", func(q *storage.Query) { q.Filter.WorkflowID = "" })
 		try(q.Filter.Statuses != 0, "the status", func(q *storage.Query) { q.Filter.Statuses = 0 })
 		for i, term := range q.Terms {

@@ -30,6 +30,9 @@ type fixture struct {
 	statuses  []filter.Status // at least one; the finished ones come last
 	labels    []ownLabel
 	start     time.Time
+
+	cutShort    bool // the store has ended a page or a count at Query.Deadline
+	aboutFinish bool // the rule is one on the sort by finish time
 }
 
 var finished = filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled)
@@ -37,6 +40,10 @@ var finished = filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled
 func newFixture(ctx context.Context, h Harness) *fixture {
 	mustDeclare(h.validate())
 	f := &fixture{Harness: h, ctx: ctx, features: storage.FeaturesOf(h.Store)}
+	f.features.Terms &^= filter.ByExpr
+	if f.features.Expressions != nil {
+		f.features.Terms |= filter.ByExpr
+	}
 	f.Precision = cmp.Or(h.Precision, max(f.features.Precision, time.Nanosecond))
 	f.Statuses = cmp.Or(h.Statuses, filter.AllStatuses)
 	f.statuses = slices.AppendSeq(slices.Collect((f.Statuses &^ finished).All()), (f.Statuses & finished).All())

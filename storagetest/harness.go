@@ -76,6 +76,11 @@ type Harness struct {
 	// not the spelling of its numbers, as PostgreSQL's jsonb does.
 	NormalizesJSON bool
 
+	// Step is the most rows that the store reads at a time: between two looks at
+	// Query.Deadline, or under one hint. The rules on those then write over twice as
+	// many. Without it they may be skipped, since the store takes them in one step.
+	Step int
+
 	// Seed repeats the random comparison that printed it. Zero draws a new one.
 	Seed uint64
 }

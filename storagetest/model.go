@@ -77,5 +77,5 @@ func (m model) count(q storage.CountQuery) int {
 
 // shows reports whether listed, a copy of k, has what q looks at.
 func (k *known) shows(q *storage.Query, listed *storage.Run) bool {
-	return q.Match(listed) && q.Position(listed).Compare(q.Position(&k.Run)) == 0
+	return q.Match(listed) == q.Terms.Match(k.facts) && q.Position(listed).Compare(q.Position(&k.Run)) == 0
 }

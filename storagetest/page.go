@@ -83,6 +83,8 @@ func cloneTerms(terms filter.Terms) filter.Terms {
 			terms[i] = t
 		case filter.Workflows:
 			terms[i] = filter.Workflows{IDs: slices.Clone(t.IDs), Names: slices.Clone(t.Names)}
+		case filter.Expr:
+			terms[i] = filter.Rewrite(t, func(test filter.Test) filter.Expr { return test })
 		}
 	}
 	return terms

@@ -41,6 +41,17 @@ var finishRules = []rule.Rule[*fixture]{{
 		}
 	},
 }, {
+	Name:  "finish/long_page",
+	Says:  "under Query.ByFinish, a page is right however many reads it takes",
+	Cause: wrongPosition,
+	Check: func(f *fixture) {
+		q := f.byFinish(largestLimit)
+		f.insert(f.finishInReverse(f.series(f.steps(260), 1)))
+		for _, q := range f.directions(q) {
+			f.walk(q)
+		}
+	},
+}, {
 	Name:  "finish/filters",
 	Says:  "the tenant, every filter and every term apply under Query.ByFinish",
 	Cause: "the query by finish time lacks a condition, or a filter's index is read in the order of creation",
@@ -62,6 +73,7 @@ var finishRules = []rule.Rule[*fixture]{{
 // byFinish inserts runs, and returns the query for them by finish time.
 func (f *fixture) byFinish(limit int) storage.Query {
 	f.needFeature(f.features.ByFinish, "Features.ByFinish")
+	f.aboutFinish = true
 	f.insertDescribed(16)
 	f.needFinished()
 	return storage.Query{Tenant: f.tenant, Limit: limit, ByFinish: true}

@@ -47,25 +47,36 @@ var hiddenRules = []rule.Rule[*fixture]{{
 	Says:  "a short page does not tell the time of a hidden run",
 	Cause: "the store ends at the deadline without Reach, or reaches past a run that it has not added",
 	Check: func(f *fixture) {
-		f.insertMixed(600, func(i int) bool { return i > 2 && i < 597 })
+		n := f.steps(1200)
+		f.insertSome(f.finishInReverse(f.apart(n)), func(i int) bool { return i > 2 && i < n-3 })
+		rare := f.nearest(f.terms(), 1, 1)
 		for _, q := range f.orders(f.query(4)) {
 			f.walkShort(q)
-			for _, term := range f.nearest(f.terms(), 1, 1) {
+			for _, term := range rare {
 				f.walkShort(with(q, term))
 			}
 		}
+		f.needCutShort()
 	},
 }}
 
-// insertMixed inserts n runs, of which some are hidden. No hidden one shares an
-// instant with another run.
-func (f *fixture) insertMixed(n int, hidden func(i int) bool) {
-	rule.Need(f.InsertHidden != nil, "the harness has no InsertHidden; a store that hides no runs needs none")
+// insertMixed inserts n runs, of which some are hidden.
+func (f *fixture) insertMixed(n int, hidden func(i int) bool) { f.insertSome(f.apart(n), hidden) }
+
+// apart returns n described runs, of which no two share an instant.
+func (f *fixture) apart(n int) []storage.Run {
 	runs := f.described(n)
 	for i := range runs {
 		runs[i].CreatedAt = f.at(i)
 		f.describe(&runs[i], i/2)
 	}
+	return runs
+}
+
+// insertSome inserts runs, some of them as hidden ones.
+func (f *fixture) insertSome(runs []storage.Run, hidden func(i int) bool) {
+	rule.Need(f.InsertHidden != nil, "the harness has no InsertHidden; a store that hides no runs needs none")
+	n := len(runs)
 	// They are written in order, in case the store assigns the times.
 	for len(runs) > 0 {
 		first, alike := n-len(runs), 1

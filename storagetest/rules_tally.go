@@ -72,6 +72,21 @@ var tallyRules = []rule.Rule[*fixture]{{
 		}
 	},
 }, {
+	Name:  "tally/expressions",
+	Says:  "under an expression, a store counts exactly the runs that match, or else lists them",
+	Cause: "the store counts by a condition that only narrows the rows; ignore the tally unless every test is applied exactly",
+	Check: func(f *fixture) {
+		f.needTallies()
+		tests := f.insertTested()
+		terms := f.groupsOf(tests)
+		for _, test := range tests {
+			terms = append(terms, test)
+		}
+		for _, term := range f.applied(terms) {
+			f.expectTally(with(f.query(100), term), storage.Tally{})
+		}
+	},
+}, {
 	Name:  "tally/filters",
 	Says:  "a tally equals the walk under every filter and term",
 	Cause: "the counts lack a condition of the list, come from totals that it does not reach, or take a run once for each value, id or name that it matches",
@@ -95,8 +110,8 @@ var tallyRules = []rule.Rule[*fixture]{{
 	},
 }, {
 	Name:  "tally/large",
-	Says:  "a tally is exact however many runs, values and buckets there are; once Query.Deadline has passed it may call Stop and give lower bounds",
-	Cause: "the count has a ceiling, or ends at the deadline with an error or without calling Tally.Stop",
+	Says:  "a tally is exact however many runs, values and buckets there are",
+	Cause: "the count has a ceiling, or calls Tally.Stop before the deadline",
 	Check: func(f *fixture) {
 		f.needTallies()
 		runs := f.vary(f.series(1100, 1))
@@ -109,13 +124,28 @@ var tallyRules = []rule.Rule[*fixture]{{
 		}
 		f.insert(runs)
 		q := f.query(largestLimit)
-		for _, q.Deadline = range []time.Time{{}, time.Now().Add(time.Minute), time.Now().Add(-time.Millisecond)} {
+		for _, q.Deadline = range []time.Time{{}, time.Now().Add(time.Minute)} {
 			f.expectTallies(q)
 		}
 		for _, term := range f.nearest(f.terms(), 1, len(runs)) {
 			f.expectTally(with(q, term), storage.Tally{})
 		}
 		f.expectBuckets(calendars(f.start.Add(-12*time.Hour), 740)[0])
+	},
+}, {
+	Name:  "tally/stop",
+	Says:  "past Query.Deadline a tally is exact, or calls Stop and has lower bounds",
+	Cause: "the count ends at the deadline with an error or without calling Tally.Stop, or what it has by then is an estimate",
+	Check: func(f *fixture) {
+		f.needTallies()
+		f.insert(f.described(f.steps(1100)))
+		q := f.query(largestLimit)
+		q.Deadline = time.Now().Add(-time.Millisecond)
+		f.expectTallies(q)
+		for _, term := range f.nearest(f.terms(), 1, len(f.model)) {
+			f.expectTally(with(q, term), storage.Tally{})
+		}
+		f.needCutShort()
 	},
 }}
 

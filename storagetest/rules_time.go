@@ -30,6 +30,7 @@ var timeRules = []rule.Rule[*fixture]{{
 	Cause: "the position, which is a finish time, also bounds the creation time or chooses the partitions",
 	Check: func(f *fixture) {
 		f.needFeature(f.features.ByFinish, "Features.ByFinish")
+		f.aboutFinish = true
 		// The earlier a run is created, the later it finishes.
 		var times []time.Time
 		var delays []time.Duration

@@ -9,6 +9,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
 	"github.com/listruns/listruns/storagetest/report"
@@ -90,6 +91,8 @@ func (f *fixture) showTerm(term filter.Term) string {
 		return "Created" + f.showRange(filter.Range(t))
 	case filter.Finished:
 		return "Finished" + f.showRange(filter.Range(t))
+	case filter.Expr:
+		return "Expr(" + t.String() + ")"
 	}
 	unset := strings.NewReplacer("filter.", "", ":[]string(nil)", ":{}", "[]string", "", ", Any:false", "", ", None:false", "")
 	if text := unset.Replace(fmt.Sprintf("%#v", term)); text[0] != '"' {
@@ -111,6 +114,10 @@ func (f *fixture) showRange(r filter.Range) string {
 // showFacts is showRun with all else that q looks at.
 func (f *fixture) showFacts(r *storage.Run, q *storage.Query) string {
 	s, facts, kinds := f.showRun(r), r.Facts(), q.Terms.Fields()
+	if kinds&filter.ByExpr != 0 {
+		kinds |= filter.ByText | filter.ByFinished
+		s += f.showTested(facts, record.Needs(q.Terms))
+	}
 	if facts.WorkflowName != "" && kinds&(filter.ByWorkflows|filter.ByText) != 0 {
 		s += " name=" + showJSON(facts.WorkflowName)
 	}
@@ -129,6 +136,20 @@ func (f *fixture) showFacts(r *storage.Run, q *storage.Query) string {
 	s += strings.Join(labels, "")
 	if facts.Message != "" && kinds&filter.ByText != 0 {
 		s += " message=" + showJSON(facts.Message)
+	}
+	return s
+}
+
+// showTested prints those of some members that only an expression looks at.
+func (f *fixture) showTested(facts *filter.Facts, members uint32) (s string) {
+	if members&(1<<record.StartedAt) != 0 && !facts.StartedAt.IsZero() {
+		s += " started=" + f.showTime(facts.StartedAt)
+	}
+	if members&(1<<record.Inputs) != 0 && facts.Inputs != nil {
+		s += " inputs=" + string(facts.Inputs)
+	}
+	if members&(1<<record.Metadata) != 0 && facts.Metadata != nil {
+		s += " metadata=" + string(facts.Metadata)
 	}
 	return s
 }

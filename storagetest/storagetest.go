@@ -25,8 +25,8 @@ var runSuite = suite[Harness, *fixture]{
 	setup: newFixture,
 	// Later rules build on earlier ones, so the first failure is the one to read.
 	rules: slices.Concat(basicRules, orderRules, tenantRules, filterRules, ascendingRules, tenantQueryRules, limitRules,
-		changeRules, runRules, rangeRules, countRules, payloadRules, termRules, finishRules, crowdRules, tallyRules,
-		derivedRules, timeRules, keyRules, resumeRules, hiddenRules, concurrentRules, randomRules),
+		changeRules, runRules, rangeRules, countRules, payloadRules, exprRules, termRules, finishRules, crowdRules, tallyRules,
+		derivedRules, repeatRules, timeRules, keyRules, resumeRules, hiddenRules, concurrentRules, randomRules),
 }
 
 // Run checks a store against every rule, each in a subtest with a name such as

@@ -118,10 +118,14 @@ func (t *table) able() {
 // searchInSteps makes the table read 50 rows at a time, and call reach after each
 // step with the rows that it has read.
 func (t *table) searchInSteps(reach func(q storage.Query, page storage.Page, step []*row) (more bool)) {
+	t.searchInStepsOf(50, reach)
+}
+
+func (t *table) searchInStepsOf(size int, reach func(storage.Query, storage.Page, []*row) bool) {
 	t.list = func(ctx context.Context, q storage.Query, page storage.Page) error {
 		rows := slices.DeleteFunc(t.snapshot(), func(r *row) bool { return !t.owns(r, q) || q.After != nil && !t.beyond(r, q) })
 		left := q.Limit
-		for step := range slices.Chunk(t.sorted(q, rows), 50) {
+		for step := range slices.Chunk(t.sorted(q, rows), size) {
 			for _, r := range step {
 				if t.matches(r, q) {
 					if left--; !t.add(page, r) || left == 0 {
@@ -139,6 +143,10 @@ func (t *table) searchInSteps(reach func(q storage.Query, page storage.Page, ste
 
 func reachLast(_ storage.Query, page storage.Page, step []*row) bool {
 	return storage.Reach(page, step[len(step)-1].Position(), false)
+}
+
+func reachInOrder(q storage.Query, page storage.Page, step []*row) bool {
+	return storage.Reach(page, q.Position(&step[len(step)-1].Run), false)
 }
 
 func direction(q storage.Query) int {

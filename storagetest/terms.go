@@ -39,8 +39,9 @@ var (
 	byID        = termKind{filter.ByID, (*fixture).idTerms}
 	byCreated   = termKind{filter.ByCreated, (*fixture).createdTerms}
 	byFinished  = termKind{filter.ByFinished, (*fixture).finishedTerms}
+	byExpr      = termKind{filter.ByExpr, (*fixture).exprTerms}
 
-	termKinds = []termKind{byWorkflows, byLabel, byText, byID, byCreated, byFinished}
+	termKinds = []termKind{byWorkflows, byLabel, byText, byID, byCreated, byFinished, byExpr}
 )
 
 // applied keeps the terms that an engine could send the store in Query.Terms.

@@ -84,7 +84,11 @@ func TestTheEncoderAgreesWithTheSchema(t *testing.T) {
 		for range 1 + random.IntN(2) {
 			mutate(t, random, snapshot)
 		}
-		text, verdict := marshal(t, snapshot), schema.Validate(snapshot)
+		text := marshal(t, snapshot)
+		if failure, ok := snapshot["error"].(object); ok && (failure["message"] == nil || failure["message"] == "") {
+			failure["message"] = failure["code"] // which is its default
+		}
+		verdict := schema.Validate(snapshot)
 
 		var run storage.Run
 		var encoded []byte
