@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -70,6 +71,7 @@ func BenchmarkScan(b *testing.B) {
 		runs[i] = with(run(fmt.Sprint(i), -float64(i)), func(r *storage.Run) {
 			r.Tags, r.Labels = []string{"nightly"}, filter.Labels{"branch": {"main"}}
 			r.Inputs = []byte(`{"note":"` + strings.Repeat("x", 2000) + `"}`)
+			r.CompletedAt = r.CreatedAt.Add(time.Duration(i*7919%len(runs)) * time.Second)
 		})
 	}
 	encoded := stored(b, runs...)
@@ -86,7 +88,10 @@ func BenchmarkScan(b *testing.B) {
 	for name, store := range map[string]storage.Storage{"encoded": storeFunc(encoded.ListRuns), "typed": typed} {
 		e, err := runlist.New(store, runlist.Config{Keys: keys, Authenticate: byToken})
 		require.NoError(b, err)
-		for query, handler := range map[string]http.Handler{"label=branch:none": e.Browse(), "count=true": e.Browse(), "by=status": e.Summary()} {
+		for query, handler := range map[string]http.Handler{
+			"label=branch:none": e.Browse(), "count=true": e.Browse(), "by=status": e.Summary(),
+			"filter=branch:none*+OR+-tag:*": e.Browse(), "filter=inputs.note:none": e.Browse(), "sort=duration": e.Browse(), "skip=9950": e.Browse(),
+		} {
 			b.Run(name+"/"+query, func(b *testing.B) {
 				w, r := &discard{header: http.Header{}}, request(query)
 				for b.Loop() {

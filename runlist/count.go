@@ -40,19 +40,12 @@ func (e *Engine) total(ctx context.Context, p *page, req *Request, state token.S
 	return err
 }
 
-// alwaysPassed is how many matches in a row are passed over even if that outlasts the
-// budget, so that a page with a low number is never short.
-const alwaysPassed = 10_000
-
 // passOver reads past at most so many matches, and returns how many it met.
 func passOver(ctx context.Context, r *scan.Reader, most int, deadline time.Time, warn func(error)) (n int, end scan.End, err error) {
 	count := func(*scan.Row) bool {
 		n++
-		return n < most && (n <= alwaysPassed || !paging.Overdue(deadline))
+		return n < most
 	}
 	end, err = r.Read(ctx, scan.Options{Take: count, Warn: warn, Rows: most, Drop: record.All, Deadline: deadline})
-	if end == scan.Satisfied && n < most {
-		end = scan.Late
-	}
 	return n, end, err
 }

@@ -5,6 +5,8 @@ package kit
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
+	"errors"
 	"os"
 	"regexp"
 	"strings"
@@ -40,8 +42,8 @@ func (s Builds) ListRuns(ctx context.Context, q storage.Query, page storage.Page
 	if label, ok := filter.Find[filter.Label](q.Terms); ok { // branch, the only one declared
 		where, args = onBranch(label, where, args)
 	}
-	if tally := storage.TallyOf(page); tally != nil && len(tally.Edges) == 0 {
-		return s.count(ctx, where, args, tally)
+	if tally := storage.TallyOf(page); tally != nil {
+		return errors.Join(s.count(ctx, where, args, tally), s.chart(ctx, where, args, tally))
 	}
 	rows, err := s.db.QueryContext(ctx, "SELECT tenant, id, created_ms, workflow, status, branch FROM runs WHERE "+
 		where+" ORDER BY created_ms DESC, id DESC LIMIT ?", append(args, q.Limit)...)
@@ -96,6 +98,32 @@ func (s Builds) count(ctx context.Context, where string, args []any, tally *stor
 	return rows.Err()
 }
 
+func (s Builds) chart(ctx context.Context, where string, args []any, tally *storage.Tally) error {
+	var buckets [][2]int64
+	roundUp := func(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }
+	for i := 1; i < len(tally.Edges); i++ {
+		buckets = append(buckets, [2]int64{roundUp(tally.Edges[i-1]), roundUp(tally.Edges[i])})
+	}
+	list, err := json.Marshal(buckets)
+	if err != nil || buckets == nil {
+		return err
+	}
+	rows, err := s.db.QueryContext(ctx, "SELECT b.key, status, count(*) FROM json_each(?) AS b CROSS JOIN runs "+
+		"WHERE created_ms >= b.value ->> 0 AND created_ms < b.value ->> 1 AND "+where+" GROUP BY 1, 2", append([]any{string(list)}, args...)...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		i, status, n := 0, filter.Status(""), 0
+		if err := rows.Scan(&i, &status, &n); err != nil {
+			return err
+		}
+		tally.AddBucket(tally.Edges[i], status, n)
+	}
+	return rows.Err()
+}
+
 func buildsHarness(db *sql.DB) storagetest.Harness {
 	put := func(ctx context.Context, runs ...storage.Run) error {
 		for _, r := range runs {
@@ -121,7 +149,7 @@ func TestBuilds(t *testing.T) {
 	dbtest.Exec(t, db, branchColumn)
 	results := storagetest.Check(t.Context(), func(context.Context) (storagetest.Harness, error) { return buildsHarness(db), nil })
 	require.NoError(t, results.Err())
-	assert.Subset(t, results.Rules(report.Pass), []string{"term/label", "term/label_exact", "tally/groups", "change/after_update", "key/same_id"})
+	assert.Subset(t, results.Rules(report.Pass), []string{"term/label", "term/label_exact", "tally/groups", "tally/buckets", "change/after_update", "key/same_id"})
 }
 
 func TestManualQuotesTestedCode(t *testing.T) {
@@ -134,7 +162,7 @@ func TestManualQuotesTestedCode(t *testing.T) {
 		}
 		return strings.Join(strings.Fields(string(all)), " ")
 	}
-	source := flat("guide_test.go", "guide_labels_test.go", "guide_archive_test.go", "../../storage/compose/example_test.go",
+	source := flat("guide_test.go", "guide_labels_test.go", "guide_archive_test.go", "guide_steps_test.go", "../../storage/compose/example_test.go",
 		"../../storage/compose/kit_test.go", "../../examples/tokenapi/tokenapi.go")
 	blocks := regexp.MustCompile("```(?:go|sql) (.*?)```").FindAllStringSubmatch(flat("../../docs/storage.md", "../../docs/compose.md", "../../docs/kit.md"), -1)
 	require.NotEmpty(t, blocks)

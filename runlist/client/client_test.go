@@ -309,6 +309,7 @@ func TestTokenStaysWithItsOrigin(t *testing.T) {
 	mux.Handle("/moved/runs", http.RedirectHandler("/runs", http.StatusPermanentRedirect))
 	mux.HandleFunc("/runs", func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "secret", runlist.BearerToken(r))
+		assert.Equal(t, "2.0", r.Header.Get("OpenWOP-Client-Version"))
 		fmt.Fprint(w, `{"runs":[]}`)
 	})
 	host := httptest.NewServer(mux)
