@@ -85,7 +85,8 @@ func TestTheEncoderAgreesWithTheSchema(t *testing.T) {
 			mutate(t, random, snapshot)
 		}
 		text := marshal(t, snapshot)
-		if failure, ok := snapshot["error"].(object); ok && (failure["message"] == nil || failure["message"] == "") {
+		failure, _ := snapshot["error"].(object)
+		if message, has := failure["message"]; failure != nil && (!has || message == "") {
 			failure["message"] = failure["code"] // which is its default
 		}
 		verdict := schema.Validate(snapshot)
