@@ -201,6 +201,26 @@ func TestRestoreIntoAStoreInUse(t *testing.T) {
 	}
 }
 
+// A dump of the data is loaded into the store that it came from. The tools report the rows that
+// are there already, and load the others: changes to the counts, and labels that have gone since.
+func TestRestoreOverTheSameData(t *testing.T) {
+	t.Parallel()
+	for kind, script := range map[string]struct{ dump, load string }{
+		"postgres": {`pg_dump -a "$NEW" > dump`, lenientPsql + " < dump"},
+		"sqlite":   {`sqlite3 "$NEW" '.dump --data-only' > dump`, "quick_sqlite < dump || true"},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			d, dir := newDatabase[kind](t), t.TempDir()
+			o, running := fill(t, d)
+			d.shell(t, dir, script.dump, "NEW="+d.dsn)
+			o.add(t, running, 600)
+			d.shell(t, dir, quickSQLite+script.load, "NEW="+d.dsn)
+			o.requireReadyIsHonest(t, running)
+			o.requireRightOrRefused(t, d)
+		})
+	}
+}
+
 // These give rows other addresses, and tables other files.
 func TestRewritingTheTables(t *testing.T) {
 	t.Parallel()
