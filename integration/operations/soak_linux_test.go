@@ -59,6 +59,9 @@ func TestSoak(t *testing.T) {
 				pending := d.number(t, "SELECT count(*) FROM listruns_changes")
 				assert.Less(t, pending, maxPending)
 				t.Logf("period %2d: %s, %d pending", i+1, s.report(t), pending)
+				if t.Failed() {
+					return
+				}
 			}
 			stop()
 			s.prune(t.Context(), t)
@@ -85,9 +88,10 @@ func (s *soak) start(t *testing.T, d database) (stop func()) {
 	var running sync.WaitGroup
 	every := func(interval time.Duration, step func(context.Context, *testing.T)) {
 		running.Go(func() {
-			for next := time.Now(); ctx.Err() == nil && !t.Failed(); next = next.Add(interval) {
-				time.Sleep(time.Until(next))
+			for ctx.Err() == nil && !t.Failed() {
+				next := time.Now().Add(interval)
 				step(t.Context(), t)
+				time.Sleep(time.Until(next))
 			}
 		})
 	}
