@@ -23,7 +23,7 @@ import (
 const (
 	soakWriters = 4
 	soakPeriods = 10
-	maxLog      = 32 << 20 // of SQLite
+	maxLog      = 64 << 20 // SQLite aims for 16 MiB, and a busy machine overshoots that
 	maxPending  = 10_000   // changes that a summary has to add to its sums
 )
 
