@@ -41,6 +41,8 @@ func bindTest(test filter.Test, t tenant.ID) filter.Expr {
 	switch {
 	case test.Field == filter.FieldText && isID:
 		test.Value = string(id)
+	case test.Field == filter.LabelParent && test.Op == filter.Prefix:
+		return filter.Or{test, filter.Test{Field: test.Field, Op: test.Op, Value: bindParent(test.Value, t)}}
 	case test.Op != filter.Equal:
 	case test.Field == filter.FieldID && test.Value == string(t)+"/"+string(id) && isID:
 		return filter.Is(filter.FieldID, string(id), test.Value) // a stored id may look bound
@@ -73,7 +75,7 @@ func (e *Engine) narrowToIDs(ctx context.Context, t tenant.ID, terms filter.Term
 	take := func(row *scan.Row) bool {
 		found[filter.ID(row.Record.Opaque)] = true
 		times = append(times, row.Time)
-		return false
+		return e.features.ReusesIDs
 	}
 	for _, id := range candidates {
 		var r scan.Reader

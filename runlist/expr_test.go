@@ -305,3 +305,23 @@ func TestAVendorPathIgnoresTheProtocolsVersion(t *testing.T) {
 		assert.Equal(t, "fedcba", h.send(h.Browse(), request("", "OpenWOP-Version", version)).names())
 	}
 }
+
+func TestRunsThatShareAnID(t *testing.T) {
+	runs := []storage.Run{run("a", 0), run("b", 100), run("a", 200), run("b", 300)}
+	for i := range runs {
+		runs[i].CompletedAt = runs[i].CreatedAt.Add(time.Second)
+	}
+	h := newHost(t, compose.Merge(stored(t, runs[2:]...), stored(t, runs[:2]...)), runlist.Config{})
+	assert.Equal(t, "baba", h.walk("sort=duration"))
+	assert.Equal(t, "aa", h.walk(where("id:"+idPrefix+"a")))
+	assert.Equal(t, "baba", h.walk(where("id:"+idPrefix+"a,"+idPrefix+"b")))
+}
+
+func TestAParentIsFoundWithOrWithoutItsTenant(t *testing.T) {
+	runs := letters()
+	runs[1].ParentRunID = runs[0].ID
+	h := newHost(t, stored(t, runs...), runlist.Config{})
+	for _, value := range []string{idPrefix + "a", "acme/" + idPrefix + "a", idPrefix + "*", "acme*"} {
+		assert.Equal(t, "b", h.walk(where("parent:"+value)), value)
+	}
+}

@@ -153,8 +153,8 @@ func (r *ranking) load(ctx context.Context, p *page, run ranked) error {
 			r.warn(err)
 		}
 	}
-	o.Take = func(row *scan.Row) bool { return string(row.Record.Opaque) != string(run.id) || p.take(row) }
-	if r.engine.offer.Lookup && r.terms.Fields()&filter.ByID == 0 {
+	o.Take = func(row *scan.Row) bool { return row.Position().Compare(run.position) != 0 || p.take(row) }
+	if r.engine.offer.Lookup && !r.engine.features.ReusesIDs && r.terms.Fields()&filter.ByID == 0 {
 		r.begin(paging.Place{}, same, run.id)
 	} else {
 		r.begin(run.from, same)

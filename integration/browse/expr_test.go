@@ -28,6 +28,9 @@ func TestRandomExpressions(t *testing.T) {
 			w := newExprWorld(t, s, first+seed, 60)
 			for i := range 60 {
 				query, want := w.someList(patient.Offer())
+				if len(want) == 0 || len(want) == len(w.runs) { // those show less, so there are fewer of them
+					query, want = w.someList(patient.Offer())
+				}
 				w.checkCounts(patient, query, want)
 				w.checkWalk(patient, query, w.sorted(query, want))
 				if i%10 == 0 && query.Get("sort") != "duration" {
