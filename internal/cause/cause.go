@@ -93,7 +93,7 @@ func nextWord(s string, i int) (n int, varies bool) {
 	}
 	word := rest[:n]
 	if strings.ContainsAny(word, digits) {
-		return n, !isName(word, rest[n:])
+		return n, !isName(word, rest[n:]) && !isCode(s[:i], word)
 	}
 	prefixed := i > 0 && s[i-1] == '_' // as in cus_NffrFeUfNVbHib
 	return n, slices.Contains(dateWords, word) || n >= 7 && isHex(word) || prefixed && looksRandom(word)
@@ -149,6 +149,17 @@ func isName(word, following string) bool {
 	}
 	isModule := len(following) > 1 && following[0] == '.' && unicode.IsLetter(rune(following[1]))
 	return isModule || len(stem) <= 3 && stem == strings.ToUpper(stem)
+}
+
+// isCode reports whether a word is a number that is itself the reason, as in HTTP 404 or exit status 137.
+func isCode(preceding, word string) bool {
+	if len(word) > 3 || strings.Trim(word, digits) != "" {
+		return false
+	}
+	preceding = strings.TrimRight(preceding, " :=")
+	return slices.ContainsFunc([]string{"http", "status", "code", "signal"}, func(kind string) bool {
+		return strings.EqualFold(preceding[max(len(preceding)-len(kind), 0):], kind)
+	})
 }
 
 // looksRandom reports whether a word has more capitals than a name in camel case would.

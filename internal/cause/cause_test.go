@@ -21,6 +21,7 @@ func TestHeadline(t *testing.T) {
 	for name, c := range map[string]struct{ message, want string }{
 		"nothing":            {" \n", ""},
 		"lines":              {"\n disk is  full\r\nat step 2", "disk is full"},
+		"an announcement":    {"Command failed: \r\n\r\n  no such file\r\nusage: …", "Command failed: no such file"},
 		"colours":            {"\x1b[1;31mError:\x1b[0m no \x1b]8;;http://x\x1b\\route\x1b]8;;\x1b\\", "Error: no route"},
 		"control characters": {"a\x00b\x1bc\xff", "a b c\uFFFD"},
 		"long":               {strings.Repeat("я", 400), strings.Repeat("я", 150) + "…"},
@@ -32,6 +33,8 @@ func TestHeadline(t *testing.T) {
 			"Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nValueError: no total\nsee the manual", "ValueError: no total"},
 		"Python, a group": {"  + Exception Group Traceback (most recent call last):\n  | ExceptionGroup: tasks (1 sub-exception)\n  +-+---- 1 ----\n" +
 			"    | Traceback (most recent call last):\n    |   File \"a.py\", line 2, in f\n    | OSError: gone\n    +----", "OSError: gone"},
+		"Python, a bare group": {"  + Exception Group Traceback (most recent call last):\n  |   File \"a.py\", line 2, in f\n" +
+			"  | ExceptionGroup: tasks (1 sub-exception)\n  +-+---- 1 ----\n    | OSError: gone\n    +----", "ExceptionGroup: tasks (1 sub-exception)"},
 		"Python, cut short": {traceback[:90], `File "/app/jobs.py", line 12, in charge`},
 
 		"Java": {"Exception in thread \"main\" java.lang.IllegalStateException: closed\n\tat a.B.c(B.java:3)", "java.lang.IllegalStateException: closed"},
@@ -62,6 +65,9 @@ func TestOf(t *testing.T) {
 		"no customer cus_#":         {"no customer cus_9f8aK2", "no customer cus_NffrFeUfNVbHib"},
 		"mail to # bounced":         {"mail to ann.lee@example.com bounced", "mail to bob@example.org bounced"},
 		"заказ # не найден":         {"заказ 17 не найден", "заказ #18 не найден"},
+		"HTTP 404 for order #":      {"HTTP 404 for order 7"},
+		"exit status 137":           {"exit status 137"},
+		"StatusCode: 503, code #":   {"StatusCode: 503, code 70012"},
 		"KeyError: 'total'":         {traceback},
 		"":                          {""},
 
@@ -74,9 +80,9 @@ func TestOf(t *testing.T) {
 }
 
 func TestCommonKeepsWhatAllShare(t *testing.T) {
-	common := cause.Common("HTTP 503 for order 1 in 2s", "HTTP 503 for order 22 in 2s")
-	assert.Equal(t, "HTTP 503 for order # in 2s", common)
-	assert.Equal(t, "HTTP 503 for order # in #", cause.Common(common, "HTTP 503 for order 1 in 9s"))
+	common := cause.Common("port 8080 for order 1 in 2s", "port 8080 for order 22 in 2s")
+	assert.Equal(t, "port 8080 for order # in 2s", common)
+	assert.Equal(t, "port 8080 for order # in #", cause.Common(common, "port 8080 for order 1 in 9s"))
 }
 
 func FuzzOf(f *testing.F) {

@@ -39,7 +39,7 @@ func tellingLine(text string) string {
 	if inner := jsonMessage(text); inner != "" {
 		return tellingLine(Plain(inner)) // inner is shorter, so this ends
 	}
-	line := cmp.Or(javaRootCause(text), pythonException(text), goPanic(text), firstLine(text))
+	line := cmp.Or(javaRootCause(text), pythonException(text), goPanic(text), opening(text))
 	if thread, ok := strings.CutPrefix(line, `Exception in thread "`); ok {
 		_, exception, _ := strings.Cut(thread, `" `)
 		line = cmp.Or(exception, line)
@@ -58,6 +58,15 @@ func firstLine(text string) string {
 		return text[:end]
 	}
 	return text
+}
+
+// opening returns the first line, and with it the next if it only announces that, as "Error:" does.
+func opening(text string) string {
+	line := firstLine(text)
+	if !strings.HasSuffix(strings.TrimSpace(line), ":") {
+		return line
+	}
+	return line + " " + firstLine(strings.TrimSpace(text[len(line):]))
 }
 
 // javaRootCause returns the last cause. Those of suppressed exceptions are indented.
@@ -79,6 +88,9 @@ func pythonException(text string) string {
 		return ""
 	}
 	margin := text[strings.LastIndexByte(text[:at], '\n')+1 : at] // as in a group of exceptions
+	if strings.HasSuffix(margin, "+ Exception Group ") {
+		margin = "  | "
+	}
 	lastFrame := ""
 	for line := range strings.Lines(text[at+len(header):]) {
 		line = strings.TrimRightFunc(strings.TrimPrefix(line, margin), unicode.IsSpace)

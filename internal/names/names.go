@@ -33,12 +33,11 @@ func OpaqueIDs(id string) []string {
 	if id == "" {
 		return nil
 	}
-	all := []string{id}
+	all := slices.Compact([]string{id, codec.ID().Encode(id)})
 	if padded := codec.IntegerID().Encode(id); StoredID(padded) == id {
 		all = append(all, padded)
 	}
-	all = slices.Compact(append(all, codec.ID().Encode(id)))
-	return slices.DeleteFunc(all, func(opaque string) bool {
+	return slices.DeleteFunc(slices.Compact(all), func(opaque string) bool {
 		return len(opaque) < ident.MinOpaque || !ident.Valid(opaque, ident.Plain)
 	})
 }

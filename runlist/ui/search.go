@@ -84,6 +84,7 @@ func (v *visit) readings(typed string) ([]reading, error) {
 		// No other run has the very same stack trace.
 		literal.view = rest.and(filter.Is(filter.FieldCause, of))
 		literal.note = &searchNote{Text: "Searched for errors with the same cause as the one that you pasted."}
+		return []reading{literal}, nil
 	case mistake != nil:
 		literal.note = &searchNote{Text: "This is not a filter, so it was searched for as it stands.", Mistake: mistake}
 	default:
@@ -125,7 +126,7 @@ func (v *visit) withIDs(text string, others ...reading) ([]reading, error) {
 func asItStands(text string) filter.Text {
 	const longest = 256 // characters
 	text, _, _ = strings.Cut(text, "\x00")
-	chars := []rune(strings.Trim(text, "…")) // with which a row cuts an error
+	chars := []rune(cmp.Or(strings.Trim(text, "…"), text)) // with which a row cuts an error
 	return filter.Text(chars[:min(len(chars), longest)])
 }
 
