@@ -42,7 +42,7 @@ func (w Workflows) Validate() error {
 		}
 	}
 	for _, name := range w.Names {
-		if err := ident.CheckText("workflowName", name, 1024); err != nil {
+		if err := ident.CheckText("workflowName", name, ident.MaxWorkflowName); err != nil {
 			return err
 		}
 	}

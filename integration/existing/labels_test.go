@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -281,6 +282,32 @@ func TestLabelsThatUsersInvent(t *testing.T) {
 			assert.Equal(t, map[string]int{"Жук:1": 1, "b": 1}, l.counts(t, "label:env"))
 			assert.Equal(t, map[string]int{"listruns.failed": 3}, l.counts(t, "label:error", has("error", "listruns.failed")))
 		}
+	})
+}
+
+// SQL sees all of a row, also what the list has to leave out.
+func TestExpressionsOverWhatCannotBeListed(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		dbtest.Exec(t, h.db, "CREATE TABLE jobs (id bigint PRIMARY KEY, created bigint, ended bigint, kind text, note text, meta "+h.pick("text", "json", "json")+")")
+		many := `"k":"v:12e45678"`
+		for i := range storage.MaxLabelValues {
+			many += fmt.Sprintf(`,"k%d":"v"`, i)
+		}
+		const insert = "INSERT INTO jobs VALUES (?, 100000, ?, ?, ?, ?)"
+		h.exec(t, insert, 0, 100001, "build", h.pick("boom\xff", "boom", "boom"), "{"+many+"}")
+		h.exec(t, insert, 1, int64(99_999_999_999), strings.Repeat("b", 2000), "", h.pick("{}", `{"z":1e999999}`, "{}"))
+		l := newList(t, h.open(t, sqlstore.Table{
+			Name: "jobs", OnlyTenant: "acme", ID: "id", CreatedAt: "created", FinishedAt: "ended", TimeUnit: time.Second, Workflow: "kind",
+			Status: "'done'", Statuses: map[string]filter.Status{"done": filter.Failed}, OtherStatus: filter.Pending, Indexes: sqlstore.NoIndex,
+			Members: sqlstore.Members{"note": storage.MemberError}, Labels: sqlstore.Labels{"*": {JSON: "meta"}},
+		}))
+		for text, want := range map[string][]int{"k:v*": {0}, "-k0:v": {1}, "workflow:b*": {0}, "-workflow:b*": {1}, "message:boom*": {0}} {
+			expr, err := filter.Parse(text)
+			require.NoError(t, err)
+			assert.Equal(t, want, l.find(t, expr), text)
+			assert.Equal(t, map[string]int{"failed": len(want)}, l.counts(t, "status", expr), text)
+		}
+		assert.Equal(t, []int{1, 0}, numbers(t, l.walk(t.Context(), t, runlist.Request{Tenant: "acme", Sort: runlist.ByDuration})))
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/internal/names"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 )
 
@@ -18,9 +19,6 @@ const (
 	LabelState   = "state"   // the host's word for its status
 	LabelAttempt = "attempt" // which try this is, from 1
 )
-
-// NoCode is the code of an error of which a table has only the message.
-const NoCode = "listruns.failed"
 
 // ID returns the id by which the host's users know a run.
 func ID(run *storage.Run) string { return names.StoredID(run.ID.Opaque) }
@@ -73,7 +71,7 @@ func Error(run *storage.Run) string {
 func LabelValue(name, value string) string {
 	switch name {
 	case filter.LabelError:
-		if value == NoCode {
+		if value == record.NoCode {
 			return "(no code)"
 		}
 	case filter.LabelSubject:

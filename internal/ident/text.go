@@ -35,6 +35,9 @@ func CheckText(what, s string, maxChars int) error {
 	return nil
 }
 
+// MaxWorkflowName is in characters.
+const MaxWorkflowName = 1024
+
 // Fold returns s in the one letter case in which a search compares text.
 func Fold(s string) string { return strings.Map(FoldRune, s) }
 

@@ -8,6 +8,10 @@ import (
 	"strings"
 )
 
+// NoCode is the code of an error of which a table has only the message. OpenWOP wants a
+// code that it has not registered to have this form.
+const NoCode = "listruns.failed"
+
 // The ids of the optional members. An id is a bit in stored runs, so it never
 // changes, and a new member takes the next.
 const (

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
@@ -66,7 +67,11 @@ func (c *call) Add(run *storage.Run) bool {
 		c.refuse(run, err)
 		return c.open()
 	}
-	if c.admit(&r.record, run.TieKey) {
+	var whole *storage.Run
+	if len(problems) > 0 && r.plan.query.Terms.Fields()&filter.ByExpr != 0 {
+		whole = run
+	}
+	if c.admit(&r.record, run.TieKey, whole) {
 		if drop != c.options.Drop {
 			problems, _ = r.encode(run, c.options.Drop) // its required members have just passed
 		}
@@ -114,7 +119,7 @@ func (c *call) AddRecord(rec *record.Record, tieKey string) bool {
 		return false
 	}
 	c.offered++
-	if c.admit(rec, tieKey) {
+	if c.admit(rec, tieKey, nil) {
 		c.deliver(nil)
 	}
 	return c.open()

@@ -12,6 +12,7 @@ import (
 	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/internal/names"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/runfile"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
@@ -160,7 +161,7 @@ func (v *visit) describeRun(s *runScreen, run *storage.Run) {
 
 func (v *visit) failure(run *storage.Run) *failure {
 	f := &failure{Earlier: run.Status == filter.Completed || display.Retrying(run), Same: v.sameError(run)}
-	if code := run.Error.Code; code != display.NoCode {
+	if code := run.Error.Code; code != record.NoCode {
 		f.Code = link{Text: firstLine(code), URL: v.labelLink(v.view, filter.Pair{Name: filter.LabelError, Value: code}).URL}
 	}
 	if headline := cause.Headline(run.Error.Message); headline != firstLine(cause.Plain(run.Error.Message)) {

@@ -196,8 +196,8 @@ func (d *postgres) jsonb(c *Column) (string, bool) {
 	case d.major >= 16:
 		return "CASE WHEN pg_input_is_valid(" + c.SQL + "::text, 'jsonb') THEN " + cast + " END", true
 	}
-	// The type json may hold NUL or half a surrogate pair, unlike jsonb.
-	const valid = `::text, E'\\\\ud[89ab]..\\\\ud[c-f]..', '', 'gi') !~* E'\\\\u(0000|d[89a-f])'`
+	// The type json may hold NUL, half a surrogate pair or a number of any size, unlike jsonb.
+	const valid = `::text, E'\\\\ud[89ab]..\\\\ud[c-f]..', '', 'gi') !~* E'\\\\u(0000|d[89a-f])|[:,[]\\s*-?[0-9.]+e[-+]?0*[1-9][0-9]{4,}\\s*[],}]'`
 	return "CASE WHEN regexp_replace(" + c.SQL + valid + " THEN " + cast + " END", c.Type == "json"
 }
 

@@ -117,7 +117,12 @@ func (sqlite) Arg(c *Column, value any) any {
 // Begins lets every BLOB through, since those sort after all texts.
 func (sqlite) Begins(c *Column, prefix string) sqltext.Cond {
 	column := sqltext.Text(c.Compared())
-	return sqltext.Format("(%s >= %s AND %s < %s OR %s >= x'')", column, prefix, column, prefix+"\xff", column)
+	if prefix == "" || strings.HasSuffix(prefix, "\xff") {
+		return c.Present()
+	}
+	beyond := []byte(prefix)
+	beyond[len(beyond)-1]++
+	return sqltext.Format("(%s >= %s AND %s < %s OR %s >= x'')", column, prefix, column, string(beyond), column)
 }
 
 func (sqlite) Elements(c *Column, key string) (from, text string, ok bool) {

@@ -3,6 +3,7 @@
 package expr
 
 import (
+	"math"
 	"time"
 
 	"github.com/listruns/listruns/filter"
@@ -90,7 +91,8 @@ func Milliseconds(t filter.Test, slack time.Duration) (bounds []Bound) {
 	if t.Op == filter.Equal || t.Op == filter.Greater || t.Op == filter.GreaterOrEqual {
 		bounds = append(bounds, Bound{">=", ms - margin})
 	}
-	if t.Op == filter.Equal || t.Op == filter.Less || t.Op == filter.LessOrEqual {
+	endless := t.Duration() == math.MaxInt64 // which stands for any longer one too
+	if !endless && (t.Op == filter.Equal || t.Op == filter.Less || t.Op == filter.LessOrEqual) {
 		bounds = append(bounds, Bound{"<=", ms + margin})
 	}
 	return bounds

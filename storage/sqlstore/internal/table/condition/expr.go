@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -110,7 +111,9 @@ func (c *compiler) workflowTest(t filter.Test) expr.SQL {
 	if !ok || m.Codecs.Workflow != codec.Workflow() || column.Kind == dialect.Bytes || strings.Contains(t.Value, "~") {
 		return expr.Unknown
 	}
-	result := exactly(named)
+	// A longer name is not listed, and its id is a digest.
+	short := sqltext.Text(fmt.Sprintf(m.Dialect.Traits().Length+" <= %d", column.Text(), ident.MaxWorkflowName))
+	result := exactly(sqltext.And(named, short))
 	switch inIDs := ident.All(t.Value, ident.Name); {
 	case !inIDs: // an untyped database may hold broken text, which is no name
 		result.Exact = !m.Dialect.Traits().Untyped

@@ -52,7 +52,7 @@ func (c *compiler) text(t filter.Text) test {
 	for _, x := range m.Members {
 		switch {
 		case uint32(x.Fills)&record.Needs(filter.Terms{t}) == 0:
-		case x.IsMessage() && x.Column.Kind == dialect.Text && !strings.Contains(mapping.FailedCode, s.text):
+		case x.IsMessage() && x.Column.Kind == dialect.Text && !strings.Contains(record.NoCode, s.text):
 			places = append(places, s.in(x.Column))
 		default:
 			places = append(places, x.Column.Present())

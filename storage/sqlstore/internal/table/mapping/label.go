@@ -120,7 +120,7 @@ func (m *Mapping) setColumn(l *Label, field string, spec LabelSpec) error {
 	l.Value = lookedUp(c)
 	if i := slices.IndexFunc(m.Members, (*Member).IsMessage); i >= 0 && l.Name == filter.LabelError {
 		const codeOrFailed = "(CASE WHEN %s > 0 THEN %s WHEN %s > 0 THEN '%s' END)"
-		l.Value = dialect.TextOf(m.Dialect, fmt.Sprintf(codeOrFailed, c.Size(), c.Text(), m.Members[i].Column.Size(), FailedCode))
+		l.Value = dialect.TextOf(m.Dialect, fmt.Sprintf(codeOrFailed, c.Size(), c.Text(), m.Members[i].Column.Size(), record.NoCode))
 	}
 	l.Selected = l.Value.Bytes()
 	return nil

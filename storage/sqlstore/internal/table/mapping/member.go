@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/clock"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
@@ -31,10 +32,6 @@ type Member struct {
 	times    clock.Spec
 	absolute bool // a time.Time from the driver is an instant
 }
-
-// FailedCode is that of an error of which a table has only the message. OpenWOP wants a
-// code that it has not registered to have this form.
-const FailedCode = "listruns.failed"
 
 func (m *Mapping) setMembers() (err error) {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(m.Spec.Members)), maps.Keys(m.Spec.Functions))
@@ -82,7 +79,7 @@ func (x *Member) setFill() bool {
 	case storage.MemberError:
 		x.Fill = func(r *storage.Run, v *Value) {
 			if message := v.Text(); message != "" {
-				r.Error = &storage.RunError{Code: FailedCode, Message: message}
+				r.Error = &storage.RunError{Code: record.NoCode, Message: message}
 			}
 		}
 	case storage.MemberNodeStates, storage.MemberVariables, storage.MemberChannels, storage.MemberMetadata,
