@@ -325,3 +325,23 @@ func TestAParentIsFoundWithOrWithoutItsTenant(t *testing.T) {
 		assert.Equal(t, "b", h.walk(where("parent:"+value)), value)
 	}
 }
+
+func TestARankingGivesAHintBackOnlyUnderItsOwnFilter(t *testing.T) {
+	inner, hinted := slowly(stored(t, timed(500)...)), 0
+	store := storeFunc(func(ctx context.Context, q storage.Query, page storage.Page) error {
+		own := fmt.Sprint("for ", q.Terms)
+		if q.Hint != "" {
+			hinted++
+			assert.Equal(t, own, q.Hint)
+		}
+		storage.SetHint(page, own)
+		return inner(ctx, q, page)
+	})
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t, described{store, storage.Features{Terms: filter.ByCreated}}, runlist.Config{Budget: 50 * time.Millisecond})
+		first := h.browse("sort=duration&limit=30")
+		require.NotNil(t, first.SearchedTo)
+		assert.NotEmpty(t, h.browse("cursor="+first.NextCursor).Runs)
+	})
+	assert.Positive(t, hinted)
+}

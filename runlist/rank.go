@@ -60,6 +60,9 @@ func (r *ranking) compare(a, b ranked) int {
 
 // begin points the reader at a place in the list of the runs that also meet more terms.
 func (r *ranking) begin(from paging.Place, more ...filter.Term) {
+	if !r.since.IsZero() {
+		more = append(more, filter.Compare(filter.FieldCreated, filter.GreaterOrEqual, r.since))
+	}
 	terms := with(r.terms, more...)
 	if r.engine.features.Expressions != nil {
 		from.Hint = "" // it belongs to another filter
@@ -69,19 +72,15 @@ func (r *ranking) begin(from paging.Place, more ...filter.Term) {
 
 // contenders returns what a run must meet to enter the ranking as it stands.
 func (r *ranking) contenders() filter.Expr {
-	all := filter.And{filter.Has(filter.FieldDuration)}
-	if len(r.runs) == r.size {
-		// The runs to come are older, and so win a tie only among the shortest.
-		op := filter.Greater
-		if r.shortest {
-			op = filter.LessOrEqual
-		}
-		all[0] = filter.Compare(filter.FieldDuration, op, r.runs[r.size-1].duration)
+	if len(r.runs) < r.size {
+		return filter.Has(filter.FieldDuration)
 	}
-	if !r.since.IsZero() {
-		all = append(all, filter.Compare(filter.FieldCreated, filter.GreaterOrEqual, r.since))
+	// The runs to come are older, and so win a tie only among the shortest.
+	op := filter.Greater
+	if r.shortest {
+		op = filter.LessOrEqual
 	}
-	return all
+	return filter.Compare(filter.FieldDuration, op, r.runs[r.size-1].duration)
 }
 
 // scan ranks the runs beyond a place, and reports false if the deadline came before their end.
@@ -120,7 +119,14 @@ func (r *ranking) rank(ctx context.Context, deadline time.Time, grace time.Durat
 		return err
 	}
 	r.since = r.reader.SearchedTo()
-	_, err = r.scan(ctx, r.reader.Place(), time.Now().Add(grace))
+	reached := r.reader.Place()
+	if r.engine.features.Terms&filter.ByCreated != 0 { // the store's filter changes, and its hints were for the old one
+		reached.Hint = ""
+		for i := range r.runs {
+			r.runs[i].from.Hint = ""
+		}
+	}
+	_, err = r.scan(ctx, reached, time.Now().Add(grace))
 	return err
 }
 
