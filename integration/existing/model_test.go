@@ -277,9 +277,10 @@ func (m *model) checkSummary(t *testing.T, l *list, patient bool, terms filter.T
 	for _, r := range matches {
 		for _, by := range req.By {
 			values := r.labels[strings.TrimPrefix(by, "label:")]
-			if by == "status" {
+			switch by {
+			case "status":
 				values = []string{string(r.status)}
-			} else if by == "workflow" {
+			case "workflow":
 				values = []string{r.workflow}
 			}
 			for _, value := range values {

@@ -210,7 +210,9 @@ func TestNoRequestValueInSQL(t *testing.T) {
 		require.Len(t, runs, 80)
 		require.NotEmpty(t, r.statements)
 		for _, s := range r.statements {
-			assert.NotRegexp(t, "marked|77", s.text[strings.Index(s.text, "SELECT"):])
+			_, query, found := strings.Cut(s.text, "SELECT")
+			assert.True(t, found)
+			assert.NotRegexp(t, "marked|77", query)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +50,7 @@ func (s server) Columns(table string) (columns []dialect.Column, err error) {
 	for _, definition := range definitions[table] {
 		c := d.Describe("", definition[1])
 		c.Dialect, c.Name = d, definition[0]
-		c.Nullable = !strings.Contains("id org created kind state", c.Name)
+		c.Nullable = !slices.Contains([]string{"id", "org", "created", "kind", "state"}, c.Name)
 		if c.Kind == dialect.Text && s.dialect == dialect.MySQL {
 			c.Charset, c.Collation = "utf8mb4", "utf8mb4_0900_ai_ci"
 		} else if c.Kind == dialect.Text {

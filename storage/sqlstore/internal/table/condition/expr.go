@@ -97,10 +97,10 @@ func (c *compiler) onText(column *dialect.Column, t filter.Test) (sqltext.Cond, 
 // workflowTest looks at the stored workflow, which is its name. Its id is the same but for escapes.
 func (c *compiler) workflowTest(t filter.Test) expr.SQL {
 	m, column := c.m, c.m.Workflow
-	switch {
-	case t.Op == filter.Present:
+	if t.Op == filter.Present {
 		return exactly(sqltext.And())
-	case t.Op == filter.Equal:
+	}
+	if t.Op == filter.Equal {
 		w := filter.Workflows{Names: []string{t.Value}}
 		if filter.ValidateWorkflowID(t.Value) == nil {
 			w.IDs = w.Names

@@ -49,10 +49,11 @@ func (c *compiler) text(t filter.Text) test {
 			places = append(places, c.inLabel(s, l))
 		}
 	}
+	code := record.NoCode // of every error that is only a message
 	for _, x := range m.Members {
 		switch {
 		case uint32(x.Fills)&record.Needs(filter.Terms{t}) == 0:
-		case x.IsMessage() && x.Column.Kind == dialect.Text && !strings.Contains(record.NoCode, s.text):
+		case x.IsMessage() && x.Column.Kind == dialect.Text && !strings.Contains(code, s.text):
 			places = append(places, s.in(x.Column))
 		default:
 			places = append(places, x.Column.Present())
