@@ -89,7 +89,7 @@ func (g *getting) run(cmd *cobra.Command, typed string) error {
 		return fmt.Errorf("no run has the id or the name %q", typed)
 	}
 	for i := 1; i < len(found.Runs); i++ {
-		warn(cmd, "An earlier run of that name is %s.", terminal.Line(display.ID(&found.Runs[i])))
+		warn(cmd, "Another run with that name or id is %s.", terminal.Line(display.ID(&found.Runs[i])))
 	}
 	if g.format == "json" {
 		return writeJSON(cmd.OutOrStdout(), found.JSON[0])

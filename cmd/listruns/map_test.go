@@ -68,7 +68,7 @@ func TestMapPrintsAFile(t *testing.T) {
 func TestMapGuesses(t *testing.T) {
 	const plain = `create table runs (id integer primary key, kind text, status text, created_at datetime`
 	const large = plain + `); insert into runs select n, 'w', 'done', strftime('%Y-%m-%dT%H:%M:%fZ', 1772323200 + n, 'unixepoch')
-		from (with recursive s (n) as (select 1 union all select n + 1 from s where n <= 12000) select n from s)`
+		from (with recursive s (n) as (select 1 union all select n + 1 from s where n <= 101000) select n from s)`
 	for name, c := range map[string]struct {
 		schema, flags string
 		want          []string
@@ -119,6 +119,14 @@ func TestMapGuesses(t *testing.T) {
 		},
 		"another spelling in the middle of one": {
 			large + `; update runs set created_at = '2026-03-01 00:00:00' where id = 6000`, "", []string{`CreatedAt: "created_at", No column looks like a finish time, so runs have no duration; --finished names one. Workflow:`},
+		},
+		"the error of an earlier attempt": {
+			plain + `, last_error text); insert into runs values (1, 'w', 'done', '2026-03-01 00:00:00', 'timeout')`,
+			"", []string{`filter.Running, }, OtherStatus: filter.Pending, Members: sqlstore.Members{ "last_error": storage.MemberError`},
+		},
+		"errors in JSON and in plain text": {
+			plain + `, error text); insert into runs values (1, 'w', 'failed', '2026-03-01 00:00:00', '{"error":"Bad Request","message":"declined"}')`,
+			"", []string{`nullif(nullif(nullif("error", '{}'), '[]'), 'null')`},
 		},
 		"a misspelled status": {
 			`create table runs (id integer primary key, status text, enqueued_at datetime); insert into runs values (1, 'done', '2026-03-01 00:00:00')`,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/runlist"
 )
 
@@ -70,7 +71,7 @@ func assertTheRun(t *testing.T, p *peek) {
 	require.NotNil(t, runs[0].Error)
 	r, created := runs[0], time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 	assert.Equal(t, line("", "build", filter.Failed, created, created.Add(time.Minute), "no disk"),
-		line("", cmp.Or(r.WorkflowName, r.WorkflowID), r.Status, r.CreatedAt, r.CompletedAt, r.Error.Message))
+		line("", cmp.Or(r.WorkflowName, r.WorkflowID), r.Status, r.CreatedAt, r.CompletedAt, cause.Headline(r.Error.Message)))
 }
 
 func TestAsksForTheZoneOfLocalTimes(t *testing.T) {

@@ -2,6 +2,7 @@ package guess
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,18 +70,31 @@ func (g *guesser) statusRules() {
 	endings := append(g.marks(), g.outcomes()...)
 	var ruled []string
 	for _, stored := range slices.Sorted(maps.Keys(g.Table.Statuses)) {
-		if g.Table.Statuses[stored] != filter.Completed || g.given.Statuses[stored] != "" || endings == nil {
+		if g.Table.Statuses[stored] != filter.Completed || g.given.Statuses[stored] != "" {
 			continue
 		}
-		ruled = append(ruled, stored)
-		for _, e := range endings {
+		applying := slices.DeleteFunc(slices.Clone(endings), func(e ending) bool {
+			return g.fault != nil && e.condition == filled(g.fault) && g.errorMayBeStale(stored)
+		})
+		if len(applying) > 0 {
+			ruled = append(ruled, stored)
+		}
+		for _, e := range applying {
 			g.Table.StatusRules = append(g.Table.StatusRules, sqlstore.StatusRule{Stored: stored, If: e.condition, Status: e.status})
 		}
 	}
 	if ruled != nil {
-		g.doubt("StatusRules", "No stored status says that a run failed, so these rules tell it from other columns; --statuses %s leaves them out.",
+		g.doubt("StatusRules", "No stored status says that a run failed, so it is told from other columns; --statuses %s leaves them out.",
 			g.statusesFlag(ruled))
 	}
+}
+
+var successWord = regexp.MustCompile(`(?i)^(succe|ok$|passed$)`)
+
+// errorMayBeStale reports whether the error of a run with a stored status may be that of an
+// earlier attempt, after which the run succeeded.
+func (g *guesser) errorMayBeStale(stored string) bool {
+	return successWord.MatchString(stored) || strings.HasPrefix(strings.ToLower(g.fault.Name), "last")
 }
 
 // statusFromTimes is for a table without a status, in which other columns show

@@ -12,7 +12,7 @@ import (
 // timeLayout is for times that are text. On SQLite the library reads any spelling without
 // one, but takes five times as long to count and sort, so a large table gets one if it can.
 func (g *guesser) timeLayout(created *source.Column) {
-	const large = 10_000 // rows
+	const large = 100_000 // rows
 	switch {
 	case g.given.TimeLayout == None, g.Table.TimeUnit != 0:
 	case g.given.TimeLayout != "":

@@ -2,7 +2,6 @@ package guess
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -90,65 +89,32 @@ func (g *guesser) isJSONB(c *source.Column) bool {
 	return slices.Contains(values, "1")
 }
 
-// message returns the text in a column of errors: in an array the last, and in
-// an object its message.
+// message returns the text in a column of errors, and of an array its last element. JSON stays
+// whole, since its headline is found when it is shown.
 func (g *guesser) message(c *source.Column) *source.Column {
 	text, isJSON := c.SQL, c.Kind == source.JSON
 	if c.Kind == source.Array {
 		text, isJSON = fmt.Sprintf("%s[cardinality(%[1]s)]", c.SQL), strings.HasPrefix(c.Type, "_json")
 	}
-	if g.isJSONB(c) {
-		text, isJSON = fmt.Sprintf("CASE WHEN json_valid(%s, 9) THEN json(%[1]s) END", c.SQL), true
-	}
 	values, _, _ := g.values(sqlColumn(text))
-	var inArray bool
-	var key string
-	for _, value := range values {
-		if inArray, key = messageKey(value); key != "" {
-			break
-		}
-	}
 	switch {
-	case !isJSON && (key == "" || g.t.Dialect == sqlstore.PostgreSQL): // which cannot try to read text as JSON
-		if c.Kind != source.Array {
-			return c
-		}
-	case g.t.Dialect == sqlstore.PostgreSQL:
-		if inArray {
-			text += " -> -1"
-		}
-		text = fmt.Sprintf("coalesce(%s ->> '%s', nullif(nullif(%[1]s #>> '{}', '{}'), '[]'))", text, cmp.Or(key, "message"))
+	case g.isJSONB(c):
+		text = fmt.Sprintf("CASE WHEN json_valid(%s, 9) THEN json(%[1]s) END", c.SQL)
+	case isJSON && g.t.Dialect == sqlstore.PostgreSQL:
+		text += " #>> '{}'"
+	case isJSON && g.t.Dialect == sqlstore.MySQL:
+		text = "json_unquote(" + text + ")"
+	case isJSON || slices.ContainsFunc(values, looksLikeJSON):
+	case c.Kind == source.Array:
+		return sqlColumn(text)
 	default:
-		path, extract := "$", "json_extract(%s, '%s')"
-		if g.t.Dialect == sqlstore.MySQL {
-			extract = "json_unquote(" + extract + ")"
-		}
-		if inArray {
-			path = map[sqlstore.Dialect]string{sqlstore.SQLite: "$[#-1]", sqlstore.MySQL: "$[last]"}[g.t.Dialect]
-		}
-		text = fmt.Sprintf("coalesce(CASE WHEN json_valid(%s) THEN %s END, CASE WHEN length(%[1]s) > 4 THEN %[1]s END)",
-			text, fmt.Sprintf(extract, text, path+"."+cmp.Or(key, "message")))
+		return c
 	}
-	return sqlColumn(text)
+	return sqlColumn("nullif(nullif(nullif(" + text + ", '{}'), '[]'), 'null')")
 }
 
-// messageKey finds the key of the message in the start of a JSON object, or of
-// an array of them.
-func messageKey(start string) (inArray bool, key string) {
-	start, inArray = strings.CutPrefix(start, "[")
-	d := json.NewDecoder(strings.NewReader(start))
-	if token, _ := d.Token(); token != json.Delim('{') {
-		return false, ""
-	}
-	for d.More() {
-		token, err := d.Token()
-		if key, _ := token.(string); slices.Contains([]string{"message", "msg", "error", "reason", "description"}, strings.ToLower(key)) {
-			return inArray, key
-		} else if err != nil || d.Decode(new(json.RawMessage)) != nil {
-			break
-		}
-	}
-	return false, ""
+func looksLikeJSON(start string) bool {
+	return start == "[]" || strings.HasPrefix(strings.TrimPrefix(start, "["), "{")
 }
 
 // filled returns the condition that a column of errors has one.

@@ -43,7 +43,11 @@ func (p *Problems) Observe(_ context.Context, ev runlist.Event) {
 		if isStatus {
 			p.unmapped = append(p.unmapped, condition)
 		}
-		p.Warn(warning.Error())
+		text := warning.Error()
+		if row != nil && row.Cause == sqlstore.CauseTime {
+			text += "; --time-layout, --time-unit and --zone say how times are stored"
+		}
+		p.Warn(text)
 		if len(p.warned) == most {
 			p.Warn("further problems are not shown")
 		}
