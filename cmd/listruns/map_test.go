@@ -122,7 +122,7 @@ func TestMapGuesses(t *testing.T) {
 		},
 		"the error of an earlier attempt": {
 			plain + `, last_error text); insert into runs values (1, 'w', 'done', '2026-03-01 00:00:00', 'timeout')`,
-			"", []string{`filter.Running, }, OtherStatus: filter.Pending, Members: sqlstore.Members{ "last_error": storage.MemberError`},
+			"", []string{`filter.Cancelled, }, OtherStatus: filter.Pending, Members: sqlstore.Members{ "last_error": storage.MemberError`},
 		},
 		"errors in JSON and in plain text": {
 			plain + `, error text); insert into runs values (1, 'w', 'failed', '2026-03-01 00:00:00', '{"error":"Bad Request","message":"declined"}')`,

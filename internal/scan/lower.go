@@ -55,7 +55,7 @@ func plainTerm(e filter.Expr) filter.Term {
 	}
 	switch info, key := field.Info(); info.Name {
 	case filter.FieldStatus:
-		return statusTerm(e)
+		return Statuses(e)
 	case filter.FieldWorkflow:
 		return workflowTerm(e)
 	case filter.FieldLabel:
@@ -78,14 +78,37 @@ func Alternatives(e filter.Expr) []filter.Expr {
 	return []filter.Expr{e}
 }
 
-func statusTerm(e filter.Expr) filter.Term {
-	var set filter.StatusSet
+// Statuses returns those that meet an expression which tests nothing else.
+func Statuses(e filter.Expr) (set filter.StatusSet) {
 	for status := range filter.AllStatuses.All() {
 		if e.Match(&filter.Facts{Status: status}) {
 			set |= filter.Statuses(status)
 		}
 	}
 	return set
+}
+
+// Times returns those that meet a test of one.
+func Times(t filter.Test) filter.Range {
+	if t.Op == filter.Present {
+		return filter.Range{}
+	}
+	at := t.Time()
+	next := at.Add(time.Nanosecond)
+	if at.IsZero() { // which would leave a side open, and which no run has
+		at = next
+	}
+	switch t.Op {
+	case filter.Less:
+		return filter.Range{Until: at}
+	case filter.LessOrEqual:
+		return filter.Range{Until: next}
+	case filter.Greater:
+		return filter.Range{Since: next}
+	case filter.GreaterOrEqual:
+		return filter.Range{Since: at}
+	}
+	return filter.Range{Since: at, Until: next}
 }
 
 func workflowTerm(e filter.Expr) filter.Term {
@@ -140,13 +163,7 @@ func rangeTerm(e filter.Expr) filter.Term {
 	if !ok || test.Op == filter.Present {
 		return nil
 	}
-	at := test.Time()
-	next := at.Add(time.Nanosecond)
-	span := map[filter.Op]filter.Range{
-		filter.Equal: {Since: at, Until: next},
-		filter.Less:  {Until: at}, filter.LessOrEqual: {Until: next},
-		filter.Greater: {Since: next}, filter.GreaterOrEqual: {Since: at},
-	}[test.Op]
+	span := Times(test)
 	if test.Field == filter.FieldCreated {
 		return filter.Created(span)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/paging"
+	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/expr"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -26,7 +27,7 @@ func (t *Tables) testSQL(test filter.Test) expr.SQL {
 	info, key := test.Field.Info()
 	switch info.Name {
 	case filter.FieldStatus:
-		return exactly(hasStatus(expr.Statuses(test)))
+		return exactly(hasStatus(scan.Statuses(test)))
 	case filter.FieldWorkflow:
 		return t.workflowTest(test)
 	case filter.FieldLabel:
@@ -36,9 +37,9 @@ func (t *Tables) testSQL(test filter.Test) expr.SQL {
 	case filter.FieldMessage:
 		return expr.SQL{Cond: t.mayHaveText(test)}
 	case filter.FieldCreated:
-		return exactly(sqltext.And(inRange(paging.ByCreation, expr.Range(test))...))
+		return exactly(sqltext.And(inRange(paging.ByCreation, scan.Times(test))...))
 	case filter.FieldFinished:
-		return exactly(sqltext.And(append(inRange(paging.ByFinish, expr.Range(test)), hasFinishTime)...))
+		return exactly(sqltext.And(append(inRange(paging.ByFinish, scan.Times(test)), hasFinishTime)...))
 	case filter.FieldDuration:
 		// No column holds the start. Nor does the creation time bound it, since a host may record either first.
 		return expr.SQL{Cond: sqltext.And(sqltext.Text("status IN "+finishedStatuses), hasFinishTime)}

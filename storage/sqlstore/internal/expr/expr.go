@@ -46,39 +46,6 @@ func Compile(e filter.Expr, test func(filter.Test) SQL) SQL {
 	return Unknown
 }
 
-// Statuses returns those that meet a test of the status.
-func Statuses(t filter.Test) (set filter.StatusSet) {
-	for status := range filter.AllStatuses.All() {
-		if t.Match(&filter.Facts{Status: status}) {
-			set |= filter.Statuses(status)
-		}
-	}
-	return set
-}
-
-// Range returns the times that meet a test of one.
-func Range(t filter.Test) filter.Range {
-	if t.Op == filter.Present {
-		return filter.Range{}
-	}
-	at := t.Time()
-	next := at.Add(time.Nanosecond)
-	if at.IsZero() { // which would leave a side open, and which no run has
-		at = next
-	}
-	switch t.Op {
-	case filter.Less:
-		return filter.Range{Until: at}
-	case filter.LessOrEqual:
-		return filter.Range{Until: next}
-	case filter.Greater:
-		return filter.Range{Since: next}
-	case filter.GreaterOrEqual:
-		return filter.Range{Since: at}
-	}
-	return filter.Range{Since: at, Until: next}
-}
-
 // Operator returns SQL's for =, <, <=, > or >=, and "" for any other.
 func Operator(op filter.Op) string {
 	return map[filter.Op]string{filter.Equal: "=", filter.Less: "<", filter.LessOrEqual: "<=", filter.Greater: ">", filter.GreaterOrEqual: ">="}[op]

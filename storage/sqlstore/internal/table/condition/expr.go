@@ -12,6 +12,7 @@ import (
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/names"
 	"github.com/listruns/listruns/internal/record"
+	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
@@ -38,7 +39,7 @@ func (c *compiler) exprTest(t filter.Test) expr.SQL {
 	info, key := t.Field.Info()
 	switch info.Name {
 	case filter.FieldStatus:
-		return exactly(c.statuses(expr.Statuses(t)).Cond())
+		return exactly(c.statuses(scan.Statuses(t)).Cond())
 	case filter.FieldWorkflow:
 		return c.workflowTest(t)
 	case filter.FieldID:
@@ -46,12 +47,12 @@ func (c *compiler) exprTest(t filter.Test) expr.SQL {
 	case filter.FieldMessage, filter.FieldCause:
 		return c.messageTest(t)
 	case filter.FieldCreated:
-		return exactly(c.m.Created.Within(expr.Range(t)))
+		return exactly(c.m.Created.Within(scan.Times(t)))
 	case filter.FieldStarted:
 		return c.startedTest(t)
 	case filter.FieldFinished:
 		if c.m.Finished != nil {
-			return exactly(sqltext.And(c.m.Finished.Within(expr.Range(t)), c.hasFinished()))
+			return exactly(sqltext.And(c.m.Finished.Within(scan.Times(t)), c.hasFinished()))
 		}
 	case filter.FieldDuration:
 		return atMost(sqltext.And(append(c.lasts(t), c.hasFinished())...))
@@ -178,9 +179,9 @@ func (c *compiler) startedTest(t filter.Test) expr.SQL {
 	case x.Clock == nil:
 		return atMost(x.Column.Present())
 	case x.Column.Kind == dialect.Timestamp:
-		return exactly(x.Clock.Within(expr.Range(t)))
+		return exactly(x.Clock.Within(scan.Times(t)))
 	}
-	return atMost(sqltext.Or(x.Clock.Within(expr.Range(t)), unreadable(x)))
+	return atMost(sqltext.Or(x.Clock.Within(scan.Times(t)), unreadable(x)))
 }
 
 // unreadable returns the condition that a start time has a value which SQL cannot read, and Go may.
