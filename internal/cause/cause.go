@@ -2,6 +2,7 @@ package cause
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,7 +15,8 @@ const blank = "#"
 const longestCause = 160
 
 // Of returns what failures for one reason have in common: the [Headline] of the
-// message, with # for each id, number and time. It is empty if the headline is.
+// message, with # for each id, time and number other than a status or exit code. It is
+// empty if the headline is.
 func Of(message string) string { return OfHeadline(Headline(message)) }
 
 // OfHeadline is [Of] for a caller that has the headline already.
@@ -93,7 +95,7 @@ func nextWord(s string, i int) (n int, varies bool) {
 	}
 	word := rest[:n]
 	if strings.ContainsAny(word, digits) {
-		return n, !isName(word, rest[n:]) && !isCode(s[:i], word)
+		return n, !isName(word, rest[n:]) && !isCode(s[:i], word, rest[n:])
 	}
 	prefixed := i > 0 && s[i-1] == '_' // as in cus_NffrFeUfNVbHib
 	return n, slices.Contains(dateWords, word) || n >= 7 && isHex(word) || prefixed && looksRandom(word)
@@ -151,15 +153,13 @@ func isName(word, following string) bool {
 	return isModule || len(stem) <= 3 && stem == strings.ToUpper(stem)
 }
 
+// beforeCode matches the end of what announces a status or an exit code.
+var beforeCode = regexp.MustCompile(`(\b(?i:http(/[\d.]+| error)?|status|code|signal)|[a-z_](Status|Code)|_(status|code))[ :="]+-?$`)
+
 // isCode reports whether a word is a number that is itself the reason, as in HTTP 404 or exit status 137.
-func isCode(preceding, word string) bool {
-	if len(word) > 3 || strings.Trim(word, digits) != "" {
-		return false
-	}
-	preceding = strings.TrimRight(preceding, " :=")
-	return slices.ContainsFunc([]string{"http", "status", "code", "signal"}, func(kind string) bool {
-		return strings.EqualFold(preceding[max(len(preceding)-len(kind), 0):], kind)
-	})
+func isCode(preceding, word, following string) bool {
+	goesOn := len(following) > 1 && strings.Contains(".:,", following[:1]) && strings.Contains(digits, following[1:2])
+	return len(word) <= 3 && strings.Trim(word, digits) == "" && !goesOn && beforeCode.MatchString(preceding[max(len(preceding)-20, 0):])
 }
 
 // looksRandom reports whether a word has more capitals than a name in camel case would.

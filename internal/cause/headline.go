@@ -66,7 +66,8 @@ func opening(text string) string {
 	if !strings.HasSuffix(strings.TrimSpace(line), ":") {
 		return line
 	}
-	return line + " " + firstLine(strings.TrimSpace(text[len(line):]))
+	rest := strings.TrimSpace(text[len(line):])
+	return line + " " + firstLine(cmp.Or(jsonMessage(rest), rest))
 }
 
 // javaRootCause returns the last cause. Those of suppressed exceptions are indented.
