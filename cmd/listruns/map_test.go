@@ -121,8 +121,8 @@ func TestMapGuesses(t *testing.T) {
 			large + `; update runs set created_at = '2026-03-01 00:00:00' where id = 6000`, "", []string{`CreatedAt: "created_at", No column looks like a finish time, so runs have no duration; --finished names one. Workflow:`},
 		},
 		"the error of an earlier attempt": {
-			plain + `, last_error text); insert into runs values (1, 'w', 'done', '2026-03-01 00:00:00', 'timeout')`,
-			"", []string{`filter.Cancelled, }, OtherStatus: filter.Pending, Members: sqlstore.Members{ "last_error": storage.MemberError`},
+			plain + `, last_error text); insert into runs values (1, 'w', 'done', '2026-03-01 00:00:00', '{"message":"timeout"}')`,
+			"", []string{`filter.Cancelled, }, OtherStatus: filter.Pending,`},
 		},
 		"errors in JSON and in plain text": {
 			plain + `, error text); insert into runs values (1, 'w', 'failed', '2026-03-01 00:00:00', '{"error":"Bad Request","message":"declined"}')`,

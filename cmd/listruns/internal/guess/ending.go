@@ -73,8 +73,10 @@ func (g *guesser) statusRules() {
 		if g.Table.Statuses[stored] != filter.Completed || g.given.Statuses[stored] != "" {
 			continue
 		}
+		// The error may be that of an attempt after which the run succeeded.
+		mayBeStale := g.faultIsOfAnAttempt || successWord.MatchString(stored)
 		applying := slices.DeleteFunc(slices.Clone(endings), func(e ending) bool {
-			return g.fault != nil && e.condition == filled(g.fault) && g.errorMayBeStale(stored)
+			return g.fault != nil && e.condition == filled(g.fault) && mayBeStale
 		})
 		if len(applying) > 0 {
 			ruled = append(ruled, stored)
@@ -90,12 +92,6 @@ func (g *guesser) statusRules() {
 }
 
 var successWord = regexp.MustCompile(`(?i)^(succe|ok$|passed$)`)
-
-// errorMayBeStale reports whether the error of a run with a stored status may be that of an
-// earlier attempt, after which the run succeeded.
-func (g *guesser) errorMayBeStale(stored string) bool {
-	return successWord.MatchString(stored) || strings.HasPrefix(strings.ToLower(g.fault.Name), "last")
-}
 
 // statusFromTimes is for a table without a status, in which other columns show
 // how far a run has come.

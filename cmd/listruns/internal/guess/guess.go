@@ -86,6 +86,7 @@ type guesser struct {
 
 	id                       *source.Column
 	started, finished, fault *source.Column // each may be nil
+	faultIsOfAnAttempt       bool           // as last_error is
 }
 
 // Propose returns the mapping of t. Where it cannot tell, its error names the

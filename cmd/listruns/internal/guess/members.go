@@ -29,6 +29,7 @@ func (g *guesser) failure() {
 	if g.fault == nil {
 		return
 	}
+	g.faultIsOfAnAttempt = strings.HasPrefix(strings.ToLower(g.fault.Name), "last")
 	if g.system == nil || g.t.Column(g.fault.Name) != nil {
 		g.fault = g.message(g.fault)
 	}
