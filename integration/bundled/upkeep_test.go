@@ -219,7 +219,7 @@ func TestReadersLetSQLitesLogStartAnew(t *testing.T) {
 		inTx        bool
 	}{"Put": {}, "In, and readers that cannot write": {"?mode=ro", true}} {
 		t.Run(name, func(t *testing.T) {
-			const before, writes = 4000, 600
+			const before, writes = 4000, 1500
 			path, runs := b.NewDSN(t), acme(before+writes)
 			db := dbtest.Open(t, b.Driver, path)
 			store := dbtest.Store(t, db, b.Config())
@@ -257,7 +257,7 @@ func TestReadersLetSQLitesLogStartAnew(t *testing.T) {
 			stop()
 			readers.Wait()
 			t.Logf("the log reached %d MiB", longest>>20)
-			assert.Less(t, longest, int64(50<<20), "the writes alone make about 100 MiB")
+			assert.Less(t, longest, int64(125<<20), "the writes alone make about 250 MiB")
 		})
 	}
 }

@@ -217,7 +217,7 @@ func (m *model) describe(t *testing.T) {
 
 func (m *model) generate(size int) {
 	instants := oneOf(m.random, 3, 1+size/4, 1+4*size)
-	step, odd := 72*time.Hour/time.Duration(instants), m.chance(2)
+	step, odd := 72*time.Hour/time.Duration(instants), m.chance(2) && size > 3 // opening refuses a table of mostly odd times
 	for id := 1; id <= size; id++ {
 		created := modelStart.Add(step * time.Duration(m.random.IntN(instants))).Truncate(time.Second)
 		r := modelRow{
