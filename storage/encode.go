@@ -80,7 +80,8 @@ func Salvage(dst []byte, r *Run, drop Members) (encoded []byte, unusable []error
 	if r.Damaged {
 		e.Omitted |= record.Damaged
 	}
-	for id := range record.Each(memberFields.Filled(r, uint32(AllMembers&^drop&^r.Omitted))) {
+	absent := drop | r.Omitted&^(MemberLabels|MemberTags) // of those, a part may be left
+	for id := range record.Each(memberFields.Filled(r, uint32(AllMembers&^absent))) {
 		from := len(e.Buf)
 		e.optional(r, id)
 		if e.err != nil {

@@ -71,9 +71,9 @@ type Run struct {
 	Damaged bool
 
 	// Omitted are the members that a list left out of this copy because they
-	// were unusable or too large. In JSON they are named under
-	// extensions["listruns.omitted"].members. [Encode] refuses such a copy, so
-	// that it cannot replace the whole run.
+	// were unusable or too large. Of labels and tags, a part may be left. In JSON they
+	// are named under extensions["listruns.omitted"].members. [Encode] refuses such a
+	// copy, so that it cannot replace the whole run.
 	Omitted Members
 
 	// Dropped are the members that are kept out of this copy on purpose. The Go

@@ -25,7 +25,6 @@ import (
 
 const (
 	maxActors = 4
-	maxTags   = 100
 	anyLength = MaxRunSize
 )
 
@@ -271,8 +270,8 @@ func (e *encoder) runError(name string, re *RunError) {
 }
 
 func (e *encoder) tags(name string, tags []string) {
-	if len(tags) > maxTags {
-		e.failf(name, "has %d elements, more than %d", len(tags), maxTags)
+	if len(tags) > record.MaxTags {
+		e.failf(name, "has %d elements, more than %d", len(tags), record.MaxTags)
 		return
 	}
 	e.key(name)

@@ -14,6 +14,8 @@ import (
 	"github.com/listruns/listruns/integration/internal/dbtest"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/compose"
+	"github.com/listruns/listruns/storage/memory"
 	"github.com/listruns/listruns/storage/sqlstore"
 	"github.com/listruns/listruns/tenant"
 )
@@ -288,25 +290,35 @@ func TestLabelsThatUsersInvent(t *testing.T) {
 // SQL sees all of a row, also what the list has to leave out.
 func TestExpressionsOverWhatCannotBeListed(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
-		dbtest.Exec(t, h.db, "CREATE TABLE jobs (id bigint PRIMARY KEY, created bigint, ended bigint, kind text, note text, meta "+h.pick("text", "json", "json")+")")
+		dbtest.Exec(t, h.db, "CREATE TABLE jobs (id bigint PRIMARY KEY, created bigint, ended bigint, kind text, note text, sha "+h.pick("uuid", "text", "text")+", meta "+h.pick("text", "json", "json")+")")
 		many := `"k":"v:12e45678"`
 		for i := range storage.MaxLabelValues {
 			many += fmt.Sprintf(`,"k%d":"v"`, i)
 		}
-		const insert = "INSERT INTO jobs VALUES (?, 100000, ?, ?, ?, ?)"
+		const insert = "INSERT INTO jobs VALUES (?, 100000, ?, ?, ?, '3fa9c', ?)"
 		h.exec(t, insert, 0, 100001, "build", h.pick("boom\xff", "boom", "boom"), "{"+many+"}")
 		h.exec(t, insert, 1, int64(99_999_999_999), strings.Repeat("b", 2000), "", h.pick("{}", `{"z":1e999999}`, "{}"))
-		l := newList(t, h.open(t, sqlstore.Table{
+		store := h.open(t, sqlstore.Table{
 			Name: "jobs", OnlyTenant: "acme", ID: "id", CreatedAt: "created", FinishedAt: "ended", TimeUnit: time.Second, Workflow: "kind",
 			Status: "'done'", Statuses: map[string]filter.Status{"done": filter.Failed}, OtherStatus: filter.Pending, Indexes: sqlstore.NoIndex,
-			Members: sqlstore.Members{"note": storage.MemberError}, Labels: sqlstore.Labels{"*": {JSON: "meta"}},
-		}))
-		for text, want := range map[string][]int{"k:v*": {0}, "-k0:v": {1}, "workflow:b*": {0}, "-workflow:b*": {1}, "message:boom*": {0}} {
+			Members: sqlstore.Members{"note": storage.MemberError}, Labels: sqlstore.Labels{"*": {JSON: "meta"}, "sha": {Column: "sha"}},
+		})
+		l, merged := newList(t, store), newList(t, compose.Merge(store, memory.New()))
+		for text, want := range map[string][]int{
+			"k9:v*": {0}, "k9:v": {0}, "k9:v* OR id:9": {0}, "-k9:v": {1}, "workflow:b*": {0}, "-workflow:b*": {1}, "message:boom*": {0}, "sha:3*": {1, 0},
+		} {
 			expr, err := filter.Parse(text)
 			require.NoError(t, err)
-			assert.Equal(t, want, l.find(t, expr), text)
-			assert.Equal(t, map[string]int{"failed": len(want)}, l.counts(t, "status", expr), text)
+			for _, each := range []*list{l, merged} {
+				assert.Equal(t, want, each.find(t, expr), text)
+				assert.Equal(t, map[string]int{"failed": len(want)}, each.counts(t, "status", expr), text)
+			}
 		}
+		crowded := merged.walk(t.Context(), t, runlist.Request{Tenant: "acme", Terms: filter.Terms{has("k9", "v")}})[0]
+		assert.Len(t, crowded.Labels, storage.MaxLabelValues)
+		assert.Equal(t, storage.MemberLabels, crowded.Omitted, "or it would be archived as whole")
+		anyRun := func(context.Context, *storage.Run) bool { return true }
+		assert.Equal(t, []int{1}, newList(t, compose.Narrow(store, anyRun)).find(t), "no rule is asked about a part of the labels")
 		assert.Equal(t, []int{1, 0}, numbers(t, l.walk(t.Context(), t, runlist.Request{Tenant: "acme", Sort: runlist.ByDuration})))
 	})
 }

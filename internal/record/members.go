@@ -12,6 +12,9 @@ import (
 // code that it has not registered to have this form.
 const NoCode = "listruns.failed"
 
+// MaxTags is OpenWOP's limit for one run.
+const MaxTags = 100
+
 // The ids of the optional members. An id is a bit in stored runs, so it never
 // changes, and a new member takes the next.
 const (

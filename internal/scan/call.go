@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
@@ -67,11 +66,7 @@ func (c *call) Add(run *storage.Run) bool {
 		c.refuse(run, err)
 		return c.open()
 	}
-	var whole *storage.Run
-	if len(problems) > 0 && r.plan.query.Terms.Fields()&filter.ByExpr != 0 {
-		whole = run
-	}
-	if c.admit(&r.record, run.TieKey, whole) {
+	if c.admit(&r.record, run.TieKey) {
 		if drop != c.options.Drop {
 			problems, _ = r.encode(run, c.options.Drop) // its required members have just passed
 		}
@@ -119,7 +114,7 @@ func (c *call) AddRecord(rec *record.Record, tieKey string) bool {
 		return false
 	}
 	c.offered++
-	if c.admit(rec, tieKey, nil) {
+	if c.admit(rec, tieKey) {
 		c.deliver(nil)
 	}
 	return c.open()

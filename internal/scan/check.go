@@ -6,15 +6,13 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 )
 
 // admit checks a row, moves the reader to it, and reports whether it matches.
-// whole is the run that the store gave, if rec lacks some of what it may have matched.
-func (c *call) admit(rec *record.Record, tieKey string, whole *storage.Run) bool {
+func (c *call) admit(rec *record.Record, tieKey string) bool {
 	r := c.reader
 	if tieKey == "" {
 		r.tie = append(r.tie[:0], rec.Opaque...)
@@ -23,9 +21,6 @@ func (c *call) admit(rec *record.Record, tieKey string, whole *storage.Run) bool
 	}
 	r.row = Row{Record: rec, Time: r.plan.list.Sort.Time(rec), Tie: r.tie, Hint: c.hint}
 	rule, err := r.check(&r.row)
-	if whole != nil {
-		addLeftOut(&r.facts, whole, storage.Members(rec.Omitted()&r.plan.needs))
-	}
 	if err == nil {
 		rule, err = storage.RuleOrder, c.advance(r.row.Time, r.row.Tie, false)
 	}
@@ -40,30 +35,6 @@ func (c *call) admit(rec *record.Record, tieKey string, whole *storage.Run) bool
 		c.pass()
 	}
 	return false
-}
-
-// addLeftOut adds the facts of members that were too large to be listed, such as too many
-// labels. The store has filtered and counted by them.
-func addLeftOut(f *filter.Facts, run *storage.Run, leftOut storage.Members) {
-	add := func(name string, values ...string) {
-		for _, value := range values {
-			if ident.CheckLabelValue(value) == nil {
-				f.Labels = append(f.Labels, filter.Pair{Name: name, Value: value})
-			}
-		}
-	}
-	if leftOut&storage.MemberLabels != 0 {
-		for name, values := range run.Labels {
-			add(name, values...)
-		}
-	}
-	if leftOut&storage.MemberTags != 0 {
-		add(filter.LabelTag, run.Tags...)
-	}
-	if leftOut&storage.MemberError != 0 && run.Error != nil {
-		add(filter.LabelError, run.Error.Code)
-		f.Message = run.Error.Message
-	}
 }
 
 // check returns the rule that a row breaks, if any, and takes its facts. A row that
@@ -143,7 +114,7 @@ func (c *call) deliver(problems []error) {
 	r.row.Problems = problems
 	if !c.options.Take(&r.row) || c.compareWithLast() == 0 {
 		c.end = Satisfied
-	} else if r.plan.kinds&filter.ByID != 0 {
+	} else if r.plan.kinds&filter.ByID != 0 && !r.plan.features.ReusesIDs {
 		c.end = Exhausted // no other run has that id
 	}
 }

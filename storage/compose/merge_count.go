@@ -77,7 +77,8 @@ func (m *merged) count(ctx context.Context, q *storage.Query, t *storage.Tally, 
 }
 
 // readEarlier gives c every run of the parts before the last, and returns them. It
-// reports false if there are too many.
+// reports false if there are too many, or if one may have more labels than it shows, which
+// only its own store can filter by.
 func (m *merged) readEarlier(ctx context.Context, q *storage.Query, c *counter) (runs []identity, whole bool, err error) {
 	earlier := m.parts[0]
 	if len(m.parts) > 2 {
@@ -87,7 +88,7 @@ func (m *merged) readEarlier(ctx context.Context, q *storage.Query, c *counter) 
 	take := func(row *scan.Row) bool {
 		c.add(row.Record)
 		runs = append(runs, identityOf(row.Record))
-		return len(runs) < maxEarlier
+		return len(runs) < maxEarlier && len(c.facts.Labels) < storage.MaxLabelValues
 	}
 	var reader scan.Reader
 	reader.Begin(earlier.plan(scan.List{Tenant: q.Tenant}), paging.Place{})

@@ -114,10 +114,11 @@ func (sqlite) Arg(c *Column, value any) any {
 	return value
 }
 
-// Begins lets every BLOB through, since those sort after all texts.
+// Begins lets every BLOB through, since those sort after all texts. A loose column
+// would take a bound such as '4' for a number.
 func (sqlite) Begins(c *Column, prefix string) sqltext.Cond {
 	column := sqltext.Text(c.Compared())
-	if prefix == "" || strings.HasSuffix(prefix, "\xff") {
+	if c.Loose || prefix == "" || strings.HasSuffix(prefix, "\xff") {
 		return c.Present()
 	}
 	beyond := []byte(prefix)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/ident"
+	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/codec"
 	"github.com/listruns/listruns/storage/sqlstore/internal/clock"
@@ -57,6 +58,7 @@ type row struct {
 	members                              []*mapping.Value
 
 	undeclared storage.Members // that no function may fill in
+	terms      filter.Terms    // of the query
 
 	storedID string
 	run      storage.Run
@@ -272,6 +274,10 @@ func (r *row) readLabels(t tenant.ID) {
 			r.derive(l.label.Name, t, values)
 		}
 	}
+	if err := trim(r.own, storage.MaxLabelValues, r.terms); err != nil {
+		r.run.Omitted |= storage.MemberLabels
+		r.report(CauseColumn, fmt.Errorf("labels: %w", err))
+	}
 	r.run.Labels = nil
 	if len(r.own) > 0 {
 		r.run.Labels = r.own
@@ -286,6 +292,14 @@ func (r *row) derive(name string, t tenant.ID, values []string) {
 	}
 	switch name {
 	case filter.LabelTag:
+		if len(values) > record.MaxTags {
+			tags := filter.Labels{name: values}
+			if err := trim(tags, record.MaxTags, r.terms); err != nil {
+				run.Omitted |= storage.MemberTags
+				r.report(CauseColumn, fmt.Errorf("tags: %w", err))
+			}
+			values = tags[name]
+		}
 		run.Tags = values
 	case filter.LabelParent:
 		run.ParentRunID = tenant.RunID{}

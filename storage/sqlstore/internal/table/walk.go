@@ -45,6 +45,7 @@ type walk struct {
 
 func (c *call) newWalk(q *storage.Query, to sink) *walk {
 	r := newRow(c.layout.mapping, q.Drop&^storage.Members(record.Needs(c.cond.Recheck)))
+	r.terms = q.Terms
 	maxBytes := q.MaxBytes
 	if storage.Members(record.Needs(q.Terms))&(storage.MemberInputs|storage.MemberMetadata) != 0 {
 		maxBytes = 0 // a value that was held back could not be matched
