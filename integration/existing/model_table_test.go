@@ -346,7 +346,8 @@ func (m *model) index(t *testing.T) {
 	} else if m.Name == "mysql" {
 		others = append(others, "jobs ((lower(branch)))")
 	}
-	for i, definition := range slices.Concat(all, someOf(m.random, others, 3), []string{"job_tags (job)"}) {
+	m.do(t, "CREATE INDEX tags_of_job ON job_tags (job)") // without which a large table takes minutes
+	for i, definition := range slices.Concat(all, someOf(m.random, others, 3)) {
 		statement := fmt.Sprintf("CREATE INDEX host%d ON %s", i, definition)
 		m.log = append(m.log, statement)
 		// An index is unique if the rows allow it.

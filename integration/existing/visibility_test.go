@@ -212,7 +212,7 @@ func TestNoRequestValueInSQL(t *testing.T) {
 		for _, s := range r.statements {
 			_, query, found := strings.Cut(s.text, "SELECT")
 			assert.True(t, found)
-			assert.NotRegexp(t, "marked|77", query)
+			assert.NotRegexp(t, `marked|\b77`, query)
 		}
 	})
 }

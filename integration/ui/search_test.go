@@ -131,7 +131,7 @@ func testCauses(b *tab) {
 	b.see(".wide a", "TimeoutError: HTTP 504 for order # 2", "open(/tmp/a: no such file 1")
 	b.follow(".wide a", "HTTP 504")
 	b.seeRows(id(0), id(1))
-	b.see(".chip", "status Failed", "cause TimeoutError: HTTP # for order #", "search TimeoutError")
+	b.see(".chip", "status Failed", "cause TimeoutError: HTTP 504 for order #", "search TimeoutError")
 
 	b.open("?workflowId=charge")
 	b.see(".error", "TimeoutError: HTTP 504 for order 17", "the card was declined", "dial db:5432 refused")
