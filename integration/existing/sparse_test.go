@@ -99,9 +99,12 @@ func TestHostsIndexesServeFilters(t *testing.T) {
 		}
 		uses := []use{
 			{"jobs (branch)", has("branch", "old")}, {"jobs (org, kind, created)", filter.Workflows{IDs: []string{"once", "never"}}},
-			{"jobs (state)", filter.Statuses(filter.Failed)}, {"jobs (org, ended)", filter.Finished{Since: time.Unix(2*rows-3, 0)}},
+			{"jobs (org, ended)", filter.Finished{Since: time.Unix(2*rows-3, 0)}},
 			{"job_tags (name, value)", has("env", "old")},
 			{"jobs (repo)" + h.pick(" WHERE repo IS NOT NULL", " WHERE repo IS NOT NULL", ""), filter.Label{Name: "parent", Any: true}},
+		}
+		if h.Name != "mattn" { // whose SQLite is built without STAT4, and so cannot know that one status is rare
+			uses = append(uses, use{"jobs (state)", filter.Statuses(filter.Failed)})
 		}
 		if h.Dialect != sqlstore.MySQL {
 			uses = append(uses, use{"jobs (upper(branch))", has("upper", "OLD")})
