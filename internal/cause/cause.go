@@ -158,7 +158,7 @@ var beforeCode = regexp.MustCompile(`(\b(?i:http(/[\d.]+| error)?|status|code|si
 
 // isCode reports whether a word is a number that is itself the reason, as in HTTP 404 or exit status 137.
 func isCode(preceding, word, following string) bool {
-	goesOn := len(following) > 1 && strings.Contains(".:,", following[:1]) && strings.Contains(digits, following[1:2])
+	goesOn := len(following) > 1 && strings.ContainsAny(following[:1], ".:,") && strings.ContainsAny(following[1:2], digits)
 	return len(word) <= 3 && strings.Trim(word, digits) == "" && !goesOn && beforeCode.MatchString(preceding[max(len(preceding)-20, 0):])
 }
 
