@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +27,9 @@ import (
 // Some drivers get only the index of the order, and the others all that are suggested.
 func TestKitWithLabels(t *testing.T) {
 	dbtest.Each(t, drivers(), func(t *testing.T, b dbtest.Backend) {
+		if os.Getenv("LISTRUNS_LONG") == "" && b.Name == "pq" {
+			t.Skip("only in the long form, since pgx runs the same SQL")
+		}
 		t.Parallel()
 		h := newHost(t, b)
 		table := h.createRich(t)

@@ -74,7 +74,7 @@ func orAlways(condition string) string { return "(" + cmp.Or(condition, "1 = 1")
 // checkTimes refuses a mapping that misreads most creation times. A few odd
 // rows are no reason to.
 func (l *layout) checkTimes(ctx context.Context, in fetch.Querier) error {
-	m, created := l.mapping, l.mapping.Created
+	created := l.mapping.Created
 	if l.assumesUTC() && l.table.Offset != 0 && slices.Contains(l.table.LocalDefault, created.Source.Name) {
 		offset := time.Duration(l.table.Offset) * time.Second
 		return l.notInUTC(fmt.Sprintf("its default is %s, on a clock that differs from UTC by %v", created.Source.Default, offset))
@@ -82,22 +82,35 @@ func (l *layout) checkTimes(ctx context.Context, in fetch.Querier) error {
 	if l.config.Within != nil || created.Source.Kind == dialect.Timestamp {
 		return nil
 	}
-	var readable int
-	var odd []error
-	_, err := fetch.All(ctx, in, func(rows *sql.Rows, src *any) error {
+	misread, err := l.mostlyMisread(ctx, in, 100)
+	if misread != nil { // in the order of an index, the odd rows may all come first
+		misread, err = l.mostlyMisread(ctx, in, 100_000)
+	}
+	if misread != nil {
+		return fmt.Errorf("%s cannot be ordered: %w; correct Table.TimeUnit, TimeLayout or Zone; "+
+			"text on SQLite needs neither of the first two", created, misread)
+	}
+	return err
+}
+
+// mostlyMisread returns why a creation time cannot be read, if most of so many rows' cannot.
+func (l *layout) mostlyMisread(ctx context.Context, in fetch.Querier, limit int) (why, err error) {
+	m, created := l.mapping, l.mapping.Created
+	var readable, odd int
+	_, err = fetch.All(ctx, in, func(rows *sql.Rows, src *any) error {
 		err := rows.Scan(src)
 		if _, _, unreadable := created.Read(*src); unreadable == nil {
 			readable++
 		} else if !errors.Is(unreadable, clock.ErrUnset) {
-			odd = append(odd, unreadable)
+			odd++
+			why = cmp.Or(why, unreadable)
 		}
 		return err
-	}, "SELECT CASE WHEN "+orAlways(m.Where)+" THEN "+created.Selected()+" END FROM "+m.From()+" LIMIT 100")
-	if len(odd) > readable {
-		return fmt.Errorf("%s cannot be ordered: %w; correct Table.TimeUnit, TimeLayout or Zone; "+
-			"text on SQLite needs neither of the first two", created, odd[0])
+	}, fmt.Sprintf("SELECT CASE WHEN %s THEN %s END FROM %s LIMIT %d", orAlways(m.Where), created.Selected(), m.From(), limit))
+	if odd <= readable {
+		return nil, err
 	}
-	return err
+	return why, err
 }
 
 // assumesUTC reports whether creation times are taken to be in UTC for want of a word from the host.
