@@ -19,10 +19,8 @@ var (
 	//go:embed templates
 	templateFiles embed.FS
 
-	//go:embed assets/page.css
-	styles []byte
-	//go:embed assets/script
-	scriptFiles embed.FS
+	//go:embed assets/style assets/script
+	assetFiles embed.FS
 	//go:embed assets/icon.svg
 	icon []byte
 )
@@ -30,27 +28,29 @@ var (
 // A site is what all handlers share.
 type site struct {
 	templates *template.Template
+	styles    []byte
 	script    []byte
 	version   string // changes with the assets, so that browsers may keep them
 }
 
 var loadSite = sync.OnceValue(func() *site {
-	script := joinScript()
+	styles := join("assets/style/%s.css", "base", "filters", "counts", "table", "notices", "run", "widths")
+	script := join("assets/script/%s.js", "base", "live", "paging", "menus", "search", "chart", "rows", "start")
 	sum := sha256.Sum256(bytes.Join([][]byte{styles, script, icon}, nil))
-	return &site{template.Must(template.ParseFS(templateFiles, "templates/*")), script, fmt.Sprintf("%x", sum[:6])}
+	return &site{template.Must(template.ParseFS(templateFiles, "templates/*")), styles, script, fmt.Sprintf("%x", sum[:6])}
 })
 
-// joinScript makes one module of the script's files. They cannot import each other,
-// as the handler has no paths.
-func joinScript() (script []byte) {
-	for _, name := range []string{"base", "live", "paging", "menus", "search", "chart", "rows", "start"} {
-		part, err := scriptFiles.ReadFile("assets/script/" + name + ".js")
+// join makes one asset of several files. They cannot import each other, as the
+// handler has no paths.
+func join(pattern string, names ...string) (asset []byte) {
+	for _, name := range names {
+		part, err := assetFiles.ReadFile(fmt.Sprintf(pattern, name))
 		if err != nil {
 			panic(err)
 		}
-		script = append(script, part...)
+		asset = append(asset, part...)
 	}
-	return script
+	return asset
 }
 
 func (s *site) serveAsset(w http.ResponseWriter, r *http.Request, name string) {
@@ -58,7 +58,7 @@ func (s *site) serveAsset(w http.ResponseWriter, r *http.Request, name string) {
 	var contentType string
 	switch name {
 	case "page.css":
-		content, contentType = styles, "text/css; charset=utf-8"
+		content, contentType = s.styles, "text/css; charset=utf-8"
 	case "page.js":
 		content, contentType = s.script, "text/javascript; charset=utf-8"
 	case "icon.svg":
