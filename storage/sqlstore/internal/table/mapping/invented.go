@@ -45,11 +45,13 @@ func (l *Label) named(name string) *Label {
 	c, one := l.NameColumn, *l
 	literal := sqltext.Quote(name)
 	isNamed := c.Bytes() + " = " + dialect.TextOf(c.Dialect, literal).Bytes()
+	// One run's values are found by the run alone, as for a list. Offered an index of names too,
+	// PostgreSQL without statistics would read all of this name's entries for every run.
+	one.Selected = fmt.Sprintf(c.Dialect.Traits().Collect, l.Value.Text(), l.Rows+" AND "+isNamed)
 	if c.Kind == dialect.Text && c.Name != "" { // which an index may hold
 		isNamed = c.Compared() + " = " + literal + " AND " + isNamed
 	}
 	one.Name, one.Key, one.NameColumn, one.Rows = name, name, nil, l.Rows+" AND "+isNamed
-	one.Selected = fmt.Sprintf(c.Dialect.Traits().Collect, l.Value.Text(), one.Rows)
 	if l.Side != nil {
 		side := *l.Side
 		side.Fixed = append(slices.Clip(side.Fixed), isNamed)
