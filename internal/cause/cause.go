@@ -2,10 +2,10 @@ package cause
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // blank stands in a cause for an id, a number or a time.
@@ -153,13 +153,28 @@ func isName(word, following string) bool {
 	return isModule || len(stem) <= 3 && stem == strings.ToUpper(stem)
 }
 
-// beforeCode matches the end of what announces a status or an exit code.
-var beforeCode = regexp.MustCompile(`(\b(?i:http(/[\d.]+| error)?|status|code|signal)|[a-z_](Status|Code)|_(status|code))[ :="]+-?$`)
+// codeNames announce a status or an exit code.
+var codeNames = []string{"status", "code", "signal", "http", "http error", "http/1.0", "http/1.1", "http/2", "http/2.0", "http/3"}
 
 // isCode reports whether a word is a number that is itself the reason, as in HTTP 404 or exit status 137.
 func isCode(preceding, word, following string) bool {
 	goesOn := len(following) > 1 && strings.ContainsAny(following[:1], ".:,") && strings.ContainsAny(following[1:2], digits)
-	return len(word) <= 3 && strings.Trim(word, digits) == "" && !goesOn && beforeCode.MatchString(preceding[max(len(preceding)-20, 0):])
+	if len(word) > 3 || strings.Trim(word, digits) != "" || goesOn {
+		return false
+	}
+	unsigned := strings.TrimSuffix(preceding, "-")
+	text := strings.TrimRight(unsigned, ` :="`)
+	return text != unsigned && slices.ContainsFunc(codeNames, func(name string) bool { return endsInWord(text, name) })
+}
+
+// endsInWord reports whether a word ends text in any letter case, as code ends exit_code and exitCode, but not zipcode.
+func endsInWord(text, word string) bool {
+	start := len(text) - len(word)
+	if start < 0 || !strings.EqualFold(text[start:], word) {
+		return false
+	}
+	before, _ := utf8.DecodeLastRuneInString(text[:start])
+	return !unicode.IsLetter(before) || unicode.IsLower(before) && unicode.IsUpper(rune(text[start]))
 }
 
 // looksRandom reports whether a word has more capitals than a name in camel case would.

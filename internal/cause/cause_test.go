@@ -68,6 +68,8 @@ func TestOf(t *testing.T) {
 		"заказ # не найден":            {"заказ 17 не найден", "заказ #18 не найден"},
 		"HTTP 404 for order #":         {"HTTP 404 for order 7"},
 		"HTTP Error 404, exit code -9": {"HTTP Error 404, exit code -9"},
+		"EXIT_CODE=3 in zipcode #":     {"EXIT_CODE=3 in zipcode 101"},
+		"HTTP/# 502 from #":            {"HTTP/2 502 from 10.0.0.1"},
 		"cannot decode # rows":         {"cannot decode 17 rows"},
 		"dial http: #":                 {"dial http: 10.0.0.1"},
 		"exit status 137":              {"exit status 137"},
