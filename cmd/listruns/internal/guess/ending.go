@@ -42,7 +42,7 @@ func (g *guesser) marks() (endings []ending) {
 	return endings
 }
 
-// outcomes returns the endings that an outcome, a flag of success or an error shows.
+// outcomes returns the endings that an outcome or a flag of success shows.
 func (g *guesser) outcomes() (endings []ending) {
 	for _, c := range g.find(outcomeNames, source.Text) {
 		values, _, _ := g.values(c)
@@ -58,26 +58,31 @@ func (g *guesser) outcomes() (endings []ending) {
 	} else if c != nil {
 		endings = append(endings, ending{c.SQL + " = 0", filter.Failed})
 	}
-	if endings == nil && g.fault != nil {
-		endings = append(endings, ending{filled(g.fault), filter.Failed})
-	}
 	return endings
+}
+
+// orError returns outcomes or, if there are none, the ending that an error shows.
+func (g *guesser) orError(outcomes []ending) []ending {
+	if outcomes == nil && g.fault != nil {
+		return []ending{{filled(g.fault), filter.Failed}}
+	}
+	return outcomes
 }
 
 // statusRules is for a host whose status only says that a run is over, and that
 // keeps how it ended elsewhere. It leaves alone a value whose meaning the user has given.
 func (g *guesser) statusRules() {
-	endings := append(g.marks(), g.outcomes()...)
+	marks, outcomes := g.marks(), g.outcomes()
 	var ruled []string
 	for _, stored := range slices.Sorted(maps.Keys(g.Table.Statuses)) {
 		if g.Table.Statuses[stored] != filter.Completed || g.given.Statuses[stored] != "" {
 			continue
 		}
-		// The error may be that of an attempt after which the run succeeded.
-		mayBeStale := g.faultIsOfAnAttempt || successWord.MatchString(stored)
-		applying := slices.DeleteFunc(slices.Clone(endings), func(e ending) bool {
-			return g.fault != nil && e.condition == filled(g.fault) && mayBeStale
-		})
+		applying := slices.Concat(marks, g.orError(outcomes))
+		if g.faultIsOfAnAttempt || successWord.MatchString(stored) {
+			// The error may be that of an attempt after which the run succeeded.
+			applying = slices.Concat(marks, outcomes)
+		}
 		if len(applying) > 0 {
 			ruled = append(ruled, stored)
 		}
@@ -99,7 +104,7 @@ func (g *guesser) statusFromTimes() {
 	stages := g.marks()
 	if g.finished != nil {
 		over := g.happened(g.finished)
-		for _, e := range g.outcomes() {
+		for _, e := range g.orError(g.outcomes()) {
 			stages = append(stages, ending{over + " AND " + e.condition, e.status})
 		}
 		stages = append(stages, ending{over, filter.Completed})
