@@ -57,6 +57,25 @@ func TestTimesThatAreNone(t *testing.T) {
 	}
 }
 
+func TestOnlyMostlyMisreadTimesAreRefused(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		table := h.createJobs(t)
+		add := func(from, to int, created string) {
+			var rows []string
+			for id := from; id < to; id++ {
+				rows = append(rows, fmt.Sprintf("(%d, 'acme', %s, 'build', 'done')", id, created))
+			}
+			h.exec(t, "INSERT INTO jobs (id, org, created, kind, state) VALUES "+strings.Join(rows, ", "))
+		}
+		add(0, 120, "1767323045000") // milliseconds, where the mapping says seconds
+		assert.ErrorContains(t, h.refusal(t, table), "correct Table.TimeUnit")
+
+		add(120, 300, "1767323045")
+		runs, _, _ := newList(t, h.open(t, table)).pages(t, runlist.Request{})
+		assert.Len(t, runs, 180, "the odd rows come first, but are fewer")
+	})
+}
+
 func TestNotYetIsNoTime(t *testing.T) {
 	eachDriver(t, func(t *testing.T, h *host) {
 		const dates = "NULL, '0001-01-01 00:00:00', '1970-01-01 00:00:00', '1970-01-01 00:00:01', '1900-01-01 00:00:00', '9999-12-31 23:59:59'"

@@ -97,9 +97,11 @@ func (l *layout) checkTimes(ctx context.Context, in fetch.Querier) error {
 func (l *layout) mostlyMisread(ctx context.Context, in fetch.Querier, limit int) (why, err error) {
 	m, created := l.mapping, l.mapping.Created
 	var readable, odd int
-	_, err = fetch.All(ctx, in, func(rows *sql.Rows, src *any) error {
-		err := rows.Scan(src)
-		if _, _, unreadable := created.Read(*src); unreadable == nil {
+	_, err = fetch.All(ctx, in, func(rows *sql.Rows, _ *struct{}) error {
+		var src any
+		err := rows.Scan(&src)
+		_, _, unreadable := created.Read(src)
+		if unreadable == nil {
 			readable++
 		} else if !errors.Is(unreadable, clock.ErrUnset) {
 			odd++
