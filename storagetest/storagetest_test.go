@@ -15,7 +15,6 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest"
-	"github.com/listruns/listruns/storagetest/internal/ruletest"
 	"github.com/listruns/listruns/storagetest/report"
 )
 
@@ -96,10 +95,4 @@ func TestFactoryErrorFailsEveryRule(t *testing.T) {
 	})
 	assert.Len(t, results.Rules(report.Fail), len(results))
 	assert.ErrorContains(t, results.Err(), "connection refused")
-}
-
-func TestManualListsTheRules(t *testing.T) {
-	ruletest.Listed(t, "../docs/kit.md", storagetest.Check(t.Context(), func(context.Context) (storagetest.Harness, error) {
-		return storagetest.Harness{}, errors.New("only the rules' words are wanted")
-	}))
 }

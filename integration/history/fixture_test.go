@@ -70,7 +70,7 @@ func newWorld(t testing.TB, b dbtest.Backend, dsn string) *world {
 		`CREATE TABLE role_bindings (project TEXT, subject TEXT, version BIGINT, active BOOLEAN, PRIMARY KEY (project, subject, version))`)
 	if w.isPostgres() {
 		w.role, dsn = newRole(t, dsn)
-		dbtest.Exec(t, w.owner, documentedGrants(t, 0, w.role))
+		dbtest.Exec(t, w.owner, documentedGrants(t, "history.md", w.role))
 	} else {
 		// The runtime's pool keeps the driver's defaults; the test's own writes must wait for the lock.
 		w.owner = dbtest.Open(t, b.Driver, "file:"+dsn+"?_txlock=immediate&_busy_timeout=30000&_pragma=busy_timeout(30000)")
@@ -100,13 +100,13 @@ func newRole(t testing.TB, ownerDSN string) (role, dsn string) {
 	return role, u.String()
 }
 
-// documentedGrants returns the n'th block of grants in the manual, for a role.
-func documentedGrants(t testing.TB, n int, role string) string {
-	manual, err := os.ReadFile("../../docs/history.md")
+// documentedGrants returns the grants on a page of the manual, for a role.
+func documentedGrants(t testing.TB, page, role string) string {
+	manual, err := os.ReadFile("../../docs/" + page)
 	require.NoError(t, err)
-	blocks := regexp.MustCompile("(?s)```sql\r?\n(GRANT .*?)```").FindAllSubmatch(manual, -1)
-	require.Greater(t, len(blocks), n)
-	return strings.ReplaceAll(string(blocks[n][1]), "TO runtime", "TO "+role)
+	block := regexp.MustCompile("(?s)```sql\r?\n(GRANT .*?)```").FindSubmatch(manual)
+	require.NotNil(t, block)
+	return strings.ReplaceAll(string(block[1]), "TO runtime", "TO "+role)
 }
 
 func readAuthority(ctx context.Context, tx sqlstore.HistoryTx, f storage.Fence) (a storage.Authority, err error) {

@@ -37,7 +37,7 @@ func serveRestricted(t *testing.T, s hosttest.Store) *hosttest.Server {
 		return s.Serve(t)
 	}
 	role, dsn := newRole(t, string(s))
-	dbtest.Exec(t, ownerDB(t, s), documentedGrants(t, 1, role))
+	dbtest.Exec(t, ownerDB(t, s), documentedGrants(t, "host-history.md", role))
 	return hosttest.Store(dsn).Serve(t)
 }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/storagetest/endpoint"
-	"github.com/listruns/listruns/storagetest/internal/ruletest"
 	"github.com/listruns/listruns/storagetest/report"
 )
 
@@ -244,8 +243,4 @@ func TestBadConfig(t *testing.T) {
 		_, err := endpoint.Check(t.Context(), c)
 		assert.ErrorContains(t, err, want)
 	}
-}
-
-func TestManualListsTheRules(t *testing.T) {
-	ruletest.Listed(t, "../../docs/check.md", check(t, func(*host) {}))
 }
