@@ -5,32 +5,65 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/internal/jsonscan"
 	"github.com/listruns/listruns/storage"
 )
 
-// A member is a part of a run that may be too long for one screen.
+// A member is a part of a run's screen that may be too long for it: a member of the
+// run, or a section of the host's.
 type member struct {
-	Name, Size string
-	Pieces     []piece // as many as are shown
-	More       string  // the address of all of it, if that is more
-	Closed     bool
+	Name   string // in addresses
+	Title  string
+	Closed bool
+	Late   bool // a section that has not answered yet
+	Failed bool // a section that has answered with an error
 
-	ofError bool
-	pieces  pieces
+	place place
+	body  body // nil if there is nothing to show
+}
+
+// A place is where a member stands on a run's screen.
+type place int
+
+const (
+	aboveRelatives place = iota
+	inError
+	belowRelatives
+)
+
+// A body is what a member holds.
+type body interface {
+	size() string
+
+	// preview returns as much as a run's screen shows.
+	preview() extract
+
+	// chunk cuts the body into screenfuls. It returns the nth, from 1, and how many there are.
+	chunk(n int) (e extract, chunks int)
+
+	// plain returns all of it as text, or nil if it is a table.
+	plain() pieces
+}
+
+// An extract is as much of a body as one screen shows.
+type extract struct {
+	Grid    *grid
+	Pieces  []piece
+	End     []piece // the last lines, after a gap
+	Partial bool
+}
+
+// A shownMember is a member on a screen. It does not keep the rest of its body in memory.
+type shownMember struct {
+	member
+	extract
+	Size string
+	URL  string // of its own screen
 }
 
 // membersOf returns the parts of a run that its screen does not show as facts.
-func membersOf(run *storage.Run) (members []member, err error) {
-	if e := run.Error; e != nil {
-		members = append(members, member{Name: "error", Size: size(len(e.Message)), ofError: true, pieces: textPieces(cause.Plain(e.Message))})
-		if len(e.Details) > 0 {
-			members = append(members, member{Name: "details", Size: size(len(e.Details)), ofError: true, pieces: jsonPieces(e.Details)})
-		}
-	}
+func membersOf(run *storage.Run, c clock) (members []member, err error) {
 	item, err := run.AppendItem(nil)
 	if err != nil {
 		return nil, err
@@ -39,59 +72,83 @@ func membersOf(run *storage.Run) (members []member, err error) {
 	for key, value := range jsonscan.Members(item) {
 		encoded[string(jsonscan.Unquote(key))] = value
 	}
+	if e := run.Error; e != nil {
+		members = append(members, member{Name: "error", Title: "Error", place: inError, body: messageBody(e.Message)})
+		if len(e.Details) > 0 {
+			details := jsonBody(e.Details)
+			details.withEnd = true
+			members = append(members, member{Name: "details", Title: "Details of the error", place: inError, body: details})
+		}
+	}
+	var steps body
+	if states := encoded["nodeStates"]; states != nil {
+		steps = stepsBody(states, c)
+	}
+	if steps != nil {
+		members = append(members, member{Name: "steps", Title: "Steps", place: aboveRelatives, body: steps})
+	}
 	order := []string{"inputs", "variables", "nodeStates", "channels", "metadata", "configurable", "metrics",
 		"agent", "runOrchestrator", "extensions", "engineVersion", "owner"}
 	for i, name := range order {
 		if value := encoded[name]; value != nil {
-			members = append(members, member{Name: name, Size: size(len(value)), Closed: i >= slices.Index(order, "engineVersion"), pieces: jsonPieces(value)})
+			closed := i >= slices.Index(order, "engineVersion") || name == "nodeStates" && steps != nil
+			members = append(members, member{Name: name, Title: name, Closed: closed, place: belowRelatives, body: jsonBody(value)})
 		}
 	}
 	return members, nil
 }
 
-// preview returns the beginning of m, as a copy that does not keep the rest in memory.
-func (m member) preview(address func(...string) string) member {
-	shown, sections := m.pieces.section(1, limits{lines: 60, bytes: 6 << 10, sections: 2})
-	for i := range shown {
-		shown[i].Text = strings.Clone(shown[i].Text)
+// empty reports whether m is a section that has nothing to say of this run.
+func (m *member) empty() bool { return m.body == nil && !m.Late && !m.Failed }
+
+func (m member) preview(h *runHeading) shownMember {
+	shown := shownMember{member: m, URL: h.chunkAddress(m.Name, 1)}
+	if m.body != nil {
+		shown.extract, shown.Size, shown.body = m.body.preview(), m.body.size(), nil
 	}
-	m.Pieces, m.pieces = shown, nil
-	if sections > 1 {
-		m.More = address("member", m.Name, "section", "1")
-	}
-	return m
+	return shown
 }
 
-// A memberScreen shows one section of a long member.
+// A memberScreen shows one chunk of a member.
 type memberScreen struct {
 	frame
 	runHeading
-	Member                  member
-	Section, Sections       int
+	Member                  shownMember
+	Chunk, Chunks           int
 	First, Prev, Next, Last string
-	Whole                   string
+	Whole                   string // the address of its plain text, if it has one
 }
 
-func (v *visit) showMember(a *ask, heading runHeading, members []member, address func(...string) string) error {
-	i := slices.IndexFunc(members, func(m member) bool { return m.Name == a.member })
-	if i < 0 {
-		return mistake("member", a.member, "one that this run shows")
+func (v *visit) showMember(a *ask, heading runHeading, m member) error {
+	if a.part == "preview" {
+		var shown []shownMember
+		if !m.empty() {
+			shown = append(shown, m.preview(&heading))
+		}
+		return v.render(http.StatusOK, "lateSection", shown)
 	}
-	m := members[i]
-	if a.section == 0 {
-		return v.sendText(m.pieces)
+	s := memberScreen{frame: v.frame(m.Title+": "+heading.Workflow.Text, false), runHeading: heading, Chunk: max(a.section, 1)}
+	s.Member = shownMember{member: m, URL: heading.chunkAddress(m.Name, s.Chunk)}
+	switch {
+	case m.Failed:
+		return v.render(http.StatusServiceUnavailable, "member", s)
+	case m.empty():
+		return v.render(http.StatusOK, "member", s)
+	case m.body.plain() != nil && a.section == 0:
+		return v.sendText(m.body.plain())
+	case m.body.plain() != nil:
+		s.Whole = heading.address("member", m.Name)
 	}
-	s := memberScreen{frame: v.frame(m.Name+": "+heading.Workflow.Text, false), runHeading: heading, Section: a.section}
-	if m.Pieces, s.Sections = m.pieces.section(a.section, limits{lines: 2000, bytes: 128 << 10}); a.section > s.Sections {
-		return mistake("section", strconv.Itoa(a.section), "from 1 to "+strconv.Itoa(s.Sections))
+	s.Member.Size = m.body.size()
+	s.Member.extract, s.Chunks = m.body.chunk(s.Chunk)
+	if s.Chunk > s.Chunks {
+		return mistake("section", strconv.Itoa(s.Chunk), "from 1 to "+strconv.Itoa(s.Chunks))
 	}
-	s.Member, s.Whole = m, address("member", m.Name)
-	section := func(n int) string { return address("member", m.Name, "section", strconv.Itoa(n)) }
-	if s.Section > 1 {
-		s.First, s.Prev = section(1), section(s.Section-1)
+	if s.Chunk > 1 {
+		s.First, s.Prev = heading.chunkAddress(m.Name, 1), heading.chunkAddress(m.Name, s.Chunk-1)
 	}
-	if s.Section < s.Sections {
-		s.Next, s.Last = section(s.Section+1), section(s.Sections)
+	if s.Chunk < s.Chunks {
+		s.Next, s.Last = heading.chunkAddress(m.Name, s.Chunk+1), heading.chunkAddress(m.Name, s.Chunks)
 	}
 	return v.render(http.StatusOK, "member", s)
 }

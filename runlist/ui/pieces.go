@@ -2,8 +2,11 @@ package ui
 
 import (
 	"iter"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/internal/jsonscan"
 )
 
@@ -14,8 +17,67 @@ type piece struct{ Class, Text string }
 // the parts that are not.
 type pieces iter.Seq[piece]
 
+func (all pieces) seq() iter.Seq[piece] { return iter.Seq[piece](all) }
+
+// Dir returns the direction of a piece that is a string or a line.
+func (p piece) Dir() string { return direction(p.Text) }
+
+func length(some []piece) (bytes int) {
+	for _, p := range some {
+		bytes += len(p.Text)
+	}
+	return bytes
+}
+
+// textPieces sets the lines that are written from right to left apart from the others.
 func textPieces(text string) pieces {
-	return func(yield func(piece) bool) { yield(piece{Text: text}) }
+	return func(yield func(piece) bool) {
+		start, end := 0, 0
+		for line := range strings.Lines(text) {
+			if direction(line) == "rtl" {
+				if !yield(piece{Text: text[start:end]}) || !yield(piece{"rtl", line}) {
+					return
+				}
+				start = end + len(line)
+			}
+			end += len(line)
+		}
+		yield(piece{Text: text[start:]})
+	}
+}
+
+// withLines spells out the strings of indented JSON that have several lines, such as a
+// stack trace. The result is for reading, and is no longer JSON.
+func (all pieces) withLines() pieces {
+	return func(yield func(piece) bool) {
+		indent := "\n"
+		for p := range all {
+			if p.Class == "" && strings.HasPrefix(p.Text, "\n") {
+				indent = p.Text
+			}
+			text, ok := severalLines(p)
+			if !ok {
+				if !yield(p) {
+					return
+				}
+				continue
+			}
+			for line := range strings.Lines(text) {
+				if !yield(piece{Text: indent + "  "}) || !yield(piece{"string", strings.TrimRight(line, "\r\n")}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// severalLines returns the text of a JSON string that has a line end in it.
+func severalLines(p piece) (text string, ok bool) {
+	if p.Class != "string" || !strings.Contains(p.Text, `\n`) {
+		return "", false
+	}
+	text = cause.Plain(string(jsonscan.Unquote([]byte(p.Text))))
+	return text, strings.Contains(strings.TrimSpace(text), "\n")
 }
 
 // lineStart is a line end and the deepest indentation. Without a limit, deep JSON
@@ -80,29 +142,71 @@ func readable(quoted string) string {
 	return string(jsonscan.AppendString(nil, string(jsonscan.Unquote([]byte(quoted)))))
 }
 
-// limits say how long a section is, and how many to count; zero is all.
-type limits struct{ lines, bytes, sections int }
+// limits say how long a chunk is, and how many to count; zero is all.
+type limits struct{ lines, bytes, chunks int }
 
-// section cuts the text into sections. It returns the nth, from 1, and how many
+// chunk cuts the text into chunks. It returns the nth, from 1, and how many
 // there are.
-func (all pieces) section(n int, most limits) (shown []piece, sections int) {
-	sections, room := 1, most
+func (all pieces) chunk(n int, most limits) (shown []piece, chunks int) {
+	chunks, room := 1, most
 	for t := range all {
 		for t.Text != "" {
 			fits := room.take(t.Text)
 			if fits == 0 {
-				if sections, room = sections+1, most; sections == most.sections {
-					return shown, sections
+				if chunks, room = chunks+1, most; chunks == most.chunks {
+					return shown, chunks
 				}
 				continue
 			}
-			if sections == n {
+			if chunks == n {
 				shown = appendPiece(shown, piece{t.Class, t.Text[:fits]})
 			}
 			t.Text = t.Text[fits:]
 		}
 	}
-	return shown, sections
+	return shown, chunks
+}
+
+// end returns as much of the end of the text as the limits allow.
+func (all pieces) end(most limits) []piece {
+	var last []piece
+	bytes := 0
+	for p := range all {
+		last, bytes = append(last, p), bytes+len(p.Text)
+		for bytes-len(last[0].Text) >= most.bytes {
+			last, bytes = last[1:], bytes-len(last[0].Text)
+		}
+	}
+	var text strings.Builder
+	for _, p := range last {
+		text.WriteString(p.Text[max(len(p.Text)-most.bytes, 0):])
+	}
+	return dropBytes(last, bytes-len(lastLines(text.String(), most)))
+}
+
+// lastLines returns the end of text. It begins with a whole line, if one fits.
+func lastLines(text string, most limits) string {
+	start := max(len(text)-most.bytes, 0)
+	for start < len(text) && !utf8.RuneStart(text[start]) {
+		start++
+	}
+	lines := slices.Collect(strings.Lines(text[start:]))
+	if len(lines) > 1 && len(lines[0]) < most.bytes/4 {
+		lines = lines[1:]
+	}
+	return strings.Join(lines[max(len(lines)-most.lines, 0):], "")
+}
+
+// dropBytes returns some pieces without their first n bytes.
+func dropBytes(some []piece, n int) (rest []piece) {
+	for _, p := range some {
+		dropped := min(n, len(p.Text))
+		n -= dropped
+		if dropped < len(p.Text) {
+			rest = appendPiece(rest, piece{p.Class, p.Text[dropped:]})
+		}
+	}
+	return rest
 }
 
 // take returns how much of text there is room for, and uses that up.

@@ -41,7 +41,7 @@ func text(list []piece) string {
 	return b.String()
 }
 
-func TestSectionsAddUpToIndentedJSON(t *testing.T) {
+func TestChunksAddUpToIndentedJSON(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
 		compact, err := json.Marshal(randomJSON(random, 4))
@@ -50,14 +50,14 @@ func TestSectionsAddUpToIndentedJSON(t *testing.T) {
 		require.NoError(t, json.Indent(&want, compact, "", "  "))
 
 		most, got := limits{lines: 1 + random.IntN(20), bytes: utf8.UTFMax + random.IntN(200)}, ""
-		for n, sections := 1, 1; n <= sections; n++ {
+		for n, chunks := 1, 1; n <= chunks; n++ {
 			var shown []piece
-			shown, sections = jsonPieces(compact).section(n, most)
-			section := text(shown)
-			require.True(t, section != "" && utf8.ValidString(section), "%q", section)
-			require.LessOrEqual(t, len(section), most.bytes)
-			require.LessOrEqual(t, strings.Count(section, "\n"), most.lines)
-			got += section
+			shown, chunks = jsonPieces(compact).chunk(n, most)
+			chunk := text(shown)
+			require.True(t, chunk != "" && utf8.ValidString(chunk), "%q", chunk)
+			require.LessOrEqual(t, len(chunk), most.bytes)
+			require.LessOrEqual(t, strings.Count(chunk, "\n"), most.lines)
+			got += chunk
 		}
 		require.Equal(t, want.String(), got)
 	}
@@ -65,6 +65,6 @@ func TestSectionsAddUpToIndentedJSON(t *testing.T) {
 
 func TestDeepJSONStaysSmall(t *testing.T) {
 	compact := strings.Repeat("[", 250) + strings.Repeat("1,", 1000) + "1" + strings.Repeat("]", 250)
-	shown, _ := jsonPieces([]byte(compact)).section(1, limits{lines: 1 << 20, bytes: 1 << 20})
+	shown, _ := jsonPieces([]byte(compact)).chunk(1, limits{lines: 1 << 20, bytes: 1 << 20})
 	assert.Less(t, len(text(shown)), 30*len(compact))
 }

@@ -6,6 +6,7 @@ import (
 	"mime"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/listruns/listruns/filter"
@@ -25,16 +26,17 @@ var errNoRun = errors.New("no such run")
 type runScreen struct {
 	frame
 	runHeading
-	Times   []namedTime
-	Facts   []fact
-	Labels  []labelLink
-	Damaged bool
-	Omitted string
-	Error   *failure
-	List    string // the address of the list that the viewer came from
-	Members []member
-	Related []related
-	Zone    zoneNote
+	Times    []namedTime
+	Facts    []fact
+	Labels   []labelLink
+	Damaged  bool
+	Omitted  string
+	Error    *failure
+	List     string        // the address of the list that the viewer came from
+	Sections []shownMember // the host's, and the steps
+	Members  []shownMember
+	Related  []related
+	Zone     zoneNote
 }
 
 // A failure is a run's error.
@@ -43,14 +45,20 @@ type failure struct {
 	Code     link
 	Headline string // empty if the message begins with it
 	Same     string // the address of the runs with its cause
-	Members  []member
+	Members  []shownMember
 }
 
 type runHeading struct {
 	ID, Name, URL, Download string
 	Status                  *status
 	Workflow                link
+
+	view   view     // of the list that the viewer came from
+	params []string // name the run in an address
 }
+
+// Dir returns the direction of the headline.
+func (f *failure) Dir() string { return direction(f.Headline) }
 
 type namedTime struct {
 	Name string
@@ -75,32 +83,27 @@ func (v *visit) showRun(a *ask) error {
 	if a.download != "" {
 		return v.downloadRun(&run, a.download)
 	}
-	members, err := membersOf(&run)
+	sections := sectionLoader{visit: v}
+	defer sections.finish()
+	heading := v.runHeading(&run)
+	if section, found := sections.named(run, a.member); found {
+		return v.showMember(a, heading, section)
+	}
+	members, err := membersOf(&run, v.view.clock)
 	if err != nil {
 		return err
 	}
-	home, params := v.view.cleared(), slices.Clip(v.runParams(&run))
-	address := func(more ...string) string { return v.view.address(append(params, more...)...) }
-	heading := runHeading{
-		ID: display.ID(&run), Name: display.Name(&run), URL: address(), Download: address("download", "json"),
-		Status: shownStatus(&run), Workflow: link{Text: display.Workflow(&run)},
-	}
-	if v.offer.Terms&filter.ByWorkflow != 0 {
-		heading.Workflow.URL = home.toggle(byWorkflow, run.WorkflowID, "").URL
-	}
 	if a.member != "" {
-		return v.showMember(a, heading, members, address)
+		i := slices.IndexFunc(members, func(m member) bool { return m.Name == a.member })
+		if i < 0 {
+			return mistake("member", a.member, "one that this run shows")
+		}
+		return v.showMember(a, heading, members[i])
 	}
-	screen := runScreen{runHeading: heading, Damaged: run.Damaged, Omitted: run.Omitted.String(), Zone: v.view.zoneNote(params...)}
+	screen := runScreen{runHeading: heading, Damaged: run.Damaged, Omitted: run.Omitted.String(), Zone: v.view.zoneNote(heading.params...)}
 	screen.List = v.view.address()
 	v.describeRun(&screen, &run)
-	for _, m := range members {
-		if m.ofError {
-			screen.Error.Members = append(screen.Error.Members, m.preview(address))
-		} else {
-			screen.Members = append(screen.Members, m.preview(address))
-		}
-	}
+	screen.place(append(sections.all(run), members...))
 
 	// The relatives may have to wait for memory, so the run's bulk goes first.
 	run = storage.Run{ID: run.ID, CreatedAt: run.CreatedAt, WorkflowID: run.WorkflowID, Status: run.Status, ParentRunID: run.ParentRunID}
@@ -110,6 +113,42 @@ func (v *visit) showRun(a *ask) error {
 	}
 	screen.frame = v.frame(heading.Status.Text+": "+cmp.Or(heading.Name, heading.Workflow.Text), !settled(&run, screen.Related))
 	return v.render(http.StatusOK, "run", screen)
+}
+
+func (v *visit) runHeading(run *storage.Run) runHeading {
+	h := runHeading{
+		ID: display.ID(run), Name: display.Name(run), Status: shownStatus(run), Workflow: link{Text: display.Workflow(run)},
+		view: v.view, params: v.runParams(run),
+	}
+	h.URL, h.Download = h.address(), h.address("download", "json")
+	if v.offer.Terms&filter.ByWorkflow != 0 {
+		h.Workflow.URL = v.view.cleared().toggle(byWorkflow, run.WorkflowID, "").URL
+	}
+	return h
+}
+
+// address returns the run's, with further parameters as names and values.
+func (h *runHeading) address(params ...string) string {
+	return h.view.address(slices.Concat(h.params, params)...)
+}
+
+func (h *runHeading) chunkAddress(member string, chunk int) string {
+	return h.address("member", member, "section", strconv.Itoa(chunk))
+}
+
+// place puts the preview of each member where it belongs.
+func (s *runScreen) place(members []member) {
+	for _, m := range members {
+		switch {
+		case m.empty():
+		case m.place == inError:
+			s.Error.Members = append(s.Error.Members, m.preview(&s.runHeading))
+		case m.place == aboveRelatives:
+			s.Sections = append(s.Sections, m.preview(&s.runHeading))
+		default:
+			s.Members = append(s.Members, m.preview(&s.runHeading))
+		}
+	}
 }
 
 // findRun answers alike for another tenant's run, a hidden one and none.

@@ -1,7 +1,7 @@
 // Rows and keys
 
 on("click", "tr[data-run]", (row, event) => {
-  if (plainClick(event) && !event.target.closest("a") && !selectedIn(row)) $(".workflow a", row).click();
+  if (plainClick(event) && !event.target.closest("a, .pick") && !selectedIn(row)) $(".workflow a", row).click();
 });
 
 // Text that is cut short shows whole under the pointer.
@@ -17,7 +17,7 @@ function step(elements, by) {
 
 addEventListener("keydown", event => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const {key, target} = event, menu = $(".menu[open]"), typing = target.matches("input");
+  const {key, target} = event, menu = $(".menu[open]"), typing = target.matches("input:not([type=checkbox])");
   const vertical = {ArrowDown: 1, ArrowUp: -1}[key], sideways = {ArrowRight: 1, ArrowLeft: -1}[key];
   if (menu && key === "Escape") {
     menu.open = false;
