@@ -83,7 +83,7 @@ func (v *visit) showRun(a *ask) error {
 	if a.download != "" {
 		return v.downloadRun(&run, a.download)
 	}
-	sections := sectionLoader{visit: v}
+	sections := sectionLoader{visit: v, sections: v.config.Sections}
 	defer sections.finish()
 	heading := v.runHeading(&run)
 	if section, found := sections.named(run, a.member); found {

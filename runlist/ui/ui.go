@@ -54,6 +54,13 @@ type Config struct {
 	// Labels are names of labels that the menu offers first. It also offers those
 	// that the store declares, and those of the runs on the screen.
 	Labels []string
+
+	// Columns are names of labels that the list shows as columns, at most four. A viewer
+	// can choose others.
+	Columns []string
+
+	// Sections are added to each run's page, in this order, below its error.
+	Sections []Section
 }
 
 // New returns the page's handler. It asks the engine's Config.Authenticate who
