@@ -34,8 +34,8 @@ type site struct {
 }
 
 var loadSite = sync.OnceValue(func() *site {
-	styles := join("assets/style/%s.css", "base", "filters", "counts", "table", "notices", "run", "widths")
-	script := join("assets/script/%s.js", "base", "live", "paging", "menus", "search", "chart", "rows", "sections", "start")
+	styles := join("assets/style/%s.css", "base", "filters", "counts", "table", "notices", "run", "widths", "actions")
+	script := join("assets/script/%s.js", "base", "live", "paging", "menus", "search", "chart", "rows", "sections", "selection", "actions", "start")
 	sum := sha256.Sum256(bytes.Join([][]byte{styles, script, icon}, nil))
 	return &site{template.Must(template.ParseFS(templateFiles, "templates/*")), styles, script, fmt.Sprintf("%x", sum[:6])}
 })

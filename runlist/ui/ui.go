@@ -1,5 +1,6 @@
-// Package ui serves the runs page: a read-only web page on which people find
-// runs, see how many failed and since when, and read why.
+// Package ui serves the runs page: a web page on which people find runs, see how
+// many failed and since when, and read why. It is read-only, unless the host gives
+// it [Actions] such as Retry and Cancel.
 //
 //	mux.Handle("/ui/runs/", ui.New(engine, ui.Config{}))
 //
@@ -12,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/listruns/listruns/internal/gate"
 	"github.com/listruns/listruns/runlist"
@@ -61,6 +63,9 @@ type Config struct {
 
 	// Sections are added to each run's page, in this order, below its error.
 	Sections []Section
+
+	// Actions are what viewers can do to runs.
+	Actions Actions
 }
 
 // New returns the page's handler. It asks the engine's Config.Authenticate who
@@ -68,7 +73,13 @@ type Config struct {
 //
 // The handler does not look at the path. Every view is a query string, so it can
 // be mounted at any address, in any router and behind any proxy.
+//
+// New panics if config.Actions lacks something that it requires.
 func New(engine *runlist.Engine, config Config) http.Handler {
+	if err := config.Actions.validate(); err != nil {
+		panic("runlist/ui: " + err.Error())
+	}
+	config.Actions.List = slices.Clone(config.Actions.List)
 	config.Title = cmp.Or(config.Title, "Runs")
 	config.BackText = cmp.Or(config.BackText, "Back")
 	return &handler{engine: engine, offer: engine.Offer(), config: config, site: loadSite(), policy: policy(&config)}
@@ -102,9 +113,15 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+	switch {
+	case r.Method == http.MethodGet || r.Method == http.MethodHead:
+	case len(h.config.Actions.List) == 0:
 		w.Header().Set("Allow", "GET, HEAD")
 		http.Error(w, "The runs page is read-only.", http.StatusMethodNotAllowed)
+		return
+	case r.Method != http.MethodPost:
+		w.Header().Set("Allow", "GET, HEAD, POST")
+		http.Error(w, "The runs page does not take this method.", http.StatusMethodNotAllowed)
 		return
 	}
 	if name := r.URL.Query().Get("asset"); name != "" {
@@ -130,6 +147,8 @@ func (v *visit) answer() error {
 		return err
 	}
 	switch {
+	case v.r.Method == http.MethodPost:
+		return v.post()
 	case ask.redirect:
 		// http.Redirect would put a path before it, which a proxy may have changed.
 		v.w.Header().Set("Location", v.view.address())

@@ -1,0 +1,116 @@
+package ui
+
+import (
+	"time"
+
+	"github.com/listruns/listruns/internal/display"
+	"github.com/listruns/listruns/internal/names"
+	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
+)
+
+// A batchScreen asks for a confirmation, or tells how far a batch has come.
+type batchScreen struct {
+	frame
+	Back   string // also where the form goes
+	Viewer string
+	Sealed string // empty if no run is left
+	Action string
+	Runs   string // their number, in words
+
+	Question *question
+	Progress *batchProgress
+}
+
+// A question says which runs a confirmation is about.
+type question struct {
+	Description string
+	All         bool   // that match, and not those selected
+	Filter      []chip // if All
+	Samples     []sampleRun
+	More        string // how many the samples leave out, if any
+	LeftOut     string // how many of the selected runs are not in the batch, if any
+
+	selected int
+}
+
+type sampleRun struct {
+	Status             *status
+	Name, Workflow, ID string
+}
+
+type batchProgress struct {
+	Total, Taken                int
+	Done, Failed, Skipped, Left string // numbers; all but Done are empty for none
+	Stalled                     bool   // the step ended because the store or the ledger was out of reach
+	Setbacks                    []shownSetback
+}
+
+type shownSetback struct {
+	Failed        bool
+	Reason, Count string
+	Runs          []link
+}
+
+func (q *question) addSample(run *storage.Run) {
+	const most = 5
+	if len(q.Samples) < most {
+		q.Samples = append(q.Samples, sampleRun{
+			Status: shownStatus(run), Name: display.Name(run), Workflow: display.Workflow(run), ID: display.ID(run),
+		})
+	}
+}
+
+func (v *visit) newBatchScreen(b *batch) (*batchScreen, error) {
+	screen := &batchScreen{
+		frame: v.frame(b.Action, false), Back: v.postedFrom(), Viewer: v.viewerMark(),
+		Action: b.Action, Runs: plural(b.Total, "run"),
+	}
+	var err error
+	if len(b.Rest) > 0 {
+		screen.Sealed, err = v.sealBatch(b)
+	}
+	return screen, err
+}
+
+func (v *visit) questionScreen(b *batch, q *question) (*batchScreen, error) {
+	q.More = numberIfAny(b.Total - len(q.Samples))
+	if q.All {
+		q.Filter = v.chips(nil)
+		if v.view.retrying != nil {
+			q.Filter = append(q.Filter, chip{Name: "status", Value: retryingStatus.Text})
+		}
+	} else {
+		q.LeftOut = numberIfAny(q.selected - b.Total)
+	}
+	screen, err := v.newBatchScreen(b)
+	screen.Question = q
+	return screen, err
+}
+
+func (v *visit) progressScreen(b *batch, stalled bool) (*batchScreen, error) {
+	p := &batchProgress{Total: b.Total, Taken: b.Total - len(b.Rest), Done: number(b.Done), Left: numberIfAny(len(b.Rest)), Stalled: stalled}
+	failed := 0
+	for _, s := range b.failuresFirst() {
+		shown := shownSetback{Failed: s.Failed, Reason: s.Reason, Count: plural(len(s.Runs), "run")}
+		for _, t := range s.Runs {
+			keys := storage.Run{ID: tenant.RunID{Tenant: v.caller.Tenant, Opaque: t.ID}, CreatedAt: time.Unix(t.Created, 0)}
+			shown.Runs = append(shown.Runs, link{Text: names.StoredID(t.ID), URL: v.view.address(v.runParams(&keys)...)})
+		}
+		p.Setbacks = append(p.Setbacks, shown)
+		if s.Failed {
+			failed += len(s.Runs)
+		}
+	}
+	p.Failed, p.Skipped = numberIfAny(failed), numberIfAny(p.Taken-b.Done-failed)
+	screen, err := v.newBatchScreen(b)
+	screen.Progress = p
+	return screen, err
+}
+
+func numberIfAny(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return number(n)
+}
