@@ -2,16 +2,17 @@ package ui
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"embed"
 	"fmt"
 	"html/template"
+	"io/fs"
 	"net/http"
+	"path"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/listruns/listruns/internal/names"
 	"github.com/listruns/listruns/internal/reply"
 )
 
@@ -34,17 +35,20 @@ type site struct {
 }
 
 var loadSite = sync.OnceValue(func() *site {
-	styles := join("assets/style/%s.css", "base", "filters", "counts", "table", "notices", "run", "widths", "actions")
-	script := join("assets/script/%s.js", "base", "live", "paging", "menus", "search", "chart", "rows", "sections", "selection", "actions", "start")
+	styles := join("assets/style", "base.css", "widths.css")
+	script := join("assets/script", "base.js", "start.js")
 	sum := sha256.Sum256(bytes.Join([][]byte{styles, script, icon}, nil))
 	return &site{template.Must(template.ParseFS(templateFiles, "templates/*")), styles, script, fmt.Sprintf("%x", sum[:6])}
 })
 
-// join makes one asset of several files. They cannot import each other, as the
-// handler has no paths.
-func join(pattern string, names ...string) (asset []byte) {
-	for _, name := range names {
-		part, err := assetFiles.ReadFile(fmt.Sprintf(pattern, name))
+// join makes one asset of a folder's files, which come in alphabetical order between first
+// and last. They cannot import each other, as the handler has no paths.
+func join(folder, first, last string) (asset []byte) {
+	first, last = path.Join(folder, first), path.Join(folder, last)
+	others, _ := fs.Glob(assetFiles, folder+"/*") // the pattern is valid
+	others = slices.DeleteFunc(others, func(name string) bool { return name == first || name == last })
+	for _, name := range slices.Concat([]string{first}, others, []string{last}) {
+		part, err := assetFiles.ReadFile(name)
 		if err != nil {
 			panic(err)
 		}
@@ -89,28 +93,6 @@ func policy(c *Config) string {
 	return sources
 }
 
-// A frame is what surrounds every screen.
-type frame struct {
-	*Config
-	Version string
-	Heading string // for the browser's tab
-	Tenant  string // its name; empty if the viewer is unknown
-	Home    string
-	Live    bool // the script keeps the screen current
-}
-
-func (v *visit) frame(heading string, live bool) frame {
-	return frame{&v.config, v.site.version, heading, v.tenantName(), v.view.cleared().address(), live}
-}
-
-func (v *visit) tenantName() string {
-	name := names.Tenant(string(v.caller.Tenant))
-	if v.config.TenantName == nil || v.caller.Tenant == "" {
-		return name
-	}
-	return cmp.Or(v.config.TenantName(v.caller), name)
-}
-
 // render sends a template's output, whole or not at all.
 func (v *visit) render(status int, name string, data any) error {
 	body := bytes.NewBuffer(make([]byte, 0, 64<<10))
@@ -125,5 +107,6 @@ func (v *visit) render(status int, name string, data any) error {
 func (v *visit) send(status int, contentType string, body []byte) {
 	v.lease.Keep(cap(body))
 	v.w.Header().Set("Referrer-Policy", "same-origin")
+	v.w.Header().Set(viewerHeader, v.viewer())
 	reply.Write(v.w, v.r, status, contentType, reply.Header{Key: "Content-Security-Policy", Value: v.policy}, body)
 }

@@ -1,0 +1,33 @@
+package ui
+
+import (
+	"cmp"
+
+	"github.com/listruns/listruns/internal/names"
+)
+
+// A frame is what surrounds every screen.
+type frame struct {
+	*Config
+	Version string
+	Heading string // for the browser's tab
+	Tenant  string // its name; empty if the viewer is unknown
+	Viewer  string // see [visit.viewer]
+	Home    string
+	Live    bool // the script keeps the screen current
+}
+
+func (v *visit) frame(heading string, live bool) frame {
+	return frame{
+		Config: &v.config, Version: v.site.version, Heading: heading, Tenant: v.tenantName(), Viewer: v.viewer(),
+		Home: v.view.cleared().address(), Live: live,
+	}
+}
+
+func (v *visit) tenantName() string {
+	name := names.Tenant(string(v.caller.Tenant))
+	if v.config.TenantName == nil || v.caller.Tenant == "" {
+		return name
+	}
+	return cmp.Or(v.config.TenantName(v.caller), name)
+}
