@@ -23,7 +23,7 @@ const (
 // above its own. A folder that is not named is on the line of its parent.
 var layers = [][]string{
 	{"internal/ident", "internal/jsonscan", "internal/uuid", "internal/gate", "internal/reply"},
-	{"internal/rfc3339", "internal/cause", "storage/codec"},
+	{"internal/calendar", "internal/rfc3339", "internal/cause", "storage/codec"},
 	{"internal/names"},
 	{"filter", "tenant"},
 	{"internal/record"},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/calendar"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage/codec"
 )
@@ -154,8 +155,8 @@ var days = regexp.MustCompile(`^(\d{1,5})([dw])(.*)`)
 func parseTime(s string, now time.Time, zone *time.Location) (time.Time, bool) {
 	s = strings.TrimSpace(s)
 	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", time.DateTime} {
-		if t, err := time.ParseInLocation(layout, strings.Replace(s, "T", " ", 1), zone); err == nil {
-			return t, true
+		if wall, err := time.Parse(layout, strings.Replace(s, "T", " ", 1)); err == nil {
+			return calendar.Instant(wall, zone), true
 		}
 	}
 	if t, err := filter.ParseTime(s); err == nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/listruns/listruns/cmd/listruns/internal/terminal"
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/calendar"
 	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/runlist/client"
@@ -93,8 +94,7 @@ func (s *summarizing) addBuckets(query url.Values, now time.Time) {
 	}
 	since, err := filter.ParseTime(query.Get("since"))
 	if err != nil && s.format != "json" {
-		year, month, today := until.In(s.filters.zone).Date()
-		since = time.Date(year, month, today-29, 0, 0, 0, 0, s.filters.zone)
+		since = calendar.AddDays(until.In(s.filters.zone), -29)
 		if span, ok := map[string]time.Duration{"minute": time.Hour, "hour": 2 * day}[query.Get("bucket")]; ok {
 			since = until.Add(-span)
 		}
