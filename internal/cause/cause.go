@@ -154,16 +154,16 @@ func isName(word, following string) bool {
 }
 
 // codeNames announce a status or an exit code.
-var codeNames = []string{"status", "code", "signal", "http", "http error", "http/1.0", "http/1.1", "http/2", "http/2.0", "http/3"}
+var codeNames = []string{"status", "code", "exitcode", "returncode", "signal", "http", "http error", "http/1.0", "http/1.1", "http/2", "http/2.0", "http/3"}
 
 // isCode reports whether a word is a number that is itself the reason, as in HTTP 404 or exit status 137.
 func isCode(preceding, word, following string) bool {
-	goesOn := len(following) > 1 && strings.ContainsAny(following[:1], ".:,") && strings.ContainsAny(following[1:2], digits)
-	if len(word) > 3 || strings.Trim(word, digits) != "" || goesOn {
+	goesOn := len(following) > 1 && strings.ContainsAny(following[:1], ".:,/-") && strings.ContainsAny(following[1:2], digits)
+	if len(word) > 3 || strings.Trim(word, digits) != "" || goesOn || strings.HasPrefix(following, "%") {
 		return false
 	}
 	unsigned := strings.TrimSuffix(preceding, "-")
-	text := strings.TrimRight(unsigned, ` :="`)
+	text := strings.TrimRight(unsigned, ` :="'`)
 	return text != unsigned && slices.ContainsFunc(codeNames, func(name string) bool { return endsInWord(text, name) })
 }
 

@@ -61,12 +61,12 @@ func (g *guesser) outcomes() (endings []ending) {
 	return endings
 }
 
-// orError returns outcomes or, if there are none, the ending that an error shows.
-func (g *guesser) orError(outcomes []ending) []ending {
-	if outcomes == nil && g.fault != nil {
-		return []ending{{filled(g.fault), filter.Failed}}
+// errorInPlaceOf returns the ending that an error shows, unless there are outcomes.
+func (g *guesser) errorInPlaceOf(outcomes []ending) []ending {
+	if outcomes != nil || g.fault == nil {
+		return nil
 	}
-	return outcomes
+	return []ending{{filled(g.fault), filter.Failed}}
 }
 
 // statusRules is for a host whose status only says that a run is over, and that
@@ -78,10 +78,11 @@ func (g *guesser) statusRules() {
 		if g.Table.Statuses[stored] != filter.Completed || g.given.Statuses[stored] != "" {
 			continue
 		}
-		applying := slices.Concat(marks, g.orError(outcomes))
-		if g.faultIsOfAnAttempt || successWord.MatchString(stored) {
-			// The error may be that of an attempt after which the run succeeded.
-			applying = slices.Concat(marks, outcomes)
+		// The error may be that of an attempt after which the run succeeded.
+		mayBeStale := g.faultIsOfAnAttempt || successWord.MatchString(stored)
+		applying := slices.Concat(marks, outcomes)
+		if !mayBeStale {
+			applying = append(applying, g.errorInPlaceOf(outcomes)...)
 		}
 		if len(applying) > 0 {
 			ruled = append(ruled, stored)
@@ -104,7 +105,12 @@ func (g *guesser) statusFromTimes() {
 	stages := g.marks()
 	if g.finished != nil {
 		over := g.happened(g.finished)
-		for _, e := range g.orError(g.outcomes()) {
+		outcomes := g.outcomes()
+		byError := g.errorInPlaceOf(outcomes)
+		if byError != nil && g.faultIsOfAnAttempt {
+			g.doubt("Status", "A finished run with an error is taken to have failed, which is wrong if one that succeeds on retry keeps its error.")
+		}
+		for _, e := range slices.Concat(outcomes, byError) {
 			stages = append(stages, ending{over + " AND " + e.condition, e.status})
 		}
 		stages = append(stages, ending{over, filter.Completed})
