@@ -317,10 +317,46 @@ func TestExpressionsOverWhatCannotBeListed(t *testing.T) {
 		crowded := merged.walk(t.Context(), t, runlist.Request{Tenant: "acme", Terms: filter.Terms{has("k9", "v")}})[0]
 		assert.Len(t, crowded.Labels, storage.MaxLabelValues)
 		assert.Equal(t, storage.MemberLabels, crowded.Omitted, "or it would be archived as whole")
+		byLast, err := merged.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", By: []string{"label:k9"}})
+		require.NoError(t, err)
+		assert.False(t, byLast.Exact, "k9 is not among the labels that were read")
+
+		crowded.Omitted, crowded.Labels = 0, filter.Labels{"k9": {"v"}}
+		live := memory.New()
+		require.NoError(t, live.Put(t.Context(), crowded))
+		assert.Equal(t, map[string]int{"failed": 1}, newList(t, compose.Merge(live, store)).counts(t, "status", has("k9", "v")), "its copy counts for nothing")
+
 		anyRun := func(context.Context, *storage.Run) bool { return true }
 		assert.Equal(t, []int{1}, newList(t, compose.Narrow(store, anyRun)).find(t), "no rule is asked about a part of the labels")
 		assert.Equal(t, []int{1, 0}, numbers(t, l.walk(t.Context(), t, runlist.Request{Tenant: "acme", Sort: runlist.ByDuration})))
 	})
+}
+
+func TestAnErrorThatIsTooLargeIsCountedAsItIsListed(t *testing.T) {
+	h := newHost(t, dbtest.SQLiteBackends()[0])
+	table := h.oneJob(t)
+	h.exec(t, "UPDATE jobs SET kind = 'E1', note = ?", "boom "+strings.Repeat("x", storage.MaxRunSize))
+	table.Members, table.Labels = sqlstore.Members{"note": storage.MemberError}, sqlstore.Labels{"error": {Column: "kind"}}
+	coded := h.open(t, table)
+	table.Labels = nil
+	for _, store := range []storage.Storage{coded, h.open(t, table), compose.Merge(coded, memory.New())} {
+		l := newList(t, store)
+		for _, text := range []string{"message:boom*", "-message:boom*", "error:E*", "-error:E*", "error:E1"} {
+			expr, err := filter.Parse(text)
+			require.NoError(t, err)
+			assert.Len(t, l.find(t, expr), l.counts(t, "workflow", expr)["E1"], text)
+		}
+	}
+}
+
+func TestALabelsNameMayBeABlob(t *testing.T) {
+	h := newHost(t, dbtest.SQLiteBackends()[0])
+	table := h.oneJob(t)
+	dbtest.Exec(t, h.db, "CREATE TABLE job_tags (job bigint, name text, value text)", "INSERT INTO job_tags VALUES (1, CAST('region' AS BLOB), 'eu')")
+	table.Labels = sqlstore.Labels{"*": {Name: "name", Column: "value", From: "job_tags", Where: "job = jobs.id"}}
+	l := newList(t, h.open(t, table))
+	assert.Equal(t, map[string]int{"eu": 1}, l.counts(t, "label:region"))
+	assert.Equal(t, []int{1}, l.find(t, has("region", "eu")))
 }
 
 func TestALabelsTableMayNameTheRunsColumns(t *testing.T) {

@@ -22,9 +22,11 @@ func (p Plan) Count(ctx context.Context, t *storage.Tally, deadline time.Time, w
 	kinds, needs := Counted(t)
 	p.needs |= needs
 	var facts filter.Facts
+	trimmed := false // a run has more values of a counted label than it shows
 	o.Take = func(row *Row) bool {
 		row.Record.Facts(&facts, kinds, uint32(p.list.Secret))
 		t.AddRun(&facts)
+		trimmed = trimmed || row.Record.Omitted()&row.Record.Present()&needs != 0
 		return !paging.Overdue(deadline) && byStore.Counts.Statuses == nil
 	}
 
@@ -41,7 +43,7 @@ func (p Plan) Count(ctx context.Context, t *storage.Tally, deadline time.Time, w
 		p.complete = false
 		return p.Count(ctx, t, deadline, warn)
 	}
-	if end != Exhausted || byStore.Counts.Stopped {
+	if end != Exhausted || byStore.Counts.Stopped || trimmed {
 		t.Stop()
 	}
 	return nil

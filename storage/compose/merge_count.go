@@ -55,7 +55,7 @@ func (m *merged) count(ctx context.Context, q *storage.Query, t *storage.Tally, 
 			return false, err
 		}
 		done, err := f.find(ctx, runs, copies.add)
-		if !done || err != nil {
+		if !done || copies.unsure || err != nil {
 			return false, err
 		}
 		exact := reflect.DeepEqual(copies.tally.Counts, before)
@@ -77,8 +77,7 @@ func (m *merged) count(ctx context.Context, q *storage.Query, t *storage.Tally, 
 }
 
 // readEarlier gives c every run of the parts before the last, and returns them. It
-// reports false if there are too many, or if one may have more labels than it shows, which
-// only its own store can filter by.
+// reports false if there are too many, or if c is unsure of one.
 func (m *merged) readEarlier(ctx context.Context, q *storage.Query, c *counter) (runs []identity, whole bool, err error) {
 	earlier := m.parts[0]
 	if len(m.parts) > 2 {
@@ -88,32 +87,38 @@ func (m *merged) readEarlier(ctx context.Context, q *storage.Query, c *counter) 
 	take := func(row *scan.Row) bool {
 		c.add(row.Record)
 		runs = append(runs, identityOf(row.Record))
-		return len(runs) < maxEarlier && len(c.facts.Labels) < storage.MaxLabelValues
+		return len(runs) < maxEarlier && !c.unsure
 	}
 	var reader scan.Reader
 	reader.Begin(earlier.plan(scan.List{Tenant: q.Tenant}), paging.Place{})
 	end, err := reader.Read(ctx, scan.Options{Take: take, Warn: c.warn, Rows: scan.MaxLimit, Drop: uint32(q.Drop), Deadline: q.Deadline})
-	return runs, end == scan.Exhausted, err
+	return runs, end == scan.Exhausted && !c.unsure, err
 }
 
 // A counter counts those of the runs that it is given which match a filter.
 type counter struct {
 	terms    filter.Terms
 	kinds    filter.Fields // of the facts that it needs
+	members  uint32        // that those come from
 	facts    filter.Facts
 	tally    storage.Tally
 	warnings []error
+
+	// unsure says that a run was read without all of such a member. Its own store may have
+	// filtered or counted by the rest.
+	unsure bool
 }
 
 // newCounter returns a counter that counts in the same ways as a tally.
 func newCounter(terms filter.Terms, like *storage.Tally) *counter {
-	kinds, _ := scan.Counted(like)
-	c := &counter{terms: terms, kinds: kinds | terms.Fields(), tally: *like}
+	kinds, members := scan.Counted(like)
+	c := &counter{terms: terms, kinds: kinds | terms.Fields(), members: members | record.Needs(terms), tally: *like}
 	c.tally.Counts = storage.Counts{}
 	return c
 }
 
 func (c *counter) add(rec *record.Record) {
+	c.unsure = c.unsure || rec.Omitted()&c.members != 0
 	rec.Facts(&c.facts, c.kinds, 0)
 	if c.terms.Match(&c.facts) {
 		c.tally.AddRun(&c.facts)

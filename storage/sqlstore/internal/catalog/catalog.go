@@ -63,7 +63,7 @@ type Index struct {
 // An IndexColumn is a key column of an [Index].
 type IndexColumn struct {
 	Name       string // empty for an expression, or one that is not in its type's plain order
-	Collation  string // empty if it is always the column's
+	Collation  string // empty if it is always the column's; else it is compared with dialect.Column.Collation
 	Descending bool
 	Expression string // if Name is empty; [Read] gives it the form of [Table.Normal]
 }

@@ -55,6 +55,7 @@ type Dialect interface {
 	// Literal is Arg for a constant of the mapping, which has no backslash.
 	Literal(c *Column, text string) string
 	// Begins returns a condition that all values which begin with prefix meet, and few others.
+	// c.Present() is right, but no index serves it.
 	Begins(c *Column, prefix string) sqltext.Cond
 
 	// Elements returns what follows FROM for one row for each value in an array, in a
@@ -63,7 +64,8 @@ type Dialect interface {
 	// of one, and what is not JSON as none. The key has no quote or backslash. If it
 	// reports false, Go finds the values.
 	Elements(c *Column, key string) (from, text string, ok bool)
-	// Entries is Elements for all the keys of a JSON object, and also returns that row's key.
+	// Entries is Elements for all the keys of a JSON object, and also returns that row's key. If it
+	// reports false, a mapping cannot take all the keys of c as labels.
 	Entries(c *Column) (from, key, text string, ok bool)
 }
 

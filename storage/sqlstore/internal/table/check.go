@@ -109,10 +109,10 @@ func (l *layout) mostlyMisread(ctx context.Context, in fetch.Querier, limit int)
 		}
 		return err
 	}, fmt.Sprintf("SELECT CASE WHEN %s THEN %s END FROM %s LIMIT %d", orAlways(m.Where), created.Selected(), m.From(), limit))
-	if odd <= readable {
+	if err != nil || odd <= readable {
 		return nil, err
 	}
-	return why, err
+	return why, nil
 }
 
 // assumesUTC reports whether creation times are taken to be in UTC for want of a word from the host.

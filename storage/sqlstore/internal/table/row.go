@@ -292,15 +292,12 @@ func (r *row) derive(name string, t tenant.ID, values []string) {
 	}
 	switch name {
 	case filter.LabelTag:
-		if len(values) > record.MaxTags {
-			tags := filter.Labels{name: values}
-			if err := trim(tags, record.MaxTags, r.terms); err != nil {
-				run.Omitted |= storage.MemberTags
-				r.report(CauseColumn, fmt.Errorf("tags: %w", err))
-			}
-			values = tags[name]
+		tags := filter.Labels{name: values}
+		if err := trim(tags, record.MaxTags, r.terms); err != nil {
+			run.Omitted |= storage.MemberTags
+			r.report(CauseColumn, fmt.Errorf("tags: %w", err))
 		}
-		run.Tags = values
+		run.Tags = tags[name]
 	case filter.LabelParent:
 		run.ParentRunID = tenant.RunID{}
 		if value != "" {

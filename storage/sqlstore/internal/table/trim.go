@@ -27,7 +27,8 @@ func trim(labels filter.Labels, most int, terms filter.Terms) error {
 	var kept []filter.Pair
 	for _, test := range singleTests(terms) {
 		meets := func(p filter.Pair) bool { return test.Match(&filter.Facts{Labels: []filter.Pair{p}}) }
-		if i := slices.IndexFunc(all, meets); i >= 0 {
+		i := slices.IndexFunc(all, meets)
+		if i >= 0 && !slices.ContainsFunc(kept, meets) {
 			kept = append(kept, all[i])
 			all = slices.Delete(all, i, i+1)
 		}

@@ -61,7 +61,9 @@ func (c *compiler) exprTest(t filter.Test) expr.SQL {
 	case filter.FieldMetadata:
 		return c.jsonTest(t, storage.MemberMetadata, key)
 	case filter.FieldLabel:
-		return c.labelTest(t, key)
+		s := c.labelTest(t, key)
+		s.Exact = s.Exact && key != filter.LabelError // as for its message
+		return s
 	case filter.FieldText:
 		return c.text(filter.Text(t.Value)).asExpr()
 	}
@@ -151,6 +153,7 @@ func (c *compiler) onlySource(member storage.Members) (*mapping.Member, expr.SQL
 	return sources[0], expr.SQL{}
 }
 
+// messageTest only narrows the rows, since an error that is too large to be listed meets no test.
 func (c *compiler) messageTest(t filter.Test) expr.SQL {
 	x, otherwise := c.onlySource(storage.MemberError)
 	hasCode := c.m.Label(filter.LabelError) != nil // which stands for a message that is missing
@@ -161,14 +164,13 @@ func (c *compiler) messageTest(t filter.Test) expr.SQL {
 		return expr.Unknown
 	}
 	cond, ok := c.onText(x.Column, t)
-	ok = ok && t.Field == filter.FieldMessage
-	if !ok {
+	if !ok || t.Field != filter.FieldMessage {
 		cond = x.Column.Present()
 	}
 	if hasCode {
 		return atMost(sqltext.Or(cond, sqltext.Not(sqltext.Text(x.Column.Size()+" > 0"))))
 	}
-	return expr.SQL{Cond: cond, Exact: ok}
+	return atMost(cond)
 }
 
 func (c *compiler) startedTest(t filter.Test) expr.SQL {

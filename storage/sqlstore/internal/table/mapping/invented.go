@@ -44,12 +44,17 @@ func (m *Mapping) isInvented(name string) bool {
 func (l *Label) named(name string) *Label {
 	c, one := l.NameColumn, *l
 	literal := sqltext.Quote(name)
-	isNamed := c.Bytes() + " = " + dialect.TextOf(c.Dialect, literal).Bytes()
+	asBytes := dialect.TextOf(c.Dialect, literal).Bytes()
+	isNamed := c.Bytes() + " = " + asBytes
 	// One run's values are found by the run alone, as for a list. Offered an index of names too,
 	// PostgreSQL without statistics would read all of this name's entries for every run.
 	one.Selected = fmt.Sprintf(c.Dialect.Traits().Collect, l.Value.Text(), l.Rows+" AND "+isNamed)
 	if c.Kind == dialect.Text && c.Name != "" { // which an index may hold
-		isNamed = c.Compared() + " = " + literal + " AND " + isNamed
+		stored := literal
+		if c.Dialect.Traits().Untyped {
+			stored += ", " + asBytes
+		}
+		isNamed = c.Compared() + " IN (" + stored + ") AND " + isNamed
 	}
 	one.Name, one.Key, one.NameColumn, one.Rows = name, name, nil, l.Rows+" AND "+isNamed
 	if l.Side != nil {
