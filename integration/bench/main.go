@@ -1,15 +1,14 @@
-// Bench measures listruns beside its peers, prints the tables of
-// docs/performance.md, and fails if a target is missed or cannot be measured.
+// Bench measures listruns beside its peers, prints the table of docs/performance.md,
+// and fails if a target is missed or cannot be measured.
 //
-//	go run ./integration/bench --quick   # the sections that have targets
-//	go run ./integration/bench           # everything
+//	go run ./integration/bench --quick
 //
-// To work on one case, keep its data and profile it:
+// To work on one target, keep its data and profile it:
 //
-//	go run ./integration/bench --only screens --stores sqlite --data /var/tmp/runs --cpuprofile cpu.prof
+//	go run ./integration/bench --only label-common --stores sqlite --runs 100000 --data /var/tmp/runs --cpuprofile cpu.prof
 //	go tool pprof -tagfocus of=listruns -top cpu.prof
 //
-// It starts its own PostgreSQL, unless LISTRUNS_POSTGRES_DSN names a server.
+// It starts a PostgreSQL server of its own, as the tests do.
 package main
 
 import (
@@ -17,115 +16,66 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log"
 	"os"
-	"os/exec"
 	"os/signal"
-	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/pprof"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
-
-	"github.com/listruns/listruns/integration/internal/dataset"
 )
 
-// A section prints some tables, and records a figure for each of its targets.
-type section struct {
-	name    string
-	run     func(context.Context, *bench) error
-	targets []*target
-}
-
-func (s section) String() string { return s.name }
-
-var sections = []section{
-	{"screens", screens, []*target{wholeScreen, failureScreen, tableScreen}},
-	{"counts", counts, []*target{manyCounts, fewCounts, tableCounts}},
-	{"find", find, []*target{rareLabel, commonLabel, idOverGet, idOverPage, withinBudget}},
-	{"search", search, []*target{longSearch}},
-	{"pages", pages, []*target{memoryPage, sqlitePage, postgresPage, tablePage, tablePageOverLibraries}},
-	{"browse", browse, []*target{labelPage, finishPage, severalStatuses, anyBrowsePage}},
-	{"matrix", matrix, []*target{anyPage}},
-	{"all", walks, []*target{allRuns}},
-	{"writes", writes, []*target{putOne, putBatch, importFile}},
-	{"footprint", footprint, []*target{addedCode, residentMemory}},
-	{"shapes", shapes, nil},
-	{"http", overHTTP, nil},
-	{"history", history, nil},
-}
-
-// A bench is what the sections share.
-type bench struct {
-	sections []section
-	stores   []store
-	quick    bool
-	scale    float64
-	profile  string
-	current  section
-	depot
-	figures
-}
+// fullSize is the number of runs that the targets are set for.
+const fullSize = 1_000_000
 
 func main() {
-	b := &bench{sections: sections, stores: allStores, figures: figures{}}
-	flag.BoolVar(&b.quick, "quick", false, "run only the sections that have targets, and end a race whose outcome is clear")
-	choose(&b.sections, "only", "run only these `sections`")
-	choose(&b.stores, "stores", "measure only these `stores`")
-	flag.Float64Var(&b.scale, "scale", 1, "multiply the number of runs in each data set by this `factor`")
-	flag.StringVar(&b.data, "data", "", "keep the loaded data sets in this `directory`, and use those that are there")
-	flag.BoolVar(&b.reload, "reload", false, "load the bundled stores in --data anew, as after a change to their tables")
-	flag.StringVar(&b.profile, "cpuprofile", "", "write a CPU profile to this `file`; timed calls carry the labels store, case and of")
+	log.SetFlags(log.Ltime)
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	quick := flag.Bool("quick", false, "race for a quarter of the time")
+	only := flag.String("only", "", fmt.Sprint("measure only the targets that match this `regexp`, out of ", targets))
+	stores := flag.String("stores", "", fmt.Sprint("measure only on the stores that match this `regexp`, out of ", systems))
+	runs := flag.Int("runs", fullSize, "load this `number` of runs")
+	data := flag.String("data", "", "keep the databases in this `directory`, and use those that are there")
+	reload := flag.Bool("reload", false, "load the bundled stores in --data anew, as after a change to their tables")
+	profile := flag.String("cpuprofile", "", "write a CPU profile of the races to this `file`, with the labels target, store and of")
 	flag.Parse()
-	if b.quick {
-		b.sections = slices.DeleteFunc(slices.Clone(b.sections), func(s section) bool { return s.targets == nil })
+	if *runs < smallSize {
+		return fmt.Errorf("--runs must be at least %d", smallSize)
 	}
-	ok, err := b.run()
+	trials, err := choose(*only, *stores, *runs)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
+		return err
 	}
-	if !ok {
-		os.Exit(1)
+	pace := pace{rounds: 20, least: 8 * time.Second, turn: 40 * time.Millisecond}
+	if *quick {
+		pace.rounds, pace.least = pace.rounds/4, pace.least/4
 	}
-}
 
-// choose declares a flag that narrows a list to the elements that it names.
-func choose[T fmt.Stringer](list *[]T, name, usage string) {
-	all := *list
-	flag.Func(name, fmt.Sprintf("%s, with commas, out of %v", usage, all), func(value string) error {
-		*list = nil
-		for word := range strings.SplitSeq(value, ",") {
-			i := slices.IndexFunc(all, func(e T) bool { return e.String() == word })
-			if i < 0 {
-				return fmt.Errorf("%q is none of %v", word, all)
-			}
-			*list = append(*list, all[i])
-		}
-		return nil
-	})
-}
-
-func (b *bench) run() (ok bool, err error) {
-	if b.scale < 0.01 {
-		return false, errors.New("--scale must be at least 0.01")
-	}
+	began := time.Now()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// A driver that has panicked holds its locks, and closing its pool would never end.
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(10*time.Second, func() { os.Exit(1) }) })()
-	defer b.close()
-	if err := b.start(ctx); err != nil {
-		return false, err
+	depot, err := openDepot(*data, *reload)
+	if err != nil {
+		return err
 	}
-	if b.profile != "" {
-		f, err := os.Create(b.profile)
+	defer depot.close()
+	depot.load(ctx, trials)
+
+	if *profile != "" {
+		file, err := os.Create(*profile)
 		if err != nil {
-			return false, err
+			return err
 		}
-		defer f.Close()
-		if err := pprof.StartCPUProfile(f); err != nil {
-			return false, err
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
 		}
 		defer pprof.StopCPUProfile()
 	}
@@ -134,56 +84,34 @@ func (b *bench) run() (ok bool, err error) {
 	ballast := make([]byte, 64<<20)
 	defer runtime.KeepAlive(ballast)
 
-	fmt.Printf("%s; %d cores; %s %s/%s; %s\n", cpuName(), runtime.NumCPU(), runtime.Version(), runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly))
-	ok = true
-	for _, s := range b.sections {
-		b.current = s
-		began := time.Now()
-		if err := s.run(ctx, b); ctx.Err() != nil {
-			return false, ctx.Err()
-		} else if err != nil {
-			ok = false
-			fmt.Fprintf(os.Stderr, "bench: %s failed: %v\n", s, err)
+	for _, t := range trials {
+		t.outcome, t.err = t.measure(ctx, depot, pace)
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
-		fmt.Fprintf(os.Stderr, "(%s took %.0f s)\n", s, time.Since(began).Seconds())
+		log.Print(t)
 	}
-	return b.judge() && ok, nil
-}
-
-// scaled returns set at the size that --scale asks for.
-func (b *bench) scaled(set dataset.Set) dataset.Set {
-	set.Runs = int(float64(set.Runs) * b.scale)
-	return set
-}
-
-// build compiles a stripped program and returns its path.
-func (b *bench) build(ctx context.Context, pkg string) (string, error) {
-	path := filepath.Join(b.scratch, filepath.Base(pkg)+".exe")
-	_, err := command(ctx, "go", "build", "-ldflags=-s -w", "-o", path, "github.com/listruns/listruns/"+pkg)
-	return path, err
-}
-
-func command(ctx context.Context, program string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Stderr = os.Stderr
-	out, err := cmd.Output()
-	return strings.TrimSpace(string(out)), err
-}
-
-func cpuName() string {
-	if name := procField("/proc/cpuinfo", "model name"); name != "" {
-		return name
+	if !report(os.Stdout, trials, *runs, time.Since(began)) {
+		return errors.New("not every target was met")
 	}
-	return "unknown processor"
+	return nil
 }
 
-// procField returns the value of a "name: value" line, or "".
-func procField(path, name string) string {
-	text, _ := os.ReadFile(path) // only Linux has it
-	for line := range strings.Lines(string(text)) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
-			return strings.TrimSpace(value)
-		}
+// choose returns the trials whose target and store match two regular expressions.
+func choose(targetPattern, storePattern string, runs int) (trials []*trial, err error) {
+	wantTarget, err := regexp.Compile(targetPattern)
+	if err != nil {
+		return nil, fmt.Errorf("--only: %w", err)
 	}
-	return ""
+	wantStore, err := regexp.Compile(storePattern)
+	if err != nil {
+		return nil, fmt.Errorf("--stores: %w", err)
+	}
+	trials = slices.DeleteFunc(allTrials(runs), func(t *trial) bool {
+		return !wantTarget.MatchString(t.target.id) || !wantStore.MatchString(t.system.id)
+	})
+	if len(trials) == 0 {
+		return nil, fmt.Errorf("--only and --stores leave nothing of %v on %v", targets, systems)
+	}
+	return trials, nil
 }

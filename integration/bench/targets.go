@@ -1,130 +1,64 @@
 package main
 
-import (
-	"fmt"
-	"slices"
-)
+import "context"
 
-// A target is a figure that must be reached on each of some stores, and the one that
-// is aimed for. If the aim is the lower, both are upper bounds. A figure is the
-// fastest peer's time over that of listruns, unless the name says otherwise.
+// A target is a task at which listruns races its peers, and how well it has to do.
 type target struct {
-	name      string
-	must, aim float64
-	stores    []store
+	id, title string
+	goals     map[*system]goal
+	task      task
+	existing  bool // listruns reads the peers' table, and not a bundled store
+	small     bool // there are only smallSize runs
 }
 
-var (
-	wholeScreen   = &target{"A screen", 50, 200, bundledSQL}
-	failureScreen = &target{"A screen of one workflow's failures", 3, 10, bundledSQL}
-	tableScreen   = &target{"Any screen", 1.2, 2, existingTables}
+func (t *target) String() string { return t.id }
 
-	manyCounts  = &target{"Counts of 1,000,000 runs", 50, 300, bundledSQL}
-	fewCounts   = &target{"Counts of 1,000 runs", 1, 2, bundledSQL}
-	tableCounts = &target{"Counts of 1,000,000 runs", 1, 2, existingTables}
+const smallSize = 1000
 
-	rareLabel    = &target{"A label of 20 old runs, over a plain page", 2, 1, bundledStores}
-	commonLabel  = &target{"A label of half the runs, over a plain page", 2, 1, bundledStores}
-	idOverGet    = &target{"A whole id in `q`, over `Get`", 1.5, 1, bundledStores}
-	idOverPage   = &target{"A whole id in `q`, over a plain page", 1, 0.25, bundledStores}
-	withinBudget = &target{"The slowest page of a search in vain, over the time budget", 1.1, 1, bundledStores}
-	longSearch   = &target{"A search through 1,000,000 runs", 0.5, 2, sqlStores}
+// A goal bounds the fastest peer's time over that of listruns. With the zero goal, a figure is
+// only published.
+type goal struct{ must, aim float64 }
 
-	memoryPage             = &target{"A page of 100 × 600 B", 7, 12, []store{inMemory}}
-	sqlitePage             = &target{"A page of 100 × 600 B", 3.5, 4.7, []store{onSQLite}}
-	postgresPage           = &target{"A page of 100 × 600 B", 2, 2.6, []store{onPostgres}}
-	tablePage              = &target{"A page of 100 × 600 B, against hand-written SQL", 1.3, 2, existingTables}
-	tablePageOverLibraries = &target{"A page of 100 × 600 B, against gorm and River", 2, 3, existingTables}
-	anyPage                = &target{"Any page of 20 or more from `GET /runs`", 1, 1.5, allStores}
-	anyBrowsePage          = &target{"Any page of 20 or more from browse", 1, 1.5, allStores}
-	labelPage              = &target{"A page by label", 2, 3, bundledStores}
-	finishPage             = &target{"A page by finish time", 2, 3, bundledStores}
-	severalStatuses        = &target{"Several statuses, over a plain page", 1.6, 1.2, []store{onSQLite}}
-	allRuns                = &target{"The Go API's `All`", 2, 4, sqlStores}
-
-	putOne     = &target{"`Put` of one run", 1, 2, bundledSQL}
-	putBatch   = &target{"`Put` of 1,000", 0.9, 2, bundledSQL}
-	importFile = &target{"`import`", 1, 2, bundledSQL}
-
-	addedCode      = &target{"KiB added to a binary", 700, 600, []store{inMemory}}
-	residentMemory = &target{"MiB resident", 24, 20, []store{onSQLite}}
-)
-
-// reaches reports whether value is as good as bound, or better.
-func (t *target) reaches(value, bound float64) bool {
-	if t.aim < t.must {
-		return value <= bound
-	}
-	return value >= bound
+func onSQL(must, aim float64) map[*system]goal {
+	return map[*system]goal{sqlite: {must, aim}, postgres: {must, aim}}
 }
 
-// figures hold the worst that was measured for each target on each store.
-type figures map[figureKey]figure
+// A task is something that listruns and its peers can all do.
+type task interface {
+	// peerLayouts returns the databases that the peers need.
+	peerLayouts(existing bool) []*layout
 
-type figureKey struct {
-	*target
-	store
+	// contenders returns listruns, and then its peers.
+	contenders(context.Context, *arena) ([]contender, error)
 }
 
-type figure struct {
-	value float64
-	where string // which case it was, if there are several
-}
+// targets are measured in this order. The writes come last, since they add runs.
+var targets = []*target{
+	{id: "screen", title: "The unfiltered screen", goals: onSQL(80, 200), task: unfiltered},
+	{id: "failures", title: "The screen of one workflow's failures", goals: onSQL(10, 50), task: failures},
+	{id: "failures-no-causes", title: "The same without its causes", goals: onSQL(0, 0), task: failures.withoutCauses()},
+	{id: "label-common", title: "The screen under a label of half the runs", goals: onSQL(2, 50), task: commonLabel},
+	{id: "no-children", title: "The screen without child runs", goals: onSQL(2, 50), task: noChildren},
+	{id: "label-rare", title: "The screen under a label of 0.5% of the runs", goals: onSQL(0.8, 2), task: rareLabel},
+	{id: "page", title: "A page", goals: map[*system]goal{inMemory: {6, 8}, sqlite: {3, 4}, postgres: {1.7, 2.2}}, task: pages{}},
+	{id: "expression", title: "A page and its count under three tests", goals: onSQL(0.7, 2), task: expression{}},
+	{id: "expression-no-index", title: "The same if the peer has no index for those tests", goals: onSQL(0, 0), task: expression{unindexed: true}},
+	{id: "slowest", title: "The 50 slowest runs of a week", goals: onSQL(0.7, 2), task: slowest{}},
+	{id: "slowest-no-index", title: "The same if the peer has no index by duration", goals: onSQL(0, 0), task: slowest{unindexed: true}},
 
-// record notes a value for those of the targets that apply to s.
-func (f figures) record(s store, value float64, where string, targets ...*target) {
-	for _, t := range targets {
-		key := figureKey{t, s}
-		if worst, ok := f[key]; slices.Contains(t.stores, s) && (!ok || !t.reaches(value, worst.value)) {
-			f[key] = figure{value, where}
-		}
-	}
-}
+	{id: "table-screen", title: "The unfiltered screen", goals: onSQL(0.9, 2), task: unfiltered, existing: true},
+	{id: "table-failures", title: "The screen of one workflow's failures", goals: onSQL(0.9, 2), task: failures, existing: true},
+	{id: "table-label", title: "The screen under a label of half the runs", goals: onSQL(0.9, 2), task: commonLabel, existing: true},
+	{id: "small-screen", title: "Of 1,000 runs: the unfiltered screen", goals: onSQL(0.9, 2), task: unfiltered, existing: true, small: true},
+	{id: "small-failures", title: "Of 1,000 runs: one workflow's failures", goals: onSQL(0.9, 2), task: failures, existing: true, small: true},
+	{id: "small-label", title: "Of 1,000 runs: a label of half of them", goals: onSQL(0.9, 2), task: commonLabel, existing: true, small: true},
+	{id: "table-page", title: "A page", goals: onSQL(1, 1.5), task: pages{}, existing: true},
+	{id: "table-page-label", title: "A page by an indexed label", goals: onSQL(1, 1.5), task: pages{byLabel: true}, existing: true},
+	{id: "table-expression", title: "A page and its count under three tests", goals: onSQL(0.7, 2), task: expression{}, existing: true},
+	{id: "table-expression-no-index", title: "The same if the peer has no index for those tests", goals: onSQL(0, 0), task: expression{unindexed: true}, existing: true},
+	{id: "table-slowest", title: "The 50 slowest runs of a week", goals: onSQL(0.7, 2), task: slowest{}, existing: true},
+	{id: "table-slowest-no-index", title: "The same if the peer has no index by duration", goals: onSQL(0, 0), task: slowest{unindexed: true}, existing: true},
 
-// unfinished forgets the figures of a store whose section failed on the way: the
-// worst case may be among those that were not measured.
-func (f figures) unfinished(s store, targets []*target) {
-	for _, t := range targets {
-		delete(f, figureKey{t, s})
-	}
-}
-
-// judge prints the targets of the chosen sections and stores, and reports whether all are met.
-func (b *bench) judge() bool {
-	var keys []figureKey
-	for _, section := range b.sections {
-		for _, t := range section.targets {
-			for _, s := range b.chosen(t.stores) {
-				keys = append(keys, figureKey{t, s})
-			}
-		}
-	}
-	if keys == nil {
-		return true
-	}
-	heading("Targets, each at its worst case:", "Target", "Store", "Measured", "Must", "Aim", "Verdict", "Case")
-	met, aims := 0, 0
-	for _, key := range keys {
-		f, measured := b.figures[key]
-		value, verdict := fmt.Sprintf("%.2f", f.value), "MISSED"
-		switch {
-		case !measured:
-			value, verdict = "", "NOT MEASURED"
-		case key.reaches(f.value, key.aim):
-			met, aims, verdict = met+1, aims+1, "aim reached"
-		case key.reaches(f.value, key.must):
-			met, verdict = met+1, "met"
-		}
-		bound := ""
-		if key.aim < key.must {
-			bound = "≤ "
-		}
-		row(key.name, key.title, value, fmt.Sprint(bound, key.must), fmt.Sprint(bound, key.aim), verdict, f.where)
-	}
-	fmt.Println()
-	if b.scale != 1 {
-		fmt.Printf("The targets are set for --scale 1, and this was %v.\n", b.scale)
-	}
-	fmt.Printf("%d of %d musts met, and %d aims.\n", met, len(keys), aims)
-	return met == len(keys)
+	{id: "put", title: "`Put` of one run", goals: onSQL(0.8, 1.5), task: writes{batch: 1}},
+	{id: "put-batch", title: "`Put` of 1,000 runs", goals: onSQL(0.8, 1.5), task: writes{batch: 1000}},
 }

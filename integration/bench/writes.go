@@ -1,110 +1,105 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"time"
 
 	"github.com/listruns/listruns/integration/internal/dataset"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/sqlstore"
 )
 
-// writes times durable writes, with labels and counts kept, beside River's inserts.
-func writes(ctx context.Context, b *bench) error {
-	set, file := b.scaled(dataset.Set{Runs: 50_000, Size: 600, Busy: true}), filepath.Join(b.scratch, "runs.jsonl")
-	host, err := b.build(ctx, "examples/host")
-	if err := cmp.Or(err, writeLines(ctx, file, set)); err != nil {
-		return err
+// writes is the task of adding new runs with a durable commit for each batch.
+type writes struct{ batch int }
+
+func (writes) peerLayouts(bool) []*layout { return []*layout{riverLayout} }
+
+func (w writes) contenders(ctx context.Context, a *arena) ([]contender, error) {
+	jobs, err := a.openRiver(ctx)
+	if err != nil {
+		return nil, err
 	}
-	heading("Runs of 600 B written per second, with durable commits:", "Store", "How", us, riverName, "Ratio")
-	return b.eachArena(ctx, setup{stores: bundledSQL, river: true}, func(ctx context.Context, a *arena) error {
-		river, err := openRiver(ctx, a.riverDB)
+	store, riverDB := a.store.(*sqlstore.Store), a.databases[riverLayout]
+	ours := &writer{set: a.set, count: func() (int, error) {
+		summary, err := summarize(ctx, a.engine, runlist.SummaryRequest{})
+		return summary.Total, err
+	}}
+	theirs := &writer{set: a.set, count: func() (n int, err error) {
+		err = riverDB.pool.QueryRowContext(ctx, "SELECT count(*) FROM river_job").Scan(&n)
+		return n, err
+	}}
+	if a.kept { // the next process expects only the runs of the set
+		a.cleanups = append(a.cleanups,
+			func() error { return ours.takeBack(ctx, a.databases[bundledLayout], store) },
+			func() error {
+				return riverDB.exec(ctx, fmt.Sprint("DELETE FROM river_job WHERE id > ", a.set.Runs))
+			})
+	}
+	for _, w := range []*writer{ours, theirs} {
+		w.next, err = w.count()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		defer river.close()
-		report := func(how string, n int, t timings, targets ...*target) {
-			rate := func(t timing) string { return number(int(float64(n) * 1e9 / t.median())) }
-			row(a.title, how, rate(t[us]), rate(t[riverName]), times(t.lead()))
-			b.record(a.store, t.lead(), "", targets...)
-		}
-
-		if _, err := command(ctx, host, "migrate", "--store", a.db.url); err != nil {
-			return err
-		}
-		began := time.Now()
-		if _, err := command(ctx, host, "import", "--store", a.db.url, file); err != nil {
-			return err
-		}
-		imported, inserting := time.Since(began), time.Duration(0)
-		err = set.Load(ctx, func(ctx context.Context, runs ...storage.Run) error {
-			defer func(began time.Time) { inserting += time.Since(began) }(time.Now())
-			return river.insert(ctx, runs...)
-		})
-		if err != nil {
-			return err
-		}
-		report("`import` of "+number(set.Runs), set.Runs, timings{us: {float64(imported)}, riverName: {float64(inserting)}}, importFile)
-
-		ours, theirs := &writer{set, set.Runs, a.storage.(bundledStore).Put}, &writer{set, set.Runs, river.insert}
-		for _, c := range []struct {
-			batch   int
-			targets []*target
-		}{{1, []*target{putOne}}, {1000, []*target{putBatch}}} {
-			how := "`Put` of " + number(c.batch)
-			t, err := pace{15, careful.turn}.race(ctx, how, ours.batches(ctx, us, c.batch), theirs.batches(ctx, riverName, c.batch))
-			if err != nil {
-				return err
-			}
-			report(how, c.batch, t, c.targets...)
-		}
-		summary, err := a.engine.Summarize(ctx, runlist.SummaryRequest{Tenant: dataset.Big})
-		if err == nil && summary.Total != ours.next {
-			return fmt.Errorf("%d runs were written, and %d are counted", ours.next, summary.Total)
-		}
-		return err
-	})
+		a.cleanups = append(a.cleanups, w.check)
+	}
+	return []contender{
+		ours.contender(ctx, ourName, w.batch, store.Put),
+		theirs.contender(ctx, "InsertMany", w.batch, jobs.insert),
+		theirs.contender(ctx, "InsertManyFast", w.batch, jobs.insertFast),
+	}, nil
 }
 
-// A writer writes the runs that follow a set.
+// A writer adds the runs that follow those of a set to one database.
 type writer struct {
-	set  dataset.Set
-	next int
-	put  func(context.Context, ...storage.Run) error
+	set   dataset.Busy
+	next  int
+	count func() (int, error) // the runs in the database
 }
 
-func (w *writer) batches(ctx context.Context, name string, n int) timed {
-	batch := make([]storage.Run, n)
-	return timed{name, func(int) error {
+// contender answers with the number of runs that one call adds.
+func (w *writer) contender(ctx context.Context, name string, size int, put func(context.Context, ...storage.Run) error) contender {
+	batch := make([]storage.Run, size)
+	c := contender{name: name}
+	c.prepare = func() {
 		for i := range batch {
 			batch[i] = w.set.Run(w.next)
 			w.next++
 		}
-		return w.put(ctx, batch...)
-	}}
+	}
+	c.call = func() error { return put(ctx, batch...) }
+	c.answer = func() (any, error) {
+		before := w.next
+		c.prepare()
+		if err := c.call(); err != nil {
+			return nil, err
+		}
+		after, err := w.count()
+		return after - before, err
+	}
+	return c
 }
 
-func writeLines(ctx context.Context, path string, set dataset.Set) error {
-	f, err := os.Create(path)
+// check reports whether the database has all that was written.
+func (w *writer) check() error {
+	n, err := w.count()
+	if err == nil && n != w.next {
+		return fmt.Errorf("%d runs were written, and %d are counted", w.next, n)
+	}
+	return err
+}
+
+// takeBack deletes the runs that were added to a bundled store.
+func (w *writer) takeBack(ctx context.Context, db *database, store *sqlstore.Store) error {
+	tx, err := db.pool.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	w := bufio.NewWriter(f)
-	err = set.Load(ctx, func(_ context.Context, runs ...storage.Run) error {
-		for i := range runs {
-			line, err := runs[i].AppendItem(w.AvailableBuffer())
-			if err != nil {
-				return err
-			}
-			_, _ = w.Write(append(line, '\n')) // Flush returns the error
+	defer tx.Rollback() //nolint:errcheck // does nothing after Commit
+	for i := w.set.Runs; i < w.next; i++ {
+		if err := store.In(tx).Delete(ctx, w.set.ID(i)); err != nil {
+			return err
 		}
-		return nil
-	})
-	return cmp.Or(err, w.Flush(), f.Close())
+	}
+	return tx.Commit()
 }

@@ -30,8 +30,8 @@ var Epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 // CreatedAt returns the creation time of run i.
 func CreatedAt(i int) time.Time { return Epoch.Add(time.Duration(i/2) * 10 * time.Millisecond) }
 
-// LeastFull is the least size of a run that has optional members.
-const LeastFull = 401
+// leastFull is the least size of a run that has optional members.
+const leastFull = 401
 
 // Run returns run i, whose snapshot has about size bytes, or else only the
 // required members, which take about 230. It is the same on every call.
@@ -52,7 +52,7 @@ func Run(i, size int) storage.Run {
 	case n < 700:
 		r.WorkflowID = fmt.Sprintf("workflow-%02d", 1+n%48)
 	}
-	if size >= LeastFull {
+	if size >= leastFull {
 		r.StartedAt, r.CompletedAt = created.Add(time.Second), created.Add(time.Minute)
 		r.CurrentNodeID = "publish"
 		r.Inputs = inputs(random, size-370)
@@ -109,5 +109,21 @@ func inputs(random *rand.Rand, size int) json.RawMessage {
 
 // Load writes the first n runs with a store's Put.
 func Load(ctx context.Context, put func(context.Context, ...storage.Run) error, n, size int) error {
-	return Set{Runs: n, Size: size}.Load(ctx, put)
+	return load(ctx, put, n, func(i int) storage.Run { return Run(i, size) })
+}
+
+// load calls put with n runs, a few thousand at a time, or fewer if they are large.
+func load(ctx context.Context, put func(context.Context, ...storage.Run) error, n int, run func(i int) storage.Run) error {
+	var batch []storage.Run
+	for i := range n {
+		batch = append(batch, run(i))
+		if len(batch) < 5000 && len(batch)*len(batch[0].Inputs) < 4<<20 && i < n-1 {
+			continue
+		}
+		if err := put(ctx, batch...); err != nil {
+			return err
+		}
+		batch = batch[:0]
+	}
+	return nil
 }
