@@ -12,12 +12,10 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/internal/display"
-	"github.com/listruns/listruns/internal/names"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/internal/runfile"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
-	"github.com/listruns/listruns/tenant"
 )
 
 var errNoRun = errors.New("no such run")
@@ -52,6 +50,7 @@ type runHeading struct {
 	ID, Name, URL, Download string
 	Status                  *status
 	Workflow                link
+	Act                     *actionForm // nil on a member's screen
 
 	view   view     // of the list that the viewer came from
 	params []string // name the run in an address
@@ -66,14 +65,6 @@ type namedTime struct {
 }
 
 type fact struct{ Name, Value, URL string }
-
-// related are other runs that help to understand one.
-type related struct {
-	Title string
-	Table table
-	Note  string
-	All   link
-}
 
 func (v *visit) showRun(a *ask) error {
 	run, err := v.findRun(a)
@@ -102,6 +93,7 @@ func (v *visit) showRun(a *ask) error {
 	}
 	screen := runScreen{runHeading: heading, Damaged: run.Damaged, Omitted: run.Omitted.String(), Zone: v.view.zoneNote(heading.params...)}
 	screen.List = v.view.address()
+	screen.Act = v.runActions(&run, heading.URL)
 	v.describeRun(&screen, &run)
 	screen.place(append(sections.all(run), members...))
 
@@ -183,14 +175,13 @@ func (v *visit) describeRun(s *runScreen, run *storage.Run) {
 	if n := display.Attempt(run); n > 0 {
 		s.Facts = append(s.Facts, fact{Name: "Attempt", Value: number(n)})
 	}
-	// A table knows only a subject's id, and takes the rest from the legacy one.
-	if subject, nobody := run.Owner.Subject, storage.LegacySubject(); subject.Issuer != nobody.Issuer || subject.ID != nobody.ID {
-		s.Facts = append(s.Facts, labelled("Started by", filter.LabelSubject, subject.ID))
+	if subject := startedBy(run); subject != "" {
+		s.Facts = append(s.Facts, labelled("Started by", filter.LabelSubject, subject))
 	}
 	s.Facts = append(s.Facts, labelled("Workspace", filter.LabelWorkspace, run.Owner.Workspace),
 		fact{Name: "Compensation", Value: run.CompensationStatus})
 	s.Facts = slices.DeleteFunc(s.Facts, func(f fact) bool { return f.Value == "" })
-	for _, p := range slices.DeleteFunc(runfile.Labels(run), display.Worded) {
+	for _, p := range looseLabels(run, nil) {
 		s.Labels = append(s.Labels, v.labelLink(home, p))
 	}
 	if run.Error != nil {
@@ -207,65 +198,6 @@ func (v *visit) failure(run *storage.Run) *failure {
 		f.Headline = headline
 	}
 	return f
-}
-
-// parentFact leads where the parent's row does, if it has one.
-func (v *visit) parentFact(parent tenant.RunID, relatives []related) fact {
-	f := fact{"Parent", names.StoredID(parent.Opaque), v.view.cleared().address("run", parent.Opaque)}
-	if len(relatives) > 0 && len(relatives[0].Table.Rows) > 0 && relatives[0].Table.Rows[0].Key == parent.Opaque {
-		f.URL = relatives[0].Table.Rows[0].URL
-	}
-	return f
-}
-
-// relatives returns a run's parent, its children and the runs before it.
-func (v *visit) relatives(run *storage.Run) (all []related) {
-	// A child is created after its parent, as far as their machines' clocks agree.
-	// That spares a store without an index most of its runs.
-	const skew = time.Hour
-	home := v.view.cleared()
-	add := func(title, allText string, t filter.Term, within filter.Created, limit int) {
-		if (filter.Terms{t, within}).Fields()&^v.offer.Terms != 0 {
-			return
-		}
-		req := runlist.Request{Tenant: v.caller.Tenant, Terms: filter.Terms{t, within}, Limit: limit, Drop: notInRows}
-		result, err := v.engine.List(v.ctx, req)
-		r := related{Title: title, Table: v.table(result.Runs, home)}
-		if allText != "" {
-			r.All = link{Text: allText, URL: home.with(t).address()}
-		}
-		switch {
-		case err != nil:
-			v.log(err)
-			r.Note = "These could not be loaded."
-		case result.Short:
-			r.Note = "There was no time to look at every run, so there may be more."
-		case len(result.Runs) == 0:
-			return
-		}
-		all = append(all, r)
-	}
-	if !run.ParentRunID.IsZero() {
-		add("Parent", "", filter.ID(run.ParentRunID.Opaque), filter.Created{Until: run.CreatedAt.Add(skew)}, 1)
-	}
-	if v.offer.HasLabel(filter.LabelParent) {
-		children := filter.Label{Name: filter.LabelParent, Values: []string{run.ID.String()}}
-		add("Children", "All children", children, filter.Created{Since: run.CreatedAt.Add(-skew)}, 20)
-	}
-	if run.Status == filter.Failed {
-		add("Earlier runs of this workflow", "All its runs", filter.Workflows{IDs: []string{run.WorkflowID}}, filter.Created{Until: run.CreatedAt}, 5)
-	}
-	return all
-}
-
-// settled reports whether nothing on a run's screen will change.
-func settled(run *storage.Run, relatives []related) bool {
-	for _, r := range relatives {
-		if slices.ContainsFunc(r.Table.Rows, func(r row) bool { return !r.Status.Value.Finished() }) {
-			return false
-		}
-	}
-	return run.Status.Finished()
 }
 
 func (v *visit) downloadRun(run *storage.Run, format string) error {

@@ -3,7 +3,9 @@ package ui
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/display"
@@ -18,7 +20,9 @@ const notInRows = storage.AllMembers &^ (storage.MemberStartedAt | storage.Membe
 
 type table struct {
 	TimeHeading string
-	Named       bool // some run has a name
+	Named       bool     // some run has a name
+	Columns     []string // the labels that have a column
+	Pickable    bool     // its rows have checkboxes
 	Rows        []row
 }
 
@@ -34,10 +38,51 @@ type row struct {
 	Error    []piece
 	Overcome bool // the error is that of an earlier try, and is shown since the search found it
 	Damaged  bool
-	Labels   []labelLink
-	More     int    // labels that are not shown
+	Columns  []rowColumn
+	Labels   rowLabels
 	Time     *stamp // nil if the run lacks the time of the heading
 	Duration string
+	Pick     *pick
+
+	actual filter.Status // Status may say that it is retrying
+}
+
+// A rowColumn is a row's cell in the column of a label.
+type rowColumn struct {
+	Name   string
+	Values []labelLink
+	More   int // values that are not shown
+}
+
+// errorText returns the text of the row's error, without its marks.
+func (r row) errorText() string {
+	var text strings.Builder
+	for _, p := range r.Error {
+		text.WriteString(p.Text)
+	}
+	return text.String()
+}
+
+// Dir returns the direction of the row's error.
+func (r row) Dir() string { return direction(r.errorText()) }
+
+// takenByError returns how many characters stand before the row's labels.
+func (r row) takenByError() int {
+	taken := utf8.RuneCountInString(r.errorText())
+	if r.Attempt > 0 {
+		taken += len("attempt 10")
+	}
+	return taken
+}
+
+// add appends the rows of other that t lacks.
+func (t *table) add(other table) {
+	t.Named = t.Named || other.Named
+	for _, r := range other.Rows {
+		if !slices.ContainsFunc(t.Rows, func(had row) bool { return had.Key == r.Key }) {
+			t.Rows = append(t.Rows, r)
+		}
+	}
 }
 
 // A labelLink shows a label's value, and narrows the list to it.
@@ -48,20 +93,25 @@ type labelLink struct {
 
 // table returns rows whose labels narrow from.
 func (v *visit) table(runs []storage.Run, from view) table {
-	const maxLabels = 6
-	t := table{TimeHeading: "Created", Rows: make([]row, len(runs))}
+	t := table{TimeHeading: "Created", Columns: v.columns(), Rows: make([]row, len(runs))}
 	byFinish := from.list.Sort == runlist.ByFinish
 	if byFinish {
 		t.TimeHeading = "Finished"
 	}
 	links := map[filter.Pair]labelLink{} // most rows share theirs
+	linkOf := func(p filter.Pair) labelLink {
+		if _, ok := links[p]; !ok {
+			links[p] = v.labelLink(from, p)
+		}
+		return links[p]
+	}
 	sought := from.sought()
 	for i := range runs {
 		run := &runs[i]
 		r := row{
-			Key: run.ID.Opaque, ID: display.ID(run), URL: v.rowAddress(run, from), Name: display.Name(run),
+			Key: run.ID.Opaque, ID: display.ID(run), URL: v.rowAddress(run), Name: display.Name(run),
 			Status: shownStatus(run), OwnWord: display.State(run) != "", Attempt: display.Attempt(run), Workflow: display.Workflow(run),
-			Child: !run.ParentRunID.IsZero(), Damaged: run.Damaged, Duration: from.clock.elapsed(run),
+			Child: !run.ParentRunID.IsZero(), Damaged: run.Damaged, Duration: from.clock.elapsed(run), actual: run.Status,
 		}
 		when := run.CreatedAt
 		if byFinish {
@@ -77,17 +127,31 @@ func (v *visit) table(runs []storage.Run, from view) table {
 			r.Error = []piece{{Text: headline}}
 		}
 		t.Named = t.Named || r.Name != ""
-		pairs := slices.DeleteFunc(runfile.Labels(run), display.Worded)
-		r.More = max(len(pairs)-maxLabels, 0)
-		for _, p := range pairs[:len(pairs)-r.More] {
-			if _, ok := links[p]; !ok {
-				links[p] = v.labelLink(from, p)
+		for _, name := range t.Columns {
+			column := rowColumn{Name: name}
+			for _, value := range labelValues(run, name) {
+				column.Values = append(column.Values, linkOf(filter.Pair{Name: name, Value: value}))
 			}
-			r.Labels = append(r.Labels, links[p])
+			column.More = max(len(column.Values)-maxRowLabels, 0)
+			column.Values = column.Values[:len(column.Values)-column.More]
+			r.Columns = append(r.Columns, column)
 		}
+		var labels []labelLink
+		for _, p := range looseLabels(run, t.Columns) {
+			labels = append(labels, linkOf(p))
+		}
+		r.Labels = fitLabels(labels, r.takenByError())
 		t.Rows[i] = r
 	}
 	return t
+}
+
+// addPicks gives a checkbox to each row. runs are those that the table was made of.
+func (t *table) addPicks(runs []storage.Run) {
+	t.Pickable = true
+	for i := range runs {
+		t.Rows[i].Pick = pickOf(&runs[i])
+	}
 }
 
 func (v *visit) labelLink(from view, p filter.Pair) labelLink {
@@ -101,14 +165,15 @@ func (v *visit) labelLink(from view, p filter.Pair) labelLink {
 	return l
 }
 
-// rowAddress carries a list's view to the run's screen, whose links lead back to it.
-func (v *visit) rowAddress(run *storage.Run, from view) string {
+// rowAddress carries the viewer's list to a run's screen, and on to its relatives', so that
+// each leads back to it.
+func (v *visit) rowAddress(run *storage.Run) string {
 	if v.config.RunURL != nil {
 		if address := v.config.RunURL(run); address != "" {
 			return address
 		}
 	}
-	return from.address(v.runParams(run)...)
+	return v.view.address(v.runParams(run)...)
 }
 
 // runParams name a run in an address. A store that cannot look an id up finds the
