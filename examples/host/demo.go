@@ -8,7 +8,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
+
+	"github.com/listruns/listruns/runlist/ui"
 )
 
 func demoCommand(fs *flag.FlagSet) action {
@@ -32,18 +35,25 @@ func demoCommand(fs *flag.FlagSet) action {
 		// The tokens are new at each start, since only their hashes are kept.
 		var tokens []string
 		for _, t := range demoTenants {
-			token, err := h.createKey(ctx, t, operator(t), defaultScopes)
+			token, err := h.createKey(ctx, t, operator(t), defaultScopes+","+scopeOperate)
 			if err != nil {
 				return err
 			}
 			tokens = append(tokens, token)
 		}
+		engine := &simulator{host: h}
+		ctx, stop := context.WithCancel(ctx)
+		var working sync.WaitGroup
+		working.Go(func() { engine.work(ctx) })
+		defer working.Wait()
+		defer stop()
+		routes := h.routes(ui.Config{Actions: engine.actions(), Sections: h.demoSections()})
 		// Only the demo has a link that signs in: a real host keeps secrets out of URLs.
-		routes, link := h.routes(), pagePath+"demo/"+rand.Text()
+		link := pagePath + "demo/" + rand.Text()
 		routes.HandleFunc("GET "+link, func(w http.ResponseWriter, r *http.Request) { h.signIn(w, r, tokens[0]) })
 		return serve(ctx, *addr, routes, func(url string) {
 			printTour(url, tokens)
-			fmt.Printf("\n# The runs page, signed in. Something went wrong two days ago; what, and where?\n%s%s\n", url, link)
+			fmt.Printf("\n# The runs page, signed in. Something went wrong two days ago; what, and where? Then retry what failed.\n%s%s\n", url, link)
 			fmt.Printf("\nThe store is %s; the command \"audit --store %[1]s --tenant acme\" shows who read the history. Stop with Ctrl-C.\n", store)
 		})
 	}

@@ -26,15 +26,15 @@ const (
 // sessionKey finds a session's secret in a context. Only the runs page puts one there.
 type sessionKey struct{}
 
+func subjectID(c runlist.Caller) string {
+	subject, _ := c.Context.Value(subjectKey{}).(storage.Subject)
+	return subject.ID
+}
+
 // mountPage adds the runs page, and signing in and out of it.
-func (h *host) mountPage(mux *http.ServeMux) {
-	page := ui.New(h.list, ui.Config{
-		SignInURL: signInPath, SignOutURL: signOutPath,
-		Subject: func(c runlist.Caller) string {
-			subject, _ := c.Context.Value(subjectKey{}).(storage.Subject)
-			return subject.ID
-		},
-	})
+func (h *host) mountPage(mux *http.ServeMux, config ui.Config) {
+	config.SignInURL, config.SignOutURL, config.Subject = signInPath, signOutPath, subjectID
+	page := ui.New(h.list, config)
 	mux.HandleFunc(pagePath+"{$}", func(w http.ResponseWriter, r *http.Request) {
 		if cookie, err := r.Cookie(cookieName); err == nil {
 			r = r.WithContext(context.WithValue(r.Context(), sessionKey{}, cookie.Value))

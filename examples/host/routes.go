@@ -13,11 +13,12 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/runlist/history"
+	"github.com/listruns/listruns/runlist/ui"
 )
 
 const protocolVersion = "2.0"
 
-func (h *host) routes() *http.ServeMux {
+func (h *host) routes(page ui.Config) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("/runs", h.list)
 	mux.Handle("/host/example/runs", h.list.Browse())
@@ -30,7 +31,7 @@ func (h *host) routes() *http.ServeMux {
 		writeJSON(w, http.StatusOK, object{"status": "live"})
 	})
 	mux.HandleFunc("GET /readyz", h.readyz)
-	h.mountPage(mux)
+	h.mountPage(mux, page)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		writeError(w, http.StatusNotFound, "not_found", "no such operation")
 	})

@@ -7,12 +7,14 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/listruns/listruns/runlist/ui"
 )
 
 func serveCommand(fs *flag.FlagSet) action {
 	addr := addrFlag(fs)
 	return withHost(fs, func(ctx context.Context, h *host, _ []string) error {
-		return serve(ctx, *addr, h.routes(), func(string) {})
+		return serve(ctx, *addr, h.routes(ui.Config{}), func(string) {})
 	})
 }
 
