@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/listruns/listruns/internal/calendar"
 	"github.com/listruns/listruns/internal/rfc3339"
 )
 
@@ -42,18 +43,9 @@ func parseMoment(s string, now func() time.Time, zone *time.Location) (first, ne
 	case err != nil:
 		return first, next, errMoment
 	case isDate(s):
-		return startOfDay(first, zone), startOfDay(first.Add(day), zone), nil
+		return calendar.Instant(first, zone), calendar.Instant(first.Add(day), zone), nil
 	}
 	return first, first.Add(time.Nanosecond), nil
-}
-
-// startOfDay returns when a date, given as its midnight in UTC, begins in a zone.
-func startOfDay(date time.Time, zone *time.Location) time.Time {
-	start := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, zone)
-	if start.Day() != date.Day() { // the clocks have jumped over midnight
-		_, start = start.ZoneBounds()
-	}
-	return start
 }
 
 // normalMoment returns the one spelling of a valid time.

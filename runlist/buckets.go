@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/calendar"
 	"github.com/listruns/listruns/internal/rfc3339"
 )
 
@@ -28,15 +29,12 @@ func (b Bucket) length() time.Duration {
 	case Hour:
 		return time.Hour
 	}
-	return 24 * time.Hour
+	return calendar.Day
 }
 
 // edges returns, in UTC, the edges of the buckets that cover r.
 func (b Bucket) edges(r filter.Range, zone *time.Location) ([]time.Time, error) {
-	edge := b.next(r.Since.Add(-3 * b.length()).In(zone))
-	for next := b.next(edge); !next.After(r.Since); next = b.next(next) {
-		edge = next
-	}
+	edge := calendar.Floor(r.Since.In(zone), b.length())
 	edges := []time.Time{edge.UTC()}
 	for r.Since.Before(r.Until) && edge.Before(r.Until) {
 		if len(edges) > maxBuckets {
@@ -45,31 +43,8 @@ func (b Bucket) edges(r filter.Range, zone *time.Location) ([]time.Time, error) 
 		} else if !rfc3339.Writable(edge) {
 			return nil, &RequestError{paramBucket, "bucket edges must lie in the years 0000 to 9999"}
 		}
-		edge = b.next(edge)
+		edge = calendar.Next(edge, b.length())
 		edges = append(edges, edge.UTC())
 	}
 	return edges, nil
-}
-
-// next returns the first edge after t, in t's zone.
-func (b Bucket) next(t time.Time) time.Time {
-	unit := b.length()
-	wall := func(t time.Time) time.Time {
-		_, offset := t.Zone()
-		return t.Add(time.Duration(offset) * time.Second)
-	}
-	for {
-		start := wall(t).Truncate(unit)
-		edge := t.Add(start.Add(unit).Sub(wall(t)))
-		_, change := t.ZoneBounds()
-		if !change.After(t) || change.After(edge) {
-			return edge
-		}
-		// The clocks change first. That is an edge if they jump into another bucket,
-		// or start an hour over again.
-		if now := wall(change); !now.Truncate(unit).Equal(start) || b != Day && now.Equal(start) {
-			return change
-		}
-		t = change
-	}
 }
