@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/display"
@@ -99,34 +98,3 @@ func labels(r *storage.Run) string {
 	}
 	return strings.Join(parts, ", ")
 }
-
-// maxCell is a little under the 32,767 UTF-16 units of a cell in Excel.
-const maxCell = 32000
-
-// inert returns s as a cell that a spreadsheet takes for text: it puts an
-// apostrophe before what would start a formula. Spreadsheets may also start a
-// cell after a semicolon, a tab or a line end, depending on their locale, and
-// where the one before is full.
-func inert(s string) string {
-	if len(s) <= maxCell && !strings.ContainsFunc(s, startsFormula) {
-		return s
-	}
-	var b strings.Builder
-	atStart, units := true, 0
-	for _, r := range s {
-		if atStart && startsFormula(r) {
-			b.WriteByte('\'')
-			units++
-		}
-		b.WriteRune(r)
-		if units += 1 + min(int(r>>16), 1); units > maxCell {
-			b.WriteString("…")
-			break
-		}
-		skipped := r == '"' || unicode.IsSpace(r) || !unicode.IsGraphic(r)
-		atStart = strings.ContainsRune(";\t\r\n", r) || atStart && skipped
-	}
-	return b.String()
-}
-
-func startsFormula(r rune) bool { return strings.ContainsRune("=+-@＝＋－＠", r) }

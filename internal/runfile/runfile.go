@@ -4,7 +4,6 @@ package runfile
 
 import (
 	"bufio"
-	"encoding/csv"
 	"io"
 
 	"github.com/listruns/listruns/storage"
@@ -40,27 +39,28 @@ func (j jsonLines) Flush() error { return j.out.Flush() }
 // NewCSV returns a Writer of a header and then one row for each run. Times are
 // RFC 3339, in UTC. No cell can become a formula.
 func NewCSV(w io.Writer) Writer {
-	c := &csvRows{out: csv.NewWriter(bufio.NewWriterSize(w, bufferSize)), cells: make([]string, len(columns))}
-	for i, column := range columns {
-		c.cells[i] = column.name
-	}
-	_ = c.out.Write(c.cells) // it only fills the buffer
+	c := csvRows{bufio.NewWriterSize(w, bufferSize)}
+	_ = c.writeRow(func(i int) string { return columns[i].name }) // it only fills the buffer
 	return c
 }
 
-type csvRows struct {
-	out   *csv.Writer
-	cells []string
+// csvRows does without package csv, which cannot be told to quote a cell.
+type csvRows struct{ out *bufio.Writer }
+
+func (c csvRows) Write(run *storage.Run) error {
+	return c.writeRow(func(i int) string { return columns[i].text(run) })
 }
 
-func (c *csvRows) Write(run *storage.Run) error {
-	for i, column := range columns {
-		c.cells[i] = inert(column.text(run))
+func (c csvRows) writeRow(text func(column int) string) error {
+	row := c.out.AvailableBuffer()
+	for i := range columns {
+		if i > 0 {
+			row = append(row, ',')
+		}
+		row = appendCell(row, inert(text(i)))
 	}
-	return c.out.Write(c.cells)
+	_, err := c.out.Write(append(row, '\n'))
+	return err
 }
 
-func (c *csvRows) Flush() error {
-	c.out.Flush()
-	return c.out.Error()
-}
+func (c csvRows) Flush() error { return c.out.Flush() }

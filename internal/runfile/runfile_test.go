@@ -73,21 +73,57 @@ func TestJSONLinesReadBack(t *testing.T) {
 
 func TestNoCellIsAFormula(t *testing.T) {
 	for text, want := range map[string]string{
-		"=1+1":        "'=1+1",
-		"+1":          "'+1",
-		"-1":          "'-1",
-		"@SUM(A1)":    "'@SUM(A1)",
-		"＝1":          "'＝1",
-		" \u200b=1":   " \u200b'=1",
-		"\t=1":        "\t'=1",
-		"a;=1":        "a;'=1",
-		"a;\"=1":      "a;\"'=1",
-		"a\r\n=1":     "a\r\n'=1",
-		"a=1, b-2; c": "a=1, b-2; c",
+		"=1+1":             "'=1+1",
+		"+1":               "'+1",
+		"-1":               "'-1",
+		"@SUM(A1)":         "'@SUM(A1)",
+		"＝1":               "'＝1",
+		" \u200b=1":        " \u200b'=1",
+		"\t=1":             "\t'=1",
+		"a;=1":             "a;'=1",
+		"a;\"=1":           "a;\"'=1",
+		"a\r\n=1":          "a\r\n'=1",
+		"a=1, b-2; c":      "a=1, b-2; c",
+		" -1 given":        " '-1 given",
+		"a; =1":            "a; '=1",
+		"a;-1 given":       "a;'-1 given",
+		"a\n- b":           "a\n'- b",
+		"a; @SUM(A1)":      "a; '@SUM(A1)",
+		"a; -2+3+cmd|x!A0": "a; '-2+3+cmd|x!A0",
+		"a; -1-":           "a; '-1-",
+		"a; -1 given;=1":   "a; -1 given;'=1",
 	} {
 		assert.Equal(t, want, inert(text))
 	}
 	for _, unit := range []string{"a", "😀", ";="} {
 		assert.Less(t, len(utf16.Encode([]rune(inert(strings.Repeat(unit, 40000))))), 32767, unit)
 	}
+}
+
+func TestProseAfterASemicolonIsUnchanged(t *testing.T) {
+	for _, text := range []string{
+		"expected equal; -1 given", "too low; -0.5 is under min(0)", "got 3; +2", "refused; --force is needed; ask",
+		"denied; @ann owns it", "invalid:\n  - name is missing\n  - age is missing",
+	} {
+		assert.Equal(t, text, inert(text))
+	}
+}
+
+func TestACellWithAnySeparatorIsQuoted(t *testing.T) {
+	for text, want := range map[string]string{
+		"a b": `a b`, "a; b": `"a; b"`, "a\tb": "\"a\tb\"", "a,b": `"a,b"`, `a"b`: `"a""b"`, " a": `" a"`, "a\rb": "\"a\rb\"",
+	} {
+		assert.Equal(t, want, string(appendCell(nil, text)))
+	}
+}
+
+func TestALongCellKeepsItsStartAndEnd(t *testing.T) {
+	for _, frame := range []string{"  File \"a.py\", line 1\n", "кадр\n", "😀", "=", "\n="} {
+		cell := inert("Traceback\n" + strings.Repeat(frame, 40000) + "\nKeyError: 'id'")
+		assert.True(t, strings.HasPrefix(cell, "Traceback\n") && strings.HasSuffix(cell, "\nKeyError: 'id'"), frame)
+		assert.InDelta(t, maxCell-1000, len(utf16.Encode([]rune(cell))), 1000, frame)
+		assert.NotContains(t, cell, "\n=")
+	}
+	fits := strings.Repeat("я", maxCell)
+	assert.True(t, inert(fits) == fits)
 }
