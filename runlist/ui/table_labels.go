@@ -11,7 +11,7 @@ import (
 var cellSizes = []struct {
 	class      string
 	characters int
-}{{"small", 36}, {"medium", 64}, {"large", 118}}
+}{{"small", 36}, {"medium", 64}, {"large", 108}}
 
 const maxRowLabels = 6
 
