@@ -35,6 +35,7 @@ func awkward() (runs []storage.Run) {
 func TestTextStaysText(t *testing.T) {
 	eachStore(t, awkward(), func(t *testing.T, s *site) {
 		b := newTab(t, s.url)
+		b.resize(1920, 800) // with room for a label after the error
 		isText := func(selectors ...string) {
 			t.Helper()
 			for _, selector := range selectors {

@@ -51,6 +51,9 @@ func parseAddress(r *http.Request, t tenant.ID, offer *runlist.Offer) (v view, a
 	if v.last, err = parsePreset(take("last")); err != nil {
 		return v, a, err
 	}
+	if v.columns, err = takeColumns(query); err != nil {
+		return v, a, err
+	}
 	searched, retrying := query.Has("search"), take("retrying") != ""
 	a = ask{
 		search: take("search"), searched: searched,

@@ -1,10 +1,14 @@
 package ui
 
 import (
+	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/display"
+	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/runfile"
 	"github.com/listruns/listruns/storage"
 )
@@ -12,8 +16,70 @@ import (
 // maxColumns is how many labels fit beside a row's own cells.
 const maxColumns = 4
 
+// A columnChoice is the labels that a viewer wants as columns. The zero value
+// leaves that to the host.
+type columnChoice struct {
+	chosen bool
+	names  []string
+}
+
+// takeColumns removes the parameter "columns" from query, and returns its meaning.
+func takeColumns(query url.Values) (columnChoice, error) {
+	c := columnChoice{chosen: query.Has("columns")}
+	list := strings.Join(query["columns"], ",")
+	query.Del("columns")
+	for name := range strings.SplitSeq(list, ",") {
+		name = strings.TrimSpace(name)
+		if name == "" || slices.Contains(c.names, name) {
+			continue
+		}
+		if ident.CheckLabelName(name) != nil || len(c.names) == maxColumns {
+			return columnChoice{}, mistake("columns", list, "up to "+strconv.Itoa(maxColumns)+" names of labels, with commas between")
+		}
+		c.names = append(c.names, name)
+	}
+	return c, nil
+}
+
+func (c columnChoice) addTo(query url.Values) {
+	if c.chosen {
+		query.Set("columns", strings.Join(c.names, ","))
+	}
+}
+
 // columns returns the names of the labels that are shown as columns.
-func (v *visit) columns() []string { return v.config.Columns[:min(len(v.config.Columns), maxColumns)] }
+func (v *visit) columns() []string {
+	if v.view.columns.chosen {
+		return v.view.columns.names
+	}
+	return v.hostsColumns()
+}
+
+func (v *visit) hostsColumns() []string {
+	return v.config.Columns[:min(len(v.config.Columns), maxColumns)]
+}
+
+// columnsMenu returns a link for each label, which adds its column or takes it off. A
+// label for which there is no room has no address.
+func (v *visit) columnsMenu(labels []string) (links []link) {
+	shown := v.columns()
+	var offered []string
+	for _, name := range slices.Concat(v.hostsColumns(), labels, shown) {
+		if slices.Contains(offered, name) {
+			continue
+		}
+		offered = append(offered, name)
+		names, on := toggled(shown, name)
+		l := link{Text: name, On: on}
+		if len(names) <= maxColumns {
+			other := v.view
+			other.columns = columnChoice{chosen: !slices.Equal(names, v.hostsColumns()), names: names}
+			l.URL = other.address()
+		}
+		links = append(links, l)
+	}
+	return links
+}
 
 // labelValues returns the values of a run's label, be it the run's own or a derived one.
 func labelValues(run *storage.Run, name string) (values []string) {

@@ -15,6 +15,7 @@ type listScreen struct {
 	Chips  []chip
 	Clear  string
 	Counts counts
+	Act    *actionForm
 	Page   page
 	Zone   zoneNote
 }
@@ -55,7 +56,10 @@ func (v *visit) showList(a *ask) error {
 	if err != nil {
 		return err
 	}
-	page := v.page(a, &result)
+	page, act := v.page(a, &result), v.listActions()
+	if act != nil {
+		page.Table.addPicks(result.Runs)
+	}
 	if a.part == "rows" {
 		return v.render(http.StatusOK, "page", page)
 	}
@@ -66,6 +70,7 @@ func (v *visit) showList(a *ask) error {
 	screen := listScreen{
 		frame:  v.frame("", true),
 		Counts: v.counts(result.Runs, workflows),
+		Act:    act,
 		Page:   page,
 		Clear:  v.view.unfiltered().address(),
 		Zone:   v.view.zoneNote(),

@@ -19,6 +19,7 @@ type toolbar struct {
 	Toggles           []link
 	Sort              string
 	Sorts             []link
+	Columns           []link
 	CSV, JSONLines    string
 }
 
@@ -54,6 +55,7 @@ func (v *visit) toolbar(a *ask, runs []storage.Run, note *searchNote) (t toolbar
 		t.Toggles = append(t.Toggles, v.view.toggleNone(filter.LabelParent, "Hide child runs"))
 	}
 	t.Sort, t.Sorts = v.view.order().text, v.sorts()
+	t.Columns = v.columnsMenu(v.labelNames(runs))
 	t.CSV, t.JSONLines = v.view.address("download", "csv"), v.view.address("download", "jsonl")
 	return t, nil
 }

@@ -18,6 +18,7 @@ type view struct {
 	last     *preset         // a range that moves with the time; list then has none
 	retrying filter.Expr     // on that tab, what such a run has; list then has no status
 	clock    clock
+	columns  columnChoice
 }
 
 // A link leads to another view, and may stand for a choice that is on or off.
@@ -43,6 +44,7 @@ func (v view) query() url.Values {
 	if v.clock.pinned {
 		query.Set("zone", v.clock.zone.String())
 	}
+	v.columns.addTo(query)
 	return query
 }
 
@@ -83,12 +85,12 @@ func (v view) terms() filter.Terms {
 
 func (v view) filtered() bool { return len(v.terms()) > 0 }
 
-func (v view) cleared() view { return view{clock: v.clock} }
+func (v view) cleared() view { return view{clock: v.clock, columns: v.columns} }
 
 // unfiltered is cleared, but keeps the order.
 func (v view) unfiltered() view {
 	v.list.Terms = nil
-	return view{list: v.list, clock: v.clock}
+	return view{list: v.list, clock: v.clock, columns: v.columns}
 }
 
 // withoutSearch removes what the search box stands for.

@@ -28,6 +28,8 @@ const reason = error => error.cause?.querySelector("h2").textContent ?? "The ser
 
 const selectedIn = element => !getSelection().isCollapsed && getSelection().containsNode(element, true);
 
+const focusable = "a, summary, input, button";
+
 // swap gives an element the content of a fresh one, and keeps the focus, the
 // scroll position and what is folded.
 function swap(element, fresh) {
@@ -35,9 +37,9 @@ function swap(element, fresh) {
     $(`#${details.id}`, fresh)?.toggleAttribute("open", details.open);
   }
   if (element.isEqualNode(fresh)) return;
-  const focus = $$("a, summary", element).indexOf(document.activeElement);
+  const focus = $$(focusable, element).indexOf(document.activeElement);
   const left = element.scrollLeft;
   element.replaceChildren(...fresh.childNodes);
   element.scrollLeft = left;
-  $$("a, summary", element)[focus]?.focus({preventScroll: true});
+  $$(focusable, element)[focus]?.focus({preventScroll: true});
 }

@@ -33,6 +33,7 @@ async function refresh() {
   try {
     const doc = await load(location.href, null, signal);
     if ($("#problem")) return location.reload();
+    keepLateSections(doc);
     update(doc, undisturbed(doc));
     $("#trouble").hidden = true;
   } catch (error) {
@@ -102,7 +103,7 @@ function hold(page, fresh) {
   if ($("#facts", page)) {
     const facts = $("#facts", page), next = $("#facts", fresh);
     if (!selectedIn(facts) && facts.childElementCount === next.childElementCount) swap(facts, next);
-    const text = part => $$("dt, pre", part).map(e => e.textContent).join();
+    const text = part => $$("dt, pre, .grid td, .related .count", part).map(e => e.textContent).join();
     changed ||= text(page) !== text(held);
   }
   const added = freshRows.size;
