@@ -1,22 +1,15 @@
-// Package ui_test drives the runs page in Chromium.
+// Package ui_test drives the runs page in real browsers.
 package ui_test
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os/exec"
+	"os"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,102 +19,70 @@ import (
 
 func TestMain(m *testing.M) { dbtest.Main(m) }
 
-var chromium = sync.OnceValues(func() (context.Context, error) {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		return nil, err
-	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
-		// These spare the work of drawing a browser around the page, and of starting processes.
-		chromedp.Flag("kiosk", true), chromedp.WindowSize(200, 200), chromedp.Flag("process-per-site", true),
-		chromedp.Flag("disable-features", "Translate,RenderDocument,ProactivelySwapBrowsingInstance,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup"),
-		// The browser can reach nothing but the tests' own servers.
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, _ := chromedp.NewContext(allocator)
-	dbtest.AtExit(func() {
-		_ = chromedp.Cancel(ctx)
-		stop()
-	})
-	return ctx, chromedp.Do(ctx)
-})
+// A driver is a tab of one kind of browser.
+type driver interface {
+	navigate(url string) (status int, err error)
+	evaluate(script string) (json.RawMessage, error)
+	resize(width, height int64) error
+	setZone(name string) error
+	preload(script string) error
+	click(x, y float64) error
+	drag(fromX, toX, y float64) error
+	press(keys string) error // as package kb spells them
+	paste(text string) error
+
+	// save calls start, and waits for the end of the download that it starts.
+	save(start func()) (path string, complete bool, err error)
+}
 
 // A tab is a browser tab that starts without cookies. Its test fails if the script
 // throws or the page breaks its own Content-Security-Policy.
 type tab struct {
 	*testing.T
-	ctx  context.Context
-	base string
+	driver driver
+	ctx    context.Context // for chromedp, in Chromium
+	base   string
 }
 
-// newTab returns a wide tab in UTC, whose addresses are relative to base.
+// newTab returns a wide tab in UTC, whose addresses are relative to base. It is Chromium's
+// and goes straight to base, unless [TestInFirefox] or [TestBehindNginx] repeats the test.
 func newTab(t *testing.T, base string) *tab {
-	browser, err := chromium()
-	if browser == nil {
-		dbtest.Missing(t, "chromium is not installed: %v", err)
+	b := &tab{T: t, base: base}
+	if repeatedBy(t, "TestInFirefox") {
+		b.driver = newFirefoxTab(t)
+	} else {
+		chromium := newChromiumTab(t)
+		b.driver, b.ctx = chromium, chromium.ctx
 	}
-	require.NoError(t, err)
-	ctx, cancel := chromedp.NewContext(browser)
-	messages := chromedp.Console(ctx)
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		for m, err := range messages {
-			if err == nil && (m.Type == chromedp.ConsoleException || m.Source == "security") {
-				t.Errorf("the browser says: %s", m.Text)
-			}
-		}
-	})
-	t.Cleanup(func() {
-		cancel()
-		watching.Wait()
-	})
-	ctx, expire := context.WithTimeout(ctx, 3*time.Minute)
-	t.Cleanup(expire)
-	b := &tab{t, ctx, base}
-	call(b, network.ClearBrowserCookies, cdp.Empty{})
+	if repeatedBy(t, "TestBehindNginx") {
+		b.base = behindNginx(t, base)
+	}
 	b.resize(1280, 800)
 	b.setZone("UTC")
-	call(b, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	return b
 }
 
 // in returns the same tab for a subtest.
-func (b *tab) in(t *testing.T) *tab { return &tab{t, b.ctx, b.base} }
+func (b *tab) in(t *testing.T) *tab { return &tab{t, b.driver, b.ctx, b.base} }
 
-func call[P, R any](b *tab, command cdp.Command[P, R], params P) {
+func (b *tab) must(err error) {
 	b.Helper()
-	_, err := chromedp.Call(b.ctx, command, params)
 	require.NoError(b, err)
 }
 
-func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.Helper()
-	require.NoError(b, chromedp.Do(b.ctx, steps...))
-}
+func (b *tab) resize(width, height int64) { b.must(b.driver.resize(width, height)) }
 
-func (b *tab) resize(width, height int64) { b.do(chromedp.EmulateViewport(width, height)) }
-
-func (b *tab) setZone(name string) {
-	call(b, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: name})
-}
-
-func (b *tab) setTheme(name string) {
-	call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: name}},
-	})
-}
+func (b *tab) setZone(name string) { b.must(b.driver.setZone(name)) }
 
 // beforeEachPage runs a script before the page's own.
-func (b *tab) beforeEachPage(script string) {
-	call(b, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: script})
-}
+func (b *tab) beforeEachPage(script string) { b.must(b.driver.preload(script)) }
 
 // open goes to an address and returns the status of its answer.
 func (b *tab) open(address string) int {
 	b.Helper()
-	response, err := chromedp.Run(b.ctx, chromedp.NavigateResponse(b.base+address))
-	require.NoError(b, err)
-	return int(response.Status)
+	status, err := b.driver.navigate(b.base + address)
+	b.must(err)
+	return status
 }
 
 // js formats a script, with its arguments as JSON.
@@ -132,9 +93,18 @@ func js(format string, args ...any) string {
 	return fmt.Sprintf(format, args...)
 }
 
+func tryEval[T any](b *tab, script string) (value T, err error) {
+	encoded, err := b.driver.evaluate(script)
+	if err != nil {
+		return value, err
+	}
+	err = json.Unmarshal(encoded, &value)
+	return value, err
+}
+
 func eval[T any](b *tab, script string) T {
 	b.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
+	value, err := tryEval[T](b, script)
 	require.NoError(b, err, script)
 	return value
 }
@@ -159,7 +129,7 @@ func (b *tab) text(selector string) string { return strings.Join(b.texts(selecto
 func await[T any](b *tab, script string, want T) {
 	b.Helper()
 	require.EventuallyWithT(b, func(c *assert.CollectT) {
-		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
+		got, err := tryEval[T](b, script)
 		require.NoError(c, err)
 		assert.Equal(c, want, got)
 	}, 20*time.Second, 30*time.Millisecond, script)
@@ -185,7 +155,24 @@ func (b *tab) locate(selector, text string) (x, y float64) {
 // click clicks with the mouse, so that it misses what is covered.
 func (b *tab) click(selector, text string) {
 	b.Helper()
-	b.do(chromedp.MouseClickXY(b.locate(selector, text)))
+	b.must(b.driver.click(b.locate(selector, text)))
+}
+
+// drag moves the mouse sideways with its button down.
+func (b *tab) drag(fromX, toX, y float64) { b.must(b.driver.drag(fromX, toX, y)) }
+
+// saved calls start, which starts a download. It returns the file, if the browser says
+// that it is complete.
+func (b *tab) saved(start func()) (content string, complete bool) {
+	b.Helper()
+	path, complete, err := b.driver.save(start)
+	b.must(err)
+	if !complete {
+		return "", false
+	}
+	file, err := os.ReadFile(path)
+	b.must(err)
+	return string(file), true
 }
 
 // loading does something that loads another page, and waits for that.
@@ -201,7 +188,7 @@ func (b *tab) follow(selector, text string) {
 	b.loading(func() { b.click(selector, text) })
 }
 
-func (b *tab) press(keys string) { b.do(chromedp.KeyEvent(keys)) }
+func (b *tab) press(keys string) { b.must(b.driver.press(keys)) }
 
 func (b *tab) query() string { return eval[string](b, `decodeURIComponent(location.search)`) }
 
@@ -230,7 +217,7 @@ func (b *tab) followChip(text, link string) {
 func (b *tab) search(text string) {
 	b.Helper()
 	b.run(`document.querySelector("#query").select()`)
-	call(b, input.InsertText, input.InsertTextParams{Text: text})
+	b.must(b.driver.paste(text))
 	b.loading(func() { b.press(kb.Enter) })
 }
 
