@@ -42,6 +42,7 @@ func TestDemo(t *testing.T) {
 				v := newVisitor(t, host.URL)
 				assert.Equal(t, "/ui/", v.send(link, nil).path)
 				assert.Contains(t, v.send("/ui/?label=error:gateway_timeout", nil).body, "payment gateway did not answer")
+				retryInTheDemo(t, v)
 				pasted++
 			}
 			if !strings.HasPrefix(line, "curl ") {

@@ -92,7 +92,7 @@ func TestActions(t *testing.T) {
 		b.follow("#tabs a", "Failed")
 		b.click(".matching button", "Retry all")
 		b.see("#acting h1", "Retry 120 runs?")
-		b.see(".conditions span", "status Failed")
+		b.see("#acting:modal .conditions span", "status Failed")
 		b.click("#acting button", "Retry 120 runs")
 		b.see(".tally", "Finished: 119 done, 1 failed.")
 		b.see(".setbacks :is(h2, a)", "1 run failed. Its card has expired.", id(7))
@@ -205,10 +205,9 @@ func TestStoppingAndResumingABatch(t *testing.T) {
 }
 
 func TestActionsWithoutScript(t *testing.T) {
-	var o operator
-	eachStore(t, outage(5), func(t *testing.T, s *site) {
-		o.reset(nil)
-		b := newTab(t, s.url)
+	for _, open := range []func(testing.TB) backend{bundled, table} {
+		var o operator
+		b := newTab(t, serve(t, open(t), outage(5), o.option).url)
 		call(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 		b.open("?status=failed")
 		b.click(checkboxOf(1), "")
@@ -225,5 +224,5 @@ func TestActionsWithoutScript(t *testing.T) {
 		b.follow(".matching button", "Retry all")
 		b.follow("#batch button", "Retry 5 runs")
 		assert.Len(t, o.runs(), 7)
-	}, o.option)
+	}
 }

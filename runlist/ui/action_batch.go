@@ -64,9 +64,9 @@ func stageOf(run *storage.Run) string {
 	case run.Status == filter.Pending || run.Status == filter.Running:
 		return "under way"
 	case run.Status.Finished():
-		return fmt.Sprint(run.Status, " ", run.CompletedAt.UnixMicro(), display.Attempt(run))
+		return fmt.Sprintf("%s %d %d", run.Status, run.CompletedAt.UnixMicro(), display.Attempt(run))
 	default:
-		return fmt.Sprint(run.Status, " ", run.CurrentNodeID)
+		return fmt.Sprintf("%s %s", run.Status, run.CurrentNodeID)
 	}
 }
 

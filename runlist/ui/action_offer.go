@@ -14,7 +14,7 @@ import (
 // An actionForm offers actions on a list or on a run's screen. It leads to a confirmation.
 type actionForm struct {
 	URL     string
-	Viewer  string // see viewerMark
+	Viewer  string // whom it was drawn for; no secret, since this form changes nothing
 	Once    string // names the batch, so that going back to this form cannot start a second
 	Actions []string
 	Run     string // on a run's screen, its pick's value
@@ -37,11 +37,8 @@ func (v *visit) actionsFor(statuses filter.StatusSet) (actions []*Action) {
 	return actions
 }
 
-// viewerMark tells whom a form was drawn for. It is no secret: such a form changes nothing.
-func (v *visit) viewerMark() string { return digest(string(v.caller.Tenant), v.viewerID()) }
-
 func (v *visit) newActionForm(address string) *actionForm {
-	return &actionForm{URL: address, Viewer: v.viewerMark(), Once: rand.Text()}
+	return &actionForm{URL: address, Viewer: v.viewer(), Once: rand.Text()}
 }
 
 // listActions returns the form of a list, or nil.

@@ -70,7 +70,7 @@ func (v *visit) readActionForm() error {
 	switch {
 	case err != nil || !v.r.PostForm.Has("viewer"):
 		return errBadForm
-	case v.r.PostForm.Get("viewer") != v.viewerMark():
+	case v.r.PostForm.Get("viewer") != v.viewer():
 		return errOtherViewer
 	}
 	return nil

@@ -13,7 +13,6 @@ import (
 type batchScreen struct {
 	frame
 	Back   string // also where the form goes
-	Viewer string
 	Sealed string // empty if no run is left
 	Action string
 	Runs   string // their number, in words
@@ -61,11 +60,10 @@ func (q *question) addSample(run *storage.Run) {
 	}
 }
 
-func (v *visit) newBatchScreen(b *batch) (*batchScreen, error) {
-	screen := &batchScreen{
-		frame: v.frame(b.Action, false), Back: v.postedFrom(), Viewer: v.viewerMark(),
-		Action: b.Action, Runs: plural(b.Total, "run"),
-	}
+// completeBatchScreen adds what a question and a report of progress have in common.
+func (v *visit) completeBatchScreen(screen *batchScreen, b *batch) (*batchScreen, error) {
+	screen.frame, screen.Back = v.frame(b.Action, false), v.postedFrom()
+	screen.Action, screen.Runs = b.Action, plural(b.Total, "run")
 	var err error
 	if len(b.Rest) > 0 {
 		screen.Sealed, err = v.sealBatch(b)
@@ -83,9 +81,7 @@ func (v *visit) questionScreen(b *batch, q *question) (*batchScreen, error) {
 	} else {
 		q.LeftOut = numberIfAny(q.selected - b.Total)
 	}
-	screen, err := v.newBatchScreen(b)
-	screen.Question = q
-	return screen, err
+	return v.completeBatchScreen(&batchScreen{Question: q}, b)
 }
 
 func (v *visit) progressScreen(b *batch, stalled bool) (*batchScreen, error) {
@@ -103,9 +99,7 @@ func (v *visit) progressScreen(b *batch, stalled bool) (*batchScreen, error) {
 		}
 	}
 	p.Failed, p.Skipped = numberIfAny(failed), numberIfAny(p.Taken-b.Done-failed)
-	screen, err := v.newBatchScreen(b)
-	screen.Progress = p
-	return screen, err
+	return v.completeBatchScreen(&batchScreen{Progress: p}, b)
 }
 
 func numberIfAny(n int) string {

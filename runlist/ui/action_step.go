@@ -22,11 +22,11 @@ const (
 var (
 	skippedGone     = outcome{reason: "It was deleted, or you can no longer see it."}
 	skippedChanged  = outcome{reason: "It has changed since you were asked."}
-	skippedRepeat   = outcome{reason: "An earlier request had it already, as after a double click, a reload or a lost answer. It was not done twice."}
-	failedUnread    = outcome{true, "The run could not be read. The cause is in this site's log."}
-	failedSilently  = outcome{true, "The cause is in this site's log."}
-	failedInTime    = outcome{true, "It did not answer in time, and may or may not have been done."}
-	failedOtherwise = outcome{true, "There are too many different reasons to show them all."}
+	skippedRepeat   = outcome{reason: "It was sent before: by a double click, a reload, or a request whose answer was lost. Open it to see what came of that."}
+	failedUnread    = outcome{failed: true, reason: "The run could not be read. The cause is in this site's log."}
+	failedSilently  = outcome{failed: true, reason: "The cause is in this site's log."}
+	failedInTime    = outcome{failed: true, reason: "It did not answer in time, and may or may not have been done."}
+	failedOtherwise = outcome{failed: true, reason: "There are too many different reasons to show them all."}
 )
 
 // advance takes a step on the posted batch, and returns the screen that tells how it stands.

@@ -3,10 +3,10 @@
 
 const acting = Object.assign(document.createElement("dialog"), {id: "acting"});
 acting.setAttribute("aria-labelledby", "batch-title");
-let batchState = "idle"; // or "asking", "running" or "stopping"
+let batchState = "idle"; // or "running" or "stopping"
 let batchBegun = false;
 
-const made = (tag, className, textContent) => Object.assign(document.createElement(tag), {className, textContent});
+const made = (tag, className, textContent = "") => Object.assign(document.createElement(tag), {className, textContent});
 
 // postBatch returns the next screen's form. Its error says whether to try again.
 async function postBatch(form, fields) {
@@ -27,7 +27,7 @@ async function postBatch(form, fields) {
 
 function showBatch(form) {
   acting.replaceChildren(form);
-  document.body.append(acting);
+  if (!acting.isConnected) document.body.append(acting); // once: a dialog that is moved is no longer modal
   if (!acting.open) acting.showModal();
   form.focus();
 }
@@ -41,25 +41,28 @@ function warnInBatch(text) {
 
 on("submit", "#act", async (form, event) => {
   event.preventDefault();
-  if (batchState !== "idle") return;
-  batchState = "asking";
+  if (acting.open) return;
   const fields = new FormData(form, event.submitter);
   if (form.matches(".act")) fields.delete("pick");
   for (const value of selection) fields.append("pick", value);
-  const title = Object.assign(made("h1", "", event.submitter.value), {id: "batch-title"});
-  const waiting = Object.assign(made("div", "batch", ""), {tabIndex: -1}), choices = made("div", "choices", "");
-  choices.append(Object.assign(made("a", "button", "Go back"), {href: form.action}));
-  waiting.append(title, made("p", "aside", "Finding the runs…"), choices);
+  const waiting = waitingScreen(event.submitter.value, form.action);
+  const stillAwaited = () => acting.open && waiting.isConnected;
   showBatch(waiting);
   try {
     const question = await postBatch(form, fields);
-    if (acting.open) showBatch(question);
+    if (stillAwaited()) showBatch(question);
   } catch (error) {
     $(".aside", waiting).remove();
-    warnInBatch(error.message);
+    if (stillAwaited()) warnInBatch(error.message);
   }
-  batchState = "idle";
 });
+
+function waitingScreen(action, back) {
+  const screen = Object.assign(made("div", "batch"), {tabIndex: -1}), choices = made("div", "choices");
+  choices.append(Object.assign(made("a", "button", "Go back"), {href: back}));
+  screen.append(Object.assign(made("h1", "", action), {id: "batch-title"}), made("p", "aside", "Finding the runs…"), choices);
+  return screen;
+}
 
 on("submit", "#batch", (form, event) => {
   if (!acting.contains(form)) return;
