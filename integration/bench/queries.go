@@ -15,7 +15,7 @@ const unindexedDurationSQL = "(completed_at - started_at + 0)"
 
 // expression is the task of listing and counting the runs that meet three tests of the filter language.
 type expression struct {
-	unindexed bool // the peer's count does not seek in its index for these very tests
+	unindexed bool // the peer counts the table's rows, and not its index for these very tests
 }
 
 func (expression) peerLayouts(bool) []*layout { return []*layout{typedLayout} }
@@ -38,11 +38,13 @@ func (e expression) contenders(ctx context.Context, a *arena) ([]contender, erro
 		return answer{ourRows(runs), summary.Total}, err
 	})
 
-	index, duration := "expression", durationSQL
+	index := "expression"
+	where := fmt.Sprintf("%s AND status = 'failed' AND workflow_id <> '%s' AND %s > %d", ofTenant, dataset.Common, durationSQL, 30*time.Minute)
 	if e.unindexed {
-		index, duration = "list_status", unindexedDurationSQL
+		index = "list_status"
+		where = fmt.Sprintf("%s AND status = 'failed' AND workflow_id <> '%s' AND %s > %d AND node_id IS NOT NULL",
+			ofTenant, dataset.Common, unindexedDurationSQL, 30*time.Minute) // which holds for all, but only the table knows
 	}
-	where := fmt.Sprintf("%s AND status = 'failed' AND workflow_id <> '%s' AND %s > %d", ofTenant, dataset.Common, duration, 30*time.Minute)
 	statements, err := a.prepare(ctx,
 		selectRows(a.system.from("list_status"), where, newestFirst),
 		"SELECT count(*) FROM "+a.system.from(index)+" WHERE "+where)
