@@ -258,6 +258,17 @@ func TestARankingAsksOnlyForLongerRuns(t *testing.T) {
 	assert.Less(t, store.added, 400)
 }
 
+func TestARankingOfEqualDurationsTakesFewCalls(t *testing.T) {
+	runs := timed(5000)
+	for i := range runs {
+		runs[i].CompletedAt = runs[i].CreatedAt.Add(time.Second)
+	}
+	store := &narrowing{Storage: stored(t, runs...)}
+	a := newHost(t, store, runlist.Config{Budget: time.Minute}).browse("sort=duration&order=oldest&limit=1")
+	assert.Equal(t, "00000", strings.TrimSpace(a.names()))
+	assert.Less(t, len(store.exprs), 20, "each run beats those before it")
+}
+
 // slowly returns a store without features that takes a millisecond for each run.
 func slowly(store storage.Storage) storeFunc {
 	return rewritten(store, func(*storage.Run) { time.Sleep(time.Millisecond) })

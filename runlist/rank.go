@@ -84,13 +84,11 @@ func (r *ranking) contenders() filter.Expr {
 }
 
 // scan ranks the runs beyond a place, and reports false if the deadline came before their end.
-// It asks anew after each batch, so a store that takes expressions returns ever fewer rows.
+// It asks anew after each batch, so a store that takes expressions returns ever fewer rows. The
+// batches grow for the lists in which that does not help, such as one whose older runs are slower.
 func (r *ranking) scan(ctx context.Context, from paging.Place, deadline time.Time) (whole bool, err error) {
 	batch := max(r.size, rankBatch)
 	o := scan.Options{Warn: r.warn, Rows: scan.MaxLimit, Drop: record.All, Deadline: deadline}
-	if r.engine.features.Expressions != nil {
-		o.Rows = batch
-	}
 	o.Pass = func() bool {
 		from = r.reader.Place()
 		return !paging.Overdue(deadline)
@@ -101,6 +99,9 @@ func (r *ranking) scan(ctx context.Context, from paging.Place, deadline time.Tim
 		return o.Pass() && len(r.runs) < r.size+batch
 	}
 	for {
+		if r.engine.features.Expressions != nil {
+			o.Rows = r.size + batch - len(r.runs)
+		}
 		r.begin(from, r.contenders())
 		end, err := r.reader.Read(ctx, o)
 		slices.SortFunc(r.runs, r.compare)
@@ -108,6 +109,7 @@ func (r *ranking) scan(ctx context.Context, from paging.Place, deadline time.Tim
 		if err != nil || end == scan.Exhausted || paging.Overdue(deadline) {
 			return end == scan.Exhausted, err
 		}
+		batch = min(batch+batch/4, scan.MaxLimit)
 	}
 }
 
@@ -152,18 +154,21 @@ func (r *ranking) window(state *token.State, limit int) (first, end int) {
 
 // load puts a run on the page, unless it has gone or changed since it was ranked.
 func (r *ranking) load(ctx context.Context, p *page, run ranked) error {
-	same := filter.Compare(filter.FieldDuration, filter.Equal, run.duration)
-	o := scan.Options{Rows: 1, Drop: p.view.Drop, Last: &run.position}
+	o := scan.Options{Rows: 1, Drop: p.view.Drop &^ record.FieldMembers(filter.FieldDuration), Last: &run.position}
 	o.Warn = func(err error) {
 		if !errors.Is(err, storage.ErrSkipped) { // those are known already
 			r.warn(err)
 		}
 	}
-	o.Take = func(row *scan.Row) bool { return row.Position().Compare(run.position) != 0 || p.take(row) }
+	o.Take = func(row *scan.Row) bool {
+		duration, ok := row.Record.Duration()
+		same := ok && duration == run.duration && row.Position().Compare(run.position) == 0
+		return !same || p.take(row)
+	}
 	if r.engine.offer.Lookup && !r.engine.features.ReusesIDs && r.terms.Fields()&filter.ByID == 0 {
-		r.begin(paging.Place{}, same, run.id)
+		r.begin(paging.Place{}, run.id)
 	} else {
-		r.begin(run.from, same)
+		r.begin(run.from, filter.Compare(filter.FieldDuration, filter.Equal, run.duration))
 	}
 	_, err := r.reader.Read(ctx, o)
 	return cmp.Or(p.breach, err)
