@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/integration/internal/dbtest"
@@ -114,7 +115,26 @@ func (c chromiumTab) drag(fromX, toX, y float64) error {
 		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, toX, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
 }
 
-func (c chromiumTab) press(keys string) error { return chromedp.Do(c.ctx, chromedp.KeyEvent(keys)) }
+func (c chromiumTab) press(keys string) error {
+	for _, key := range keys {
+		var err error
+		if string(key) == kb.Enter {
+			err = c.pressEnter()
+		} else {
+			err = chromedp.Do(c.ctx, chromedp.KeyEvent(string(key)))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pressEnter acts as a keyboard does. KeyEvent would type Enter even if a script has taken the key.
+func (c chromiumTab) pressEnter() error {
+	enter := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "Enter", Code: "Enter", Text: "\r"}
+	return command(c.ctx, input.DispatchKeyEvent, enter)
+}
 
 func (c chromiumTab) paste(text string) error {
 	return command(c.ctx, input.InsertText, input.InsertTextParams{Text: text})

@@ -11,11 +11,19 @@ import (
 // TestInFirefox repeats the main tests in the other browser.
 func TestInFirefox(t *testing.T) {
 	t.Run("keyboard", TestByKeyboard)
+	t.Run("keys in rows", TestKeysInRows)
+	t.Run("labels", TestEveryLabelOfARowIsShownOrCounted)
+	t.Run("keeps current", TestKeepsCurrent)
+	t.Run("actions", TestActions)
+	t.Run("sections", TestHostsSections)
+	t.Run("right to left", TestTextRunsTheWayOfItsWords)
 }
 
 // TestBehindNginx repeats them through a reverse proxy that has the page under another path.
 func TestBehindNginx(t *testing.T) {
 	t.Run("finding runs", TestFindingRuns)
+	t.Run("actions", TestActions)
+	t.Run("slow section", TestASlowSectionHoldsNothingUp)
 }
 
 func repeatedBy(t *testing.T, test string) bool { return strings.HasPrefix(t.Name(), test+"/") }

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/runlist/ui"
 	"github.com/listruns/listruns/storage"
@@ -68,4 +70,93 @@ func TestHostsOwnAddresses(t *testing.T) {
 	s.refuse(runlist.ErrUnauthenticated)
 	b.open("?status=failed")
 	assert.Equal(t, []string{"Sign in /login?app=jobs&next=" + mountPath + "?status=failed"}, links("main a"))
+}
+
+func TestAParentShowsItsFailedChildrenFirst(t *testing.T) {
+	runs := []storage.Run{newRun(0, 2*time.Hour)}
+	for n := 1; n <= 50; n++ {
+		child := newRun(n, time.Duration(100-n)*time.Minute)
+		child.ParentRunID = runs[0].ID
+		runs = append(runs, child)
+	}
+	runs[4] = failed(runs[4], "no disk")
+	runs[2].Status, runs[2].CompletedAt = filter.Running, time.Time{}
+	runs[49] = failed(runs[49], "no memory")
+	eachStore(t, runs, func(t *testing.T, s *site) {
+		b := newTab(t, s.url)
+		b.open("?run=" + id(0))
+		b.see(".related :is(.count, .more)", "50 in all: 2 failed, 1 running, 47 completed", "These are 20 of them, the failed and unfinished ones first.")
+		shown := eval[[]string](b, rowIDs)
+		require.Len(t, shown, 20)
+		assert.Equal(t, []string{id(49), id(4), id(2), id(50), id(48)}, shown[:5])
+		b.see("#live", "Live")
+	})
+}
+
+func TestRelativesLeadBackToTheList(t *testing.T) {
+	b := newTab(t, serve(t, inMemory(t), history()).url)
+	const list = "?last=7d&status=failed"
+	for _, way := range []struct{ selector, text string }{{"#facts a", id(4)}, {".related td.id", id(4)}, {".related td.id", id(6)}} {
+		b.open(list)
+		b.follow("td.id", id(3))
+		b.follow(way.selector, way.text)
+		b.see(".heading code", way.text)
+		b.follow("#up", "Runs")
+		assert.Equal(t, list, b.query())
+	}
+}
+
+func TestTextRunsTheWayOfItsWords(t *testing.T) {
+	messages := []string{"فشل الدفع للطلب ORD-7731 بسبب انتهاء المهلة", "ORD-7731 فشل الدفع cust_9 بسبب انتهاء المهلة"}
+	var runs []storage.Run
+	for n, message := range messages {
+		run := failed(newRun(n, time.Hour), message+"\n  at charge (pay.js:7)")
+		run.Inputs, _ = json.Marshal(map[string]string{"note": message})
+		runs = append(runs, run)
+	}
+	b := newTab(t, serve(t, inMemory(t), runs, withSections(fixed("Cells", ui.Table{Rows: [][]any{{messages[1]}}}))).url)
+	// leftOf reports whether the first word stands to the left of the second.
+	leftOf := func(selector, first, second string) bool {
+		return eval[bool](b, js(`{const x = word => {
+			const texts = document.createTreeWalker(document.querySelector(%s), NodeFilter.SHOW_TEXT), range = new Range();
+			while (texts.nextNode() && !texts.currentNode.data.includes(word));
+			const at = texts.currentNode.data.indexOf(word);
+			range.setStart(texts.currentNode, at);
+			range.setEnd(texts.currentNode, at + word.length);
+			return range.getBoundingClientRect().x};
+			x(%s) < x(%s)}`, selector, first, second))
+	}
+	for n := range messages {
+		b.open("")
+		assert.True(t, leftOf(`[data-run="`+id(n)+`"] .error`, "المهلة", "فشل"), "row %d", n)
+		b.open("?run=" + id(n))
+		for _, selector := range []string{"#error pre", "#member-inputs pre", ".grid td"} {
+			assert.True(t, leftOf(selector, "المهلة", "فشل"), "%s of run %d", selector, n)
+		}
+		assert.True(t, leftOf("#error pre", "charge", "pay.js"))
+	}
+}
+
+func TestATraceShowsItsStartAndItsEnd(t *testing.T) {
+	stack := "TypeError: no \"id\"\n" + strings.Repeat("    at step (C:\\new\\app.js:7)\n", 3000) + "    at main (app.js:1)"
+	inDetails, inMessage := failed(newRun(1, time.Hour), "no id"), failed(newRun(2, time.Hour), "")
+	inDetails.Error.Details, _ = json.Marshal(map[string]string{"stack": stack})
+	inMessage.Error.Message = string(inDetails.Error.Details)
+	s := serve(t, bundled(t), []storage.Run{failed(newRun(0, time.Hour), tracebackOf(3000)), inDetails, inMessage, failed(newRun(3, time.Hour), "expected equal; -1 given")})
+	b := newTab(t, s.url)
+	shown := func(n int) string {
+		b.open("?run=" + id(n))
+		return eval[string](b, visible("#error pre")+`.map(pre => pre.innerText).join("|")`)
+	}
+	assert.Regexp(t, `(?s)^Traceback .*\|.*step\(\)\nKeyError: 'id'$`, shown(0))
+	for _, n := range []int{1, 2} {
+		assert.Regexp(t, `(?s)"stack": \n +TypeError: no "id"\n +at step \(C:\\new\\app.js:7\)\n.*\|.*\n +at main \(app.js:1\)\n}$`, shown(n))
+	}
+	_, details := s.get(t, "?member=details&run="+id(1))
+	assert.JSONEq(t, string(inDetails.Error.Details), details, "the plain text is still JSON")
+
+	b.open("")
+	file, _ := b.download("CSV")
+	assert.Contains(t, file, "step()\nKeyError: 'id'\"")
+	assert.Contains(t, file, `,"expected equal; -1 given",`)
 }

@@ -28,15 +28,28 @@ type grid struct {
 
 // A cell is a time, a status, or text that may be a link.
 type cell struct {
+	Column string // its heading, which a phone shows beside it
 	Time   *stamp
 	Status *status
 	Text   string
 	URL    string
 	Folded []piece // all of the text, if Text is only its headline
+	ID     string  // of a folded cell, by which the script keeps it open
 }
 
 // Dir returns the direction of the cell's text.
 func (c cell) Dir() string { return direction(c.Text) }
+
+// identify gives each folded cell an id that begins with prefix.
+func (g *grid) identify(prefix string) {
+	for r, row := range g.Rows {
+		for c := range row {
+			if row[c].Folded != nil {
+				row[c].ID = fmt.Sprintf("%s-%d-%d", prefix, r, c)
+			}
+		}
+	}
+}
 
 // A gridBody is the body of a [Table].
 type gridBody struct {
@@ -83,6 +96,10 @@ func (g *gridBody) rows(first int, most limits) *grid {
 		for i, value := range values {
 			row[i] = g.clock.cell(value)
 			used += len(row[i].Text) + len(row[i].URL) + length(row[i].Folded)
+		}
+		for i, heading := range shown.Columns {
+			row[i].Column = heading
+			used += len(heading)
 		}
 		shown.Rows = append(shown.Rows, row)
 	}
@@ -143,13 +160,16 @@ func printsItself(value any) bool {
 	return false
 }
 
+// textCell folds text of which the headline is not all.
 func textCell(text string) cell {
-	text = strings.TrimSpace(cause.Plain(text))
-	if line := firstLine(text); line == text {
-		return cell{Text: line}
+	text = strings.TrimSpace(cause.Plain(display.Abridge(text, maxCellBytes)))
+	c := cell{Text: firstLine(cause.Headline(text))}
+	if strings.Contains(text, "\n") || c.Text != strings.Join(strings.Fields(text), " ") {
+		c.Text = cmp.Or(c.Text, firstLine(text))
+		whole, _ := messageBody(text).shown.chunk(1, limits{lines: maxCellBytes, bytes: 4 * maxCellBytes, chunks: 2})
+		c.Folded = detached(whole)
 	}
-	whole := strings.Clone(display.Abridge(text, maxCellBytes))
-	return cell{Text: firstLine(cause.Headline(text)), Folded: slices.Collect(textPieces(whole).seq())}
+	return c
 }
 
 // safeURL returns address if it can only lead to a page or a mail, or else "".

@@ -106,6 +106,9 @@ func (m member) preview(h *runHeading) shownMember {
 	if m.body != nil {
 		shown.extract, shown.Size, shown.body = m.body.preview(), m.body.size(), nil
 	}
+	if shown.Grid != nil {
+		shown.Grid.identify(m.Name)
+	}
 	return shown
 }
 

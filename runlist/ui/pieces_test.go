@@ -68,3 +68,19 @@ func TestDeepJSONStaysSmall(t *testing.T) {
 	shown, _ := jsonPieces([]byte(compact)).chunk(1, limits{lines: 1 << 20, bytes: 1 << 20})
 	assert.Less(t, len(text(shown)), 30*len(compact))
 }
+
+func TestTheEndIsTheLastOfTheText(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 300 {
+		compact, err := json.Marshal(randomJSON(random, 4))
+		require.NoError(t, err)
+		for _, all := range []pieces{jsonPieces(compact).withLines(), textPieces(string(compact) + "\nשלום\n" + string(compact))} {
+			most := limits{lines: 1 + random.IntN(20), bytes: utf8.UTFMax + random.IntN(200)}
+			whole, _ := all.chunk(1, limits{lines: 1 << 20, bytes: 1 << 20})
+			end := text(all.end(most))
+			require.True(t, end != "" && utf8.ValidString(end) && strings.HasSuffix(text(whole), end), "%q of %q", end, text(whole))
+			require.LessOrEqual(t, len(end), most.bytes)
+			require.LessOrEqual(t, strings.Count(end, "\n"), most.lines)
+		}
+	}
+}

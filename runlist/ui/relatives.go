@@ -142,7 +142,7 @@ func (v *visit) countChildren(terms filter.Terms, seen map[filter.Status]int) (c
 	return counts, summary.Exact
 }
 
-// describeCounts returns a text such as "50: 1 failed, 49 completed".
+// describeCounts returns a text such as "50 in all: 1 failed, 49 completed".
 func describeCounts(counts map[filter.Status]int, exact bool) (text string, total int) {
 	var parts []string
 	for _, s := range statuses {
@@ -154,7 +154,10 @@ func describeCounts(counts map[filter.Status]int, exact bool) (text string, tota
 	if total == 0 {
 		return "", 0
 	}
-	text = number(total) + ": " + strings.Join(parts, ", ")
+	text = strings.Join(parts, ", ")
+	if len(parts) > 1 {
+		text = number(total) + " in all: " + text
+	}
 	if !exact {
 		text = "at least " + text
 	}

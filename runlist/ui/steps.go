@@ -126,7 +126,7 @@ func stepStatus(word string) *status {
 		meaning = filter.Completed
 	case "error", "errored", "failure":
 		meaning = filter.Failed
-	case "canceled":
+	case "canceled", "skipped":
 		meaning = filter.Cancelled
 	}
 	s := *statusOf(meaning)
@@ -146,7 +146,7 @@ func stepsTable(steps []step) Table {
 		{"Step", func(s *step) any { return s.id }},
 		{"Status", func(s *step) any { return unlessZero(s.status) }},
 		{"Started", func(s *step) any { return unlessZero(s.started) }},
-		{"Finished", func(s *step) any { return unlessZero(s.finished) }},
+		{"Finished", (*step).bareFinish},
 		{"Duration", (*step).duration},
 		{"Attempt", func(s *step) any { return unlessZero(s.attempt) }},
 		{"Error", func(s *step) any { return unlessZero(s.failure) }},
@@ -170,6 +170,14 @@ func (s *step) duration() any {
 		return nil
 	}
 	return s.finished.Sub(s.started)
+}
+
+// bareFinish returns the finish time, unless a start and a duration give it.
+func (s *step) bareFinish() any {
+	if s.duration() != nil {
+		return nil
+	}
+	return unlessZero(s.finished)
 }
 
 func unlessZero[T comparable](value T) any {

@@ -1,20 +1,27 @@
 // The host's sections that were too slow for their page are fetched one by one.
 
-const fetchingSections = new Set();
+const sectionFetches = new Map(); // by id, while one is under way: whether another must follow
 
-async function fetchSection({id, dataset: {late: address}}) {
-  if (fetchingSections.has(id)) return;
-  fetchingSections.add(id);
-  const waiting = () => $(`#${id} .waiting`);
-  waiting()?.replaceChildren("Loading…");
+async function fetchSection(late) {
+  const {id} = late, underWay = sectionFetches.has(id);
+  sectionFetches.set(id, underWay);
+  if (underWay) return;
+  // A document that is held back has a copy, which must not fall behind.
+  const copies = selector => [document, held].flatMap(doc => doc ? $$(selector, doc) : []);
+  const say = text => copies(`#${id} .waiting`).forEach(note => note.textContent = text);
+  say("Loading…");
   try {
-    const fresh = $(".member", await load(address, "preview")), section = $(`#${id}`);
-    if (section) section.hidden = !fresh;
-    if (section && fresh && !selectedIn(section)) swap(section, fresh);
+    const fresh = $(".member", await load(late.dataset.late, "preview"));
+    for (const section of copies(`#${id}`)) {
+      section.hidden = !fresh;
+      if (fresh && !selectedIn(section)) swap(section, fresh.cloneNode(true));
+    }
   } catch {
-    waiting()?.replaceChildren("This could not be loaded.");
+    say("This could not be loaded.");
   }
-  fetchingSections.delete(id);
+  const again = sectionFetches.get(id);
+  sectionFetches.delete(id);
+  if (again) fetchSection(late);
 }
 
 // keepLateSections gives a newer document what the screen has for each section that
