@@ -64,6 +64,7 @@ func (w world) write(ctx context.Context, to writer) error {
 
 func (w world) churn(t *testing.T, store writable, more func(round int)) {
 	for round := range dbtest.Size(4, 40) {
+		w.era = round / 2
 		for range 30 {
 			require.NoError(t, w.write(t.Context(), store))
 		}
@@ -223,6 +224,7 @@ func TestHostTransactionsNeverMeet(t *testing.T) {
 			next++
 			run := w.run(next)
 			run.ID.Tenant, run.WorkflowID, run.Status, run.CreatedAt = "acme", "build", filter.Running, spring
+			run.ParentRunID = tenant.RunID{}
 			runs = append(runs, run)
 		}
 		return runs
@@ -259,7 +261,7 @@ func TestPendingChangesStayFew(t *testing.T) {
 			var runs []storage.Run
 			for n := range 1000 {
 				runs = append(runs, w.run(1000*batch+n))
-				runs[n].ID.Tenant = tenant.ID(fmt.Sprint("quiet", n))
+				runs[n].ID.Tenant, runs[n].ParentRunID = tenant.ID(fmt.Sprint("quiet", n)), tenant.RunID{}
 			}
 			require.NoError(t, store.Put(t.Context(), runs...))
 		}
@@ -288,7 +290,7 @@ func TestALateSummaryGivesLowerBounds(t *testing.T) {
 	eachStore(t, func(t *testing.T, store writable) {
 		require.NoError(t, store.Put(t.Context(), acme(5000)...))
 		engine := apitest.Engine(t, store, runlist.Config{Budget: time.Nanosecond})
-		summary, err := engine.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", Terms: filter.Terms{filter.Label{Name: "subject", Any: true}}})
+		summary, err := engine.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", Terms: filter.Terms{filter.Test{Field: "subject", Op: filter.Prefix, Value: "u"}}})
 		require.NoError(t, err)
 		assert.False(t, summary.Exact)
 		assert.InDelta(t, 2500, summary.Total, 2499)

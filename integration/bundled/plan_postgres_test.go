@@ -58,5 +58,5 @@ func TestPostgresPrunesInLinearTime(t *testing.T) {
 		require.NoError(t, err)
 	})
 	require.Greater(t, deleted, n/3)
-	require.Less(t, w.Rows, 12*deleted)
+	require.Less(t, w.Rows, 16*deleted, "with the samples from which the common labels are chosen")
 }

@@ -232,7 +232,7 @@ func TestReadersLetSQLitesLogStartAnew(t *testing.T) {
 			ctx, stop := context.WithCancel(t.Context())
 			var readers sync.WaitGroup
 			for _, req := range []runlist.SummaryRequest{
-				{Terms: filter.Terms{filter.Label{Name: "subject", Any: true}}}, {Terms: filter.Terms{filter.Text("0")}}, {By: []string{"label:subject"}},
+				{Terms: filter.Terms{filter.Test{Field: "subject", Op: filter.Prefix, Value: "u"}}}, {Terms: filter.Terms{filter.Text("0")}}, {By: []string{"label:subject"}},
 			} {
 				readers.Go(func() {
 					for req.Tenant = "acme"; ctx.Err() == nil; {

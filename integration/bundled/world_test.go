@@ -22,9 +22,15 @@ import (
 )
 
 // A world makes random runs and requests.
-type world struct{ *rand.Rand }
+type world struct {
+	*rand.Rand
+	era int // each has another release
+}
 
-func newWorld(seed uint64) world { return world{rand.New(rand.NewPCG(seed, 16))} }
+// release returns the tag that half of the era's runs get.
+func (w world) release() string { return fmt.Sprint("v", w.era) }
+
+func newWorld(seed uint64) world { return world{Rand: rand.New(rand.NewPCG(seed, 16))} }
 
 func pick[T any](w world, of ...T) T { return of[w.IntN(len(of))] }
 
@@ -63,14 +69,23 @@ func (w world) run(n int) storage.Run {
 	if r.Status.Finished() && w.IntN(8) > 0 {
 		r.CompletedAt = w.instant().AddDate(pick(w, 0, 0, 0, 0, 0, -2000, 7000), 0, 0)
 	}
+	if w.IntN(2) == 0 {
+		r.StartedAt = w.instant()
+	}
 	if r.Status == filter.Failed {
-		r.Error = &storage.RunError{Code: pick(w, "timeout", "oom"), Message: strings.Repeat("ß ", pick(w, 0, 0, 0, 0, 900)) + pick(w, values...)}
+		r.Error = &storage.RunError{Code: pick(w, "timeout", "oom", "oom", strings.Repeat("no label ", 30)), Message: strings.Repeat("ß ", pick(w, 0, 0, 0, 0, 900)) + pick(w, values...)}
 	}
 	if w.IntN(2) == 0 {
 		r.Labels = filter.Labels{"branch": {pick(w, values...), pick(w, "main", pick(w, values...))}}
 	}
-	if w.IntN(50) == 0 {
+	if w.IntN(80) == 0 {
 		r.Tags = []string{"Rare"}
+	}
+	if w.IntN(5) == 0 {
+		r.ParentRunID = tenant.RunID{Tenant: r.ID.Tenant, Opaque: fmt.Sprintf("Run-%012d", w.IntN(worldRuns))}
+	}
+	if w.IntN(2) == 0 {
+		r.Tags = append(r.Tags, w.release())
 	}
 	return r
 }
@@ -83,21 +98,35 @@ func (w world) span() filter.Range {
 	return pick(w, filter.Range{Since: a}, filter.Range{Until: b}, filter.Range{Since: a, Until: b.Add(1)})
 }
 
-// terms returns a filter. The first three kinds are those that counts are kept by.
+// How many kinds of term a filter may have.
+const (
+	plainTerms = 3 // which counts are always kept by
+	labelTerms = 7
+	everyTerm  = 8
+)
+
+// terms returns a filter.
 func (w world) terms(kinds int) (terms filter.Terms) {
+	tags := []string{"Rare", w.release(), fmt.Sprint("v", w.era-1)}
+	w.Shuffle(len(tags), func(i, j int) { tags[i], tags[j] = tags[j], tags[i] })
 	for _, term := range []filter.Term{
 		pick(w, filter.Statuses(filter.Failed), filter.StatusSet(1+w.IntN(1023))),
 		pick(w, filter.Workflows{IDs: []string{"build"}}, filter.Workflows{IDs: []string{"Test", "x", "y", "z"}, Names: []string{"deploy", "Ё"}}),
 		filter.Created(w.span()),
-		filter.Finished(w.span()),
 		pick(w, filter.Label{Name: "branch", Values: []string{"main", pick(w, values...)}, None: w.IntN(4) == 0}, filter.Label{Name: "branch", Any: true}),
-		pick(w, filter.Label{Name: "tag", Values: []string{"Rare"}}, filter.Label{Name: "error", Values: []string{"oom"}}),
+		pick(w, filter.Label{Name: "tag", Values: tags[:1+w.IntN(2)]}, filter.Label{Name: "error", Values: []string{"oom"}}),
+		pick[filter.Term](w, filter.Label{Name: "parent", None: true}, filter.Label{Name: "subject", Values: []string{"ann"}}),
+		filter.Finished(pick(w, w.span(), filter.Range{Since: time.Time{}.Add(1)}, filter.Range{Since: spring.AddDate(-1000, 0, 0)})),
 		filter.Text(pick(w, "rare", "ёЛКА", "%_", "RUN-0", "nowhere")),
-		w.expr(2),
 	}[:kinds] {
 		if w.IntN(kinds) < 2 {
 			terms = append(terms, term)
 		}
+	}
+	if kinds == everyTerm && w.IntN(4) == 0 {
+		terms = append(terms, w.expr(2))
+	} else if kinds == labelTerms && w.IntN(3) == 0 {
+		terms = append(terms, filter.Not{Expr: filter.Is("tag", tags[0])})
 	}
 	return terms
 }
@@ -133,7 +162,7 @@ func (w world) check(t *testing.T, store storage.Storage, of tenant.ID, times in
 		all = append(all, run.Facts())
 	}
 	for i := range times {
-		terms := w.terms(pick(w, 3, 8, 8))
+		terms := w.terms(pick(w, plainTerms, labelTerms, labelTerms, everyTerm, everyTerm))
 		if i == 0 {
 			terms = nil
 		}
@@ -148,9 +177,13 @@ func (w world) checkSummary(t *testing.T, engine *runlist.Engine, req runlist.Su
 	var err error
 	req.Zone, err = time.LoadLocation(pick(w, zones...))
 	require.NoError(t, err)
-	req.By, req.Bucket = []string{"status", "workflow", "label:error", "label:branch"}, pick(w, runlist.Minute, runlist.Hour, runlist.Day)
+	req.By = []string{"status", "workflow", "label:error", "label:subject", "label:branch", "label:tag"}[:pick(w, 1, 1, 1, 4, 6)]
+	req.Bucket = pick(w, runlist.Minute, runlist.Hour, runlist.Day)
 	half, center := map[runlist.Bucket]time.Duration{runlist.Minute: 1, runlist.Hour: 60, runlist.Day: 400}[req.Bucket]*2*time.Hour, w.instant()
 	req.Span = filter.Range{Since: center.Add(-half), Until: center.Add(half)}
+	if w.IntN(4) == 0 {
+		req.Bucket, req.Span = "", filter.Range{}
+	}
 	got, err := engine.Summarize(t.Context(), req)
 	require.NoError(t, err)
 	require.True(t, got.Exact)
@@ -158,7 +191,9 @@ func (w world) checkSummary(t *testing.T, engine *runlist.Engine, req runlist.Su
 	want, have := map[string]int{}, map[string]int{}
 	for _, run := range runs {
 		want["status "+string(run.Status)]++
-		want["workflow "+run.WorkflowID]++
+		if slices.Contains(req.By, "workflow") {
+			want["workflow "+run.WorkflowID]++
+		}
 		for _, p := range run.Labels {
 			if slices.Contains(req.By, "label:"+p.Name) {
 				want["label:"+p.Name+" "+p.Value]++

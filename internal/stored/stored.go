@@ -34,6 +34,7 @@ type Row struct {
 	SortKey SortKey
 
 	filter.Facts // without the message, which is in Text
+	HasMessage   bool
 
 	Index   int  // of the run in its batch
 	Reopens bool // it may replace a finished run even if it is unfinished
@@ -46,7 +47,7 @@ func RowOf(rec *record.Record, tieKey string) Row {
 	r.ID = tenant.RunID{Tenant: tenant.ID(rec.Tenant), Opaque: r.Facts.ID}
 	r.SortKey = NewSortKey(tieKey, r.ID.Opaque)
 	r.Text = r.AppendText(make([]byte, 0, 64+len(r.Message)))
-	r.Message = ""
+	r.HasMessage, r.Message = r.Message != "", ""
 	return r
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -20,10 +21,10 @@ import (
 // The columns of a run: those that never change, those that any run has, and those of a large one.
 const (
 	fixedColumns = "tenant, id, tie_key"
-	mainColumns  = countedColumns + ", finished_at, labels, words, run"
+	mainColumns  = countedColumns + ", duration, words, run"
 	largeColumns = "long_words, sizes, head_lacks, head, body_lacks, body"
 
-	countedColumns = "created_at, workflow_id, workflow_name, status, error" // the changes have them too
+	countedColumns = "created_at, workflow_id, workflow_name, status, error, labels, finished_at" // the changes have them too
 )
 
 // maxWords is the most text to search in that an index holds. More is in long_words.
@@ -33,24 +34,28 @@ func isLarge(r stored.Row) bool { return len(r.Encoded) > cut.Small || len(r.Tex
 
 // appendValues appends those of fixedColumns and mainColumns.
 func appendValues(args []any, r *stored.Row) []any {
-	var tieKey, finished, words any
+	var tieKey, duration, words any
 	if escaped := r.SortKey.EscapedTieKey(); escaped != "" {
 		tieKey = escaped
 	}
-	if !r.CompletedAt.IsZero() {
-		finished = finishKey(r.CompletedAt)
+	if d, ok := filter.DurationOf(r.Status, r.CreatedAt, r.StartedAt, r.CompletedAt); ok {
+		duration = int64(d)
 	}
 	if len(r.Text) <= maxWords {
 		words = r.Text
 	}
 	args = append(args, string(r.ID.Tenant), r.ID.Opaque, tieKey)
 	args = appendCounted(args, r)
-	return append(args, finished, joinLabels(r.Labels), words, r.Encoded)
+	return append(args, duration, words, r.Encoded)
 }
 
 // appendCounted appends the values of countedColumns.
 func appendCounted(args []any, r *stored.Row) []any {
-	return append(args, r.Created, r.WorkflowID, toASCII(r.WorkflowName), string(r.Status), errorKey(r.Labels))
+	var finished any
+	if !r.CompletedAt.IsZero() {
+		finished = finishKey(r.CompletedAt)
+	}
+	return append(args, r.Created, r.WorkflowID, toASCII(r.WorkflowName), string(r.Status), errorKey(r), joinLabels(r.Labels), finished)
 }
 
 // appendLarge appends the values of largeColumns.
@@ -125,12 +130,15 @@ func splitLabels(column string) (labels []filter.Pair) {
 	return labels
 }
 
-// errorKey returns the column error: the key of that label, or "".
-func errorKey(labels []filter.Pair) string {
-	for _, p := range labels {
+// errorKey returns the column error: the key of that label, or "" for a run without an error.
+func errorKey(r *stored.Row) string {
+	for _, p := range r.Labels {
 		if p.Name == filter.LabelError {
 			return labelKey(p)
 		}
+	}
+	if r.HasMessage { // and a code that cannot be a label's value
+		return labelKey(filter.Pair{Name: filter.LabelError})
 	}
 	return ""
 }
@@ -161,6 +169,29 @@ func timeValue(sort paging.Sort, t time.Time) any {
 		return finishKey(t)
 	}
 	return stored.Nanos(t)
+}
+
+// timeType returns the type of SQL that timeValue has.
+func timeType(sort paging.Sort) string {
+	if sort == paging.ByFinish {
+		return "text"
+	}
+	return "bigint"
+}
+
+// timeBounds returns the timeValue of each end of a range, even of one that is open.
+func timeBounds(sort paging.Sort, r filter.Range) (since, until any) {
+	since, until = int64(math.MinInt64), int64(math.MaxInt64)
+	if sort == paging.ByFinish {
+		since, until = "", "g" // beyond any hexadecimal digit
+	}
+	if !r.Since.IsZero() {
+		since = timeValue(sort, r.Since)
+	}
+	if !r.Until.IsZero() {
+		until = timeValue(sort, r.Until)
+	}
+	return since, until
 }
 
 // parseTime is the inverse of timeValue, for a value that was read as text.

@@ -19,7 +19,7 @@ func TestLabelsAreSpelledAsTheyAreStored(t *testing.T) {
 	column := joinLabels(labels)
 	assert.Equal(t, " branch:fix/x:y tag:#YSBi tag:#IzE error:#0IE ", column)
 	assert.Equal(t, labels, splitLabels(column))
-	assert.Equal(t, "error:#0IE", errorKey(labels))
+	assert.Equal(t, "error:#0IE", errorKey(&stored.Row{Facts: filter.Facts{Labels: labels}}))
 	assert.Equal(t, " ", joinLabels(nil), "an empty column is that of a run that has yet to be migrated")
 }
 

@@ -35,19 +35,25 @@ func (t *Tables) testSQL(test filter.Test) expr.SQL {
 	case filter.FieldText:
 		return exactly(t.hasWords(strings.TrimSpace(test.Value)))
 	case filter.FieldMessage:
-		return expr.SQL{Cond: t.mayHaveText(test)}
+		return expr.SQL{Cond: sqltext.And(sqltext.Text("error <> ''"), t.mayHaveText(test))}
 	case filter.FieldCreated:
 		return exactly(sqltext.And(inRange(paging.ByCreation, scan.Times(test))...))
 	case filter.FieldFinished:
 		return exactly(sqltext.And(append(inRange(paging.ByFinish, scan.Times(test)), hasFinishTime)...))
 	case filter.FieldDuration:
-		// No column holds the start. Nor does the creation time bound it, since a host may record either first.
-		return expr.SQL{Cond: sqltext.And(sqltext.Text("status IN "+finishedStatuses), hasFinishTime)}
+		return exactly(durationTest(test))
 	}
 	return expr.Unknown
 }
 
 func exactly(c sqltext.Cond) expr.SQL { return expr.SQL{Cond: c, Exact: true} }
+
+func durationTest(test filter.Test) sqltext.Cond {
+	if test.Op == filter.Present {
+		return sqltext.Text("duration IS NOT NULL")
+	}
+	return sqltext.Compare("duration", expr.Operator(test.Op), int64(test.Duration()))
+}
 
 func hasStatus(set filter.StatusSet) sqltext.Cond {
 	if set == 0 {

@@ -17,8 +17,9 @@ type flavor struct {
 	tuples string // a table of them, as value
 	field  string // of such a value, given its index
 
-	position string // the function that finds the second of two texts in the first
-	oneIn    string // is true by chance, once in so many times
+	position  string // the function that finds the second of two texts in the first
+	joinTexts string // the aggregate that joins texts, with a separator
+	oneIn     string // is true by chance, once in so many times
 
 	changeOrder  string // the column by whose index the changes are taken
 	changesOwner string // their tenant, as their index by creation time has it
@@ -38,8 +39,9 @@ var sqlite = &flavor{
 	tuples: "(SELECT value FROM json_each(%s)) AS list",
 	field:  "json_extract(value, '$[%s]')",
 
-	position: "instr",
-	oneIn:    "random() % %s = 0",
+	position:  "instr",
+	joinTexts: "group_concat",
+	oneIn:     "random() % %s = 0",
 
 	changeOrder:  "created_at",
 	changesOwner: "tenant",
@@ -59,8 +61,9 @@ var postgres = &flavor{
 	tuples: "(SELECT value FROM json_array_elements(%s::json) WHERE json_typeof(value) = 'array') AS list",
 	field:  "value ->> %s",
 
-	position: "strpos",
-	oneIn:    "random() * %s < 1",
+	position:  "strpos",
+	joinTexts: "string_agg",
+	oneIn:     "random() * %s < 1",
 
 	changeOrder:  "noted_at",
 	changesOwner: `tenant COLLATE "POSIX"`,

@@ -17,9 +17,10 @@ import (
 
 // A folded is the result of a fold.
 type folded struct {
-	more  bool  // it has left changes
-	built bool  // the tenant had no tree
-	upTo  int64 // the greatest changeOrder that it took, or 0
+	more    bool  // it has left changes
+	marking bool  // it has left runs to mark with other labels; see [rollup.Legend]
+	built   bool  // the tenant had no tree
+	upTo    int64 // the greatest changeOrder that it took, or 0
 }
 
 // foldApart folds in a transaction of its own, unless another is folding that tenant.
@@ -145,7 +146,7 @@ func (r *tree) lock(ctx context.Context) error {
 
 // fold moves a batch of the tenant's oldest pending changes into its tree.
 func (r *tree) fold(ctx context.Context, due dueFold) (result folded, err error) {
-	defer func() { r.tables.folds.setBehind(r.tenant, result.more && err == nil) }()
+	defer func() { r.tables.folds.setBehind(r.tenant, (result.more || result.marking) && err == nil) }()
 
 	size, err := r.rootSize(ctx)
 	if err != nil {
@@ -162,7 +163,7 @@ func (r *tree) fold(ctx context.Context, due dueFold) (result folded, err error)
 	if err != nil {
 		return result, err
 	}
-	err = rollup.Fold(ctx, r, changes)
+	result.marking, err = rollup.Fold(ctx, r, changes, due.limit)
 	if errors.Is(err, rollup.ErrDamaged) {
 		return r.build(ctx, due)
 	}
@@ -181,7 +182,7 @@ func (r *tree) rootSize(ctx context.Context) (size int, err error) {
 func (r *tree) isWorthFolding(ctx context.Context, due dueFold, rootSize int) (bool, error) {
 	const bytesPerChange = 64
 	least := min(rootSize/bytesPerChange, backlog-foldEvery)
-	if least <= foldEvery {
+	if least <= foldEvery || r.tables.folds.isBehind(r.tenant) {
 		return true, nil
 	}
 	t := r.tables
@@ -209,7 +210,16 @@ func (r *tree) rebuild(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return rollup.Rebuild(ctx, r)
+	var runs int64
+	_, err = r.tables.one(ctx, r.in, r.tables.statement("SELECT count(*) FROM {runs} WHERE tenant = %s", r.tenant), &runs)
+	if err != nil {
+		return err
+	}
+	legend, err := rollup.NewLegend(ctx, r, runs)
+	if err != nil {
+		return err
+	}
+	return rollup.Rebuild(ctx, r, legend)
 }
 
 // take deletes a batch of pending changes, and returns them.

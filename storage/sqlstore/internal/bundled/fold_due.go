@@ -45,7 +45,7 @@ func (w *Writer) wrote(owner tenant.ID, runs int) {
 type foldState struct {
 	mu sync.Mutex
 
-	// behind holds the tenants of which a fold has left changes. Each write takes some more.
+	// behind holds the tenants of which a fold has left work. Each write takes some more.
 	behind map[tenant.ID]bool
 
 	// bookmarks say how far a host's transaction has folded. PostgreSQL keeps the rows that an

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
@@ -66,7 +67,7 @@ func (t *Tables) Check(ctx context.Context, batch stored.RunBatch) error {
 	return err
 }
 
-// check also returns, for each row of the batch, the keys and labels of the one that it would
+// check also returns, for each row of the batch, the keys and counted columns of the one that it would
 // replace, or nil.
 func (t *Tables) check(ctx context.Context, in conn.Session, batch stored.RunBatch) ([]*stored.Row, error) {
 	const perStatement = 1024
@@ -79,12 +80,14 @@ func (t *Tables) check(ctx context.Context, in conn.Session, batch stored.RunBat
 		var i int
 		var old stored.Row
 		var labels string
-		b := t.statement("SELECT %s, sort_key, created_at, workflow_id, workflow_name, status, labels FROM %s", t.field(2, "bigint"), t.runsOf(keys))
-		dest := []any{&i, &old.SortKey, &old.Created, &old.WorkflowID, (*workflowName)(&old.WorkflowName), &old.Status, &labels}
+		var finished sql.NullString
+		b := t.statement("SELECT %s, sort_key, created_at, workflow_id, workflow_name, status, labels, finished_at FROM %s", t.field(2, "bigint"), t.runsOf(keys))
+		dest := []any{&i, &old.SortKey, &old.Created, &old.WorkflowID, (*workflowName)(&old.WorkflowName), &old.Status, &labels, &finished}
 		err := t.each(ctx, in, b, dest, func() {
 			olds[i] = new(old)
 			olds[i].ID = batch.Rows[i].ID
 			olds[i].Labels = splitLabels(labels)
+			olds[i].CompletedAt, _ = parseTime(paging.ByFinish, finished.String) // zero if it has none
 		})
 		if err != nil {
 			return nil, err

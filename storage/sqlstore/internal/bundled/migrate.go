@@ -146,7 +146,7 @@ func (m *migrating) useCreatedIndexes(ctx context.Context) error {
 
 // mustRebuild reports whether the labels and the counts must be made anew.
 func (m *migrating) mustRebuild(ctx context.Context) (bool, error) {
-	if !m.schema.Before.InStep() || m.schema.Before.Predates(3) {
+	if !m.schema.Before.InStep() || m.schema.Before.Predates(4) {
 		return true, nil
 	}
 	m.progress("checking labels and counts", 0, 1)

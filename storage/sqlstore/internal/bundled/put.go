@@ -39,7 +39,7 @@ func (t *Tables) upsert(rows []stored.Row, condition string) *bulk.Insert {
 	insert := &bulk.Insert{
 		Table: t.schema.Qualify(schema.Runs), Columns: fixedColumns + ", " + mainColumns,
 		Tail: schema.WriteMark + " " + replaceRun + " WHERE " + condition,
-		Args: make([]any, 0, 12*len(rows)),
+		Args: make([]any, 0, 13*len(rows)),
 	}
 	large := slices.ContainsFunc(rows, isLarge)
 	if large {
@@ -113,7 +113,11 @@ func (w *Writer) putAndIndex(ctx context.Context, batch stored.RunBatch) error {
 		if err := w.deleteLabels(ctx, old, r.Labels); err != nil {
 			return err
 		}
-		addLabels(labels, &r, old.Labels)
+		if r.Status == old.Status {
+			addLabels(labels, &r, old.Labels)
+		} else {
+			addLabels(labels, &r, nil)
+		}
 		if !slices.Equal(appendCounted(nil, old), appendCounted(nil, &r)) {
 			addChange(changes, old, -1)
 			addChange(changes, &r, 1)
@@ -135,22 +139,28 @@ func addChange(changes *bulk.Insert, r *stored.Row, delta int) {
 // labelColumns are the key of a label's row. run_id holds the run's sort key.
 const labelColumns = "run_tenant, label, run_created_at, run_id"
 
-// newLabels returns an insert of labels, to which [addLabels] adds.
+// labelWidth is how many values [addLabels] adds for each row: labelColumns, and the status.
+const labelWidth = 5
+
+// newLabels returns an insert of labels, to which [addLabels] adds. A row that is there gets the status.
 func (t *Tables) newLabels() *bulk.Insert {
-	insert := &bulk.Insert{Table: t.schema.Qualify(schema.Labels), Columns: labelColumns, Tail: "ON CONFLICT DO NOTHING"}
+	insert := &bulk.Insert{
+		Table: t.schema.Qualify(schema.Labels), Columns: labelColumns + ", run_status",
+		Tail: bulk.Replace(labelColumns, "run_status") + " WHERE old_row.run_status <> excluded.run_status",
+	}
 	if !t.flavor.server {
 		insert.Columns += ", run_row"
-		insert.Row = "(?1, ?2, ?3, ?4, (SELECT rowid FROM listruns_runs WHERE tenant = ?1 AND id = substr(?4, instr(?4, ' ') + 1)))"
-		insert.Width = 4
+		insert.Row = "(?1, ?2, ?3, ?4, ?5, (SELECT rowid FROM listruns_runs WHERE tenant = ?1 AND id = substr(?4, instr(?4, ' ') + 1)))"
+		insert.Width = labelWidth
 	}
 	return insert
 }
 
-// addLabels adds those of a run that it did not have.
-func addLabels(labels *bulk.Insert, r *stored.Row, had []filter.Pair) {
+// addLabels adds those of a run, but for some whose rows are right.
+func addLabels(labels *bulk.Insert, r *stored.Row, right []filter.Pair) {
 	for _, p := range r.Labels {
-		if !slices.Contains(had, p) {
-			labels.Args = append(labels.Args, string(r.ID.Tenant), labelKey(p), r.Created, string(r.SortKey))
+		if !slices.Contains(right, p) {
+			labels.Args = append(labels.Args, string(r.ID.Tenant), labelKey(p), r.Created, string(r.SortKey), string(r.Status))
 		}
 	}
 }

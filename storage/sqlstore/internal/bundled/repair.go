@@ -3,10 +3,12 @@ package bundled
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"hash/maphash"
 	"math"
 	"slices"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/bundled/rollup"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -48,7 +50,7 @@ func (t *Tables) repairRuns(ctx context.Context, keys [][]any, found *Repairs) e
 		return err
 	}
 	found.Damaged += d.damaged
-	labelled, err := t.hasLabels(ctx, nil, slices.Collect(slices.Chunk(d.labels.Args, 4)))
+	labelled, err := t.hasLabels(ctx, nil, slices.Collect(slices.Chunk(d.labels.Args, labelWidth)))
 	if err != nil || labelled && d.wrong == nil {
 		return err
 	}
@@ -87,6 +89,7 @@ type labelRow struct {
 	key     string
 	created int64
 	sortKey string
+	status  filter.Status
 }
 
 // deleteStrayLabels deletes those that no run has.
@@ -153,7 +156,7 @@ func (t *Tables) eachTenant(ctx context.Context, in conn.Session, tables []strin
 }
 
 // repair builds the tree anew, and reports whether it was wrong. Its shape follows from the
-// runs alone, so a right one is the same when it is rebuilt. Having none is always right.
+// runs and its legend, so a right one is the same when it is rebuilt. Having none is always right.
 func (r *tree) repair(ctx context.Context) (wrong bool, err error) {
 	if err := r.lock(ctx); err != nil {
 		return false, err
@@ -169,7 +172,14 @@ func (r *tree) repair(ctx context.Context) (wrong bool, err error) {
 	if before == 0 {
 		return false, r.rebuild(ctx)
 	}
-	if err := rollup.Rebuild(ctx, r); err != nil {
+	legend, err := rollup.LoadLegend(ctx, r)
+	if err != nil && !errors.Is(err, rollup.ErrDamaged) {
+		return false, err
+	}
+	if legend == nil {
+		return true, r.rebuild(ctx)
+	}
+	if err := rollup.Rebuild(ctx, r, legend); err != nil {
 		return false, err
 	}
 	after, err := r.digest(ctx, seed)

@@ -110,9 +110,9 @@ func (t *Tables) checkLastRun(ctx context.Context, in conn.Session) error {
 	var owner tenant.ID
 	var created int64
 	var sortKey stored.SortKey
-	var labels string
-	b := t.statement("SELECT tenant, created_at, sort_key, labels FROM {runs} ORDER BY " + t.flavor.lastRun + " LIMIT 1")
-	found, err := t.one(ctx, in, b, &owner, &created, &sortKey, &labels)
+	var status, labels string
+	b := t.statement("SELECT tenant, created_at, sort_key, status, labels FROM {runs} ORDER BY " + t.flavor.lastRun + " LIMIT 1")
+	found, err := t.one(ctx, in, b, &owner, &created, &sortKey, &status, &labels)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (t *Tables) checkLastRun(ctx context.Context, in conn.Session) error {
 	}
 	var wanted [][]any
 	for key := range strings.FieldsSeq(labels) {
-		wanted = append(wanted, []any{owner, key, created, sortKey})
+		wanted = append(wanted, []any{owner, key, created, sortKey, status})
 	}
 	labelled, err := t.hasLabels(ctx, in, wanted)
 	if err != nil {
@@ -140,9 +140,10 @@ func (t *Tables) checkLastRun(ctx context.Context, in conn.Session) error {
 	return nil
 }
 
-// hasLabels reports whether some tuples of labelColumns are all in the table.
+// hasLabels reports whether some tuples of labelColumns and a status are all in the table.
 func (t *Tables) hasLabels(ctx context.Context, in conn.Session, wanted [][]any) (bool, error) {
-	on := t.sql("("+labelColumns+") = (%s, %s, %s, %s)", t.field(0, "text"), t.field(1, "text"), t.field(2, "bigint"), t.field(3, "text"))
+	on := t.sql("("+labelColumns+", run_status) = (%s, %s, %s, %s, %s)",
+		t.field(0, "text"), t.field(1, "text"), t.field(2, "bigint"), t.field(3, "text"), t.field(4, "text"))
 	found := 0
 	_, err := t.one(ctx, in, t.statement("SELECT count(*) FROM %s%s", t.tuples(wanted), t.lookUp(t.sql("{labels}"), on)), &found)
 	return found == len(wanted), err

@@ -33,6 +33,15 @@ func orderColumns(p *stored.Path) (time, sortKey string) {
 	return timeColumn(p.Sort()), "sort_key"
 }
 
+// thinnest returns a path with the same entries as p, for a statement that passes over many of
+// them. The index of words is in the order of the one by time, and holds no copies of runs.
+func thinnest(p *stored.Path) *stored.Path {
+	if p.Keys == 0 {
+		return &stored.Path{Keys: filter.ByText, Range: p.Range}
+	}
+	return p
+}
+
 // precedes reports whether a comes before b in a list.
 func precedes(a, b stored.Key, ascending bool) bool {
 	if ascending {
@@ -104,13 +113,33 @@ func branches(p *stored.Path) (conds []sqltext.Cond) {
 func (t *Tables) runs(s seek, columns []string, limit int, rest *stored.Selection) *keyset.Query {
 	q := t.entries(s, columns, limit)
 	if s.path.Keys == filter.ByLabel {
-		join := strings.Split(t.flavor.lookUp, "%s")
-		q.From += join[0] + t.schema.Qualify(schema.Runs) + join[1] + t.flavor.runOfLabel + join[2]
+		q.From += t.joinRuns()
+	}
+	q.Where = append(q.Where, t.tests(s.path, *rest)...)
+	return q
+}
+
+// tests returns the conditions that rest selects the run of an entry on a path. A label's row has
+// the status, so the run of one with another status is never looked up.
+func (t *Tables) tests(p *stored.Path, rest stored.Selection) (tests []sqltext.Cond) {
+	if p.Keys == filter.ByLabel && rest.Statuses != 0 {
+		tests = append(tests, labelHasStatus(rest.Statuses))
+		rest.Statuses = 0
 	}
 	if rest.Fields() != 0 {
-		q.Where = append(q.Where, t.condition(rest))
+		tests = append(tests, t.condition(&rest))
 	}
-	return q
+	return tests
+}
+
+func labelHasStatus(set filter.StatusSet) sqltext.Cond {
+	return sqltext.Text("coalesce(run_status IN " + statusList(set) + ", false)")
+}
+
+// joinRuns returns what follows some rows of the labels in FROM, to join their runs.
+func (t *Tables) joinRuns() string {
+	join := strings.Split(t.flavor.lookUp, "%s")
+	return join[0] + t.schema.Qualify(schema.Runs) + join[1] + t.flavor.runOfLabel + join[2]
 }
 
 // ahead returns the key of the n'th entry of each seek, or nil if it has fewer.
@@ -131,9 +160,7 @@ func (t *Tables) ahead(ctx context.Context, in conn.Session, seeks []seek, n int
 func (t *Tables) aheadStatement(seeks []seek, n int) *keyset.Builder {
 	b := t.builder()
 	for i, s := range seeks {
-		if s.path.Keys == 0 { // the index of words has the same entries, and may be thinner
-			s.path = &stored.Path{Keys: filter.ByText, Range: s.path.Range}
-		}
+		s.path = thinnest(s.path)
 		time, sortKey := orderColumns(s.path)
 		columns := []string{time, sortKey} // which a merge calls c0 and c1
 		if len(s.path.Lists) <= 1 {

@@ -169,6 +169,8 @@ func requests(ctx context.Context, t *Tables) []request {
 		{"A whole id", list(storage.Query{Terms: filter.Terms{filter.ID(run.ID.Opaque)}})},
 		{"Counts by status and by a label", count(storage.Query{}, storage.Tally{Labels: []string{"branch"}})},
 		{"Counts by workflow under a label", count(storage.Query{Terms: filter.Terms{branch}}, storage.Tally{ByWorkflow: true})},
+		{"Counts by status and day under a rare label", count(storage.Query{Terms: filter.Terms{branch}}, storage.Tally{Edges: []time.Time{noon, noon.AddDate(0, 0, 1)}})},
+		{"Counts without child runs", count(storage.Query{Terms: filter.Terms{filter.Label{Name: "parent", None: true}}}, storage.Tally{})},
 		{"Put", write(func(w *Writer) error {
 			batch, err := stored.Runs([]storage.Run{run})
 			if err != nil {

@@ -34,7 +34,7 @@ func (t *Tables) Tally(ctx context.Context, q *storage.Query, tally *storage.Tal
 	}
 	if errors.Is(err, errLongLog) {
 		c := t.newCounting(q, tally, nil)
-		counts, err = &c.tally, c.scan(ctx, c.tally.AddRun)
+		counts, err = &c.tally, c.scan(ctx)
 	}
 	if err != nil {
 		return err
@@ -88,6 +88,8 @@ type counting struct {
 	tally    storage.Tally
 	labels   []string // those of the tally that are yet to be counted
 	deadline time.Time
+
+	labelsOnly bool // the stored counts have given all else
 }
 
 // newCounting returns one for what a tally asks for. in is a snapshot, or nil.
@@ -95,6 +97,14 @@ func (t *Tables) newCounting(q *storage.Query, asked *storage.Tally, in conn.Ses
 	c := &counting{walk: t.newWalk(q, 1024), tally: *asked, deadline: q.Deadline}
 	c.walk.in = in
 	c.tally.Counts = storage.Counts{}
+
+	// Any order will do. That of finish times has an index only for itself, and needs a
+	// snapshot, since a run can move in it.
+	w := c.walk
+	w.sort, w.ascending = paging.ByCreation, false
+	if in != nil && w.selection.HasFinished && w.selection.Fields()&^(filter.ByFinished|filter.ByText) == 0 {
+		w.sort = paging.ByFinish
+	}
 	c.labels = slices.Compact(slices.Sorted(slices.Values(asked.Labels)))
 	return c
 }
@@ -116,32 +126,50 @@ func (t *Tables) countInSnapshot(ctx context.Context, q *storage.Query, asked *s
 // count takes what it can from the stored counts, and the rest from an index.
 func (c *counting) count(ctx context.Context, maxPending int) error {
 	w := c.walk
-	if !w.selection.Countable() {
-		return c.scan(ctx, c.tally.AddRun)
+	if err := c.widenFinish(ctx); err != nil {
+		return err
+	}
+	if !rollup.CanCount(&w.selection) {
+		return c.scan(ctx)
 	}
 	counts := w.tables.tree(w.in, w.tenant)
 	counts.maxPending = maxPending
-	err := rollup.Count(ctx, counts, &w.selection, &c.tally)
-	if errors.Is(err, rollup.ErrDamaged) || errors.Is(err, errNoCounts) && maxPending == 0 {
-		return c.scan(ctx, c.tally.AddRun)
+	labelsLeft, err := rollup.Count(ctx, counts, &w.selection, &c.tally)
+	if errors.Is(err, rollup.ErrNotSummed) || errors.Is(err, rollup.ErrDamaged) || errors.Is(err, errNoCounts) && maxPending == 0 {
+		return c.scan(ctx)
 	}
-	if err != nil {
+	if err != nil || len(labelsLeft) == 0 {
 		return err
 	}
-	c.labels = slices.DeleteFunc(c.labels, func(name string) bool { return name == filter.LabelError })
-	if len(c.labels) == 0 {
-		return nil
-	}
+	c.labels = slices.Compact(slices.Sorted(slices.Values(labelsLeft)))
+
 	// The index of labels is much quicker to read than the runs, but is read whole.
-	const many = 200_000
-	if fields := w.selection.Fields(); fields == 0 || fields == filter.ByCreated && total(&c.tally) > many {
+	const many = 50_000
+	if fields := w.selection.Fields(); fields == 0 || fields&^(filter.ByCreated|filter.ByStatus) == 0 && total(&c.tally) > many {
 		return c.groupLabels(ctx)
 	}
-	return c.scan(ctx, func(run *filter.Facts) {
-		for _, p := range run.Labels {
-			c.tally.AddLabel(p.Name, p.Value, 1)
+	c.labelsOnly = true
+	return c.scan(ctx)
+}
+
+// widenFinish leaves out the bounds of a range of finish times if no run lies beyond them, so
+// that the stored counts can serve.
+func (c *counting) widenFinish(ctx context.Context) error {
+	w, r := c.walk, c.walk.selection.Finished
+	var beyond []seek
+	for _, outside := range []filter.Range{{Until: r.Since}, {Since: r.Until}} {
+		if outside != (filter.Range{}) {
+			beyond = append(beyond, seek{tenant: w.tenant, path: &stored.Path{Keys: filter.ByFinished, Range: outside}})
 		}
-	})
+	}
+	if beyond == nil {
+		return nil
+	}
+	firsts, err := w.tables.ahead(ctx, w.in, beyond, 1)
+	if err == nil && !slices.ContainsFunc(firsts, func(first *stored.Key) bool { return first != nil }) {
+		w.selection.Finished = filter.Range{}
+	}
+	return err
 }
 
 // betweenSteps reports whether to go on. It stops the tally if its time is up.
@@ -159,24 +187,24 @@ func (c *counting) betweenSteps(ctx context.Context) (more bool, err error) {
 	return true, nil
 }
 
-// scan visits the runs, each with the labels that the tally asks for.
-func (c *counting) scan(ctx context.Context, visit func(*filter.Facts)) error {
+// scan counts the runs through an index.
+func (c *counting) scan(ctx context.Context) error {
 	w := c.walk
+	w.unlimited = c.canJoin()
 	if err := w.findNamedWorkflows(ctx); err != nil {
 		return err
-	}
-	// Any order will do. That of finish times has an index only for itself, and needs a
-	// snapshot, since a run can move in it.
-	w.sort = paging.ByCreation
-	if w.in != nil && w.selection.HasFinished && w.selection.Fields()&^(filter.ByFinished|filter.ByText) == 0 {
-		w.sort = paging.ByFinish
 	}
 	for {
 		s, err := w.next(ctx, maxStride)
 		if err != nil {
 			return err
 		}
-		w.after, err = c.scanStep(ctx, s, visit)
+		if w.unlimited && s.path != nil {
+			w.after, err = c.countJoined(ctx, s)
+		} else {
+			w.unlimited = false // this may end within an instant, where countJoined cannot begin
+			w.after, err = c.scanStep(ctx, s)
+		}
 		if err != nil || w.after == nil {
 			return err
 		}
@@ -186,9 +214,9 @@ func (c *counting) scan(ctx context.Context, visit func(*filter.Facts)) error {
 	}
 }
 
-// scanStep visits up to maxStride runs of a step. It returns how far it has come, or nil
+// scanStep counts up to maxStride runs of a step. It returns how far it has come, or nil
 // at the end of the walk.
-func (c *counting) scanStep(ctx context.Context, s *step, visit func(*filter.Facts)) (*stored.Key, error) {
+func (c *counting) scanStep(ctx context.Context, s *step) (*stored.Key, error) {
 	if s.empty() {
 		return s.until, nil
 	}
@@ -215,7 +243,7 @@ func (c *counting) scanStep(ctx context.Context, s *step, visit func(*filter.Fac
 		if listable && string(sortKey) != string(lastSortKey) {
 			run.CreatedAt = time.Unix(0, created)
 			run.Labels = c.appendLabels(run.Labels[:0], labels)
-			visit(&run)
+			c.add(&run)
 		}
 		rows++
 		lastSortKey = append(lastSortKey[:0], sortKey...)
@@ -229,6 +257,16 @@ func (c *counting) scanStep(ctx context.Context, s *step, visit func(*filter.Fac
 		last.Time, err = parseTime(paging.ByFinish, string(lastFinished))
 	}
 	return last, err
+}
+
+func (c *counting) add(run *filter.Facts) {
+	if !c.labelsOnly {
+		c.tally.AddRun(run)
+		return
+	}
+	for _, p := range run.Labels {
+		c.tally.AddLabel(p.Name, p.Value, 1)
+	}
 }
 
 // appendLabels appends those in a run's column that the tally asks for.

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/listruns/listruns/storage/sqlstore/internal/bundled/rollup"
+	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
 )
 
 // A labelEntry is a place in a tenant's part of the index of labels.
@@ -57,6 +58,9 @@ func (c *counting) groupBatch(ctx context.Context, after, until labelEntry) erro
 	w, t := c.walk, c.walk.tables
 	times := rollup.Times(w.selection.Created)
 	selected := t.sql("run_tenant = %s AND run_created_at + 0 BETWEEN %s AND %s", w.tenant, times.First, times.Last)
+	if w.selection.Statuses != 0 {
+		selected = sqltext.And(selected, labelHasStatus(w.selection.Statuses))
+	}
 
 	// The last value has a range of its own. PostgreSQL would read past a bound on both
 	// columns to the end of that value, once for each batch.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strconv"
+	"strings"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/bulk"
@@ -128,6 +130,55 @@ func (r *tree) Ahead(ctx context.Context, since int64, n int) (int64, error) {
 	return last, err
 }
 
+// Sample implements [rollup.Tree]. It reads the tenant's part of an index, and only the runs that it takes.
+func (r *tree) Sample(ctx context.Context, oneIn int64) (sample [][]filter.Pair, err error) {
+	t := r.tables
+	byChance := strings.Replace(t.flavor.oneIn, "%s", "(SELECT CAST(%s AS bigint))", 1)
+	b := t.statement(`SELECT (SELECT labels FROM {runs} WHERE tenant = taken.tenant AND id = taken.id)
+		FROM {runs} AS taken WHERE tenant = %s AND `+byChance, r.tenant, oneIn)
+	var labels labelList
+	err = t.each(ctx, r.in, b, []any{&labels}, func() { sample = append(sample, labels) })
+	return sample, err
+}
+
+// Labelled implements [rollup.Snapshot].
+func (r *tree) Labelled(ctx context.Context, labels []filter.Pair, times rollup.Span, visit func(*rollup.Change)) error {
+	const most = 1 << 16 // entries of the index
+	t := r.tables
+	if err := t.useIndexes(ctx, r.in); err != nil {
+		return err
+	}
+	var ranges [][]any
+	for _, label := range labels {
+		first, last := labelKey(label), labelKey(label)
+		if label.Value == "" {
+			last = label.Name + ";" // the character after the colon
+		}
+		ranges = append(ranges, []any{first, last})
+	}
+	on := t.sql("run_tenant = %s AND label BETWEEN %s AND %s", r.tenant, t.field(0, "text"), t.field(1, "text"))
+	entries := t.sql("%s%s", t.tuples(ranges), t.lookUp(t.sql("{labels}"), on))
+	tooMany, err := t.one(ctx, r.in, t.statement("SELECT 1 FROM %s LIMIT 1 OFFSET "+strconv.Itoa(most), entries), new(int))
+	if err != nil {
+		return err
+	}
+	if tooMany {
+		return rollup.ErrNotSummed
+	}
+
+	b := t.statement("SELECT "+countedColumns+", id FROM (SELECT * FROM %s WHERE run_created_at BETWEEN %s AND %s) AS entries%s",
+		entries, times.First, times.Last, sqltext.Text(t.joinRuns()))
+	var run rollup.Change
+	var id string
+	seen := map[string]bool{}
+	return t.each(ctx, r.in, b, changeDest(&run, &id), func() {
+		if !seen[id] {
+			seen[id] = true
+			visit(&run)
+		}
+	})
+}
+
 // Read implements [rollup.Snapshot].
 func (r *tree) Read(ctx context.Context, times []rollup.Span, rooted bool, visit func(*rollup.Change, bool)) error {
 	t := r.tables
@@ -171,9 +222,31 @@ func (r *tree) Read(ctx context.Context, times []rollup.Span, rooted bool, visit
 	return nil
 }
 
-// changeDest returns where to scan countedColumns, and then a number.
-func changeDest(c *rollup.Change, n any) []any {
-	return []any{&c.Created, &c.Workflow, (*workflowName)(&c.Name), (*string)(&c.Status), (*errorCode)(&c.Error), n}
+// changeDest returns where to scan countedColumns, and then one more.
+func changeDest(c *rollup.Change, next any) []any {
+	return []any{&c.Created, &c.Workflow, (*workflowName)(&c.Name), (*string)(&c.Status), (*errorCode)(&c.Error), (*labelList)(&c.Labels), (*hasFinish)(&c.Finished), next}
+}
+
+// A hasFinish is read from the column finished_at.
+type hasFinish bool
+
+// Scan implements [sql.Scanner].
+func (h *hasFinish) Scan(src any) error {
+	var key sql.NullString
+	err := key.Scan(src)
+	*h = key.String != ""
+	return err
+}
+
+// A labelList is read from the column labels.
+type labelList []filter.Pair
+
+// Scan implements [sql.Scanner].
+func (l *labelList) Scan(src any) error {
+	var column sql.NullString
+	err := column.Scan(src)
+	*l = splitLabels(column.String)
+	return err
 }
 
 // A workflowName is read from the column workflow_name.

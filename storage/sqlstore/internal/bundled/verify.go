@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"hash/maphash"
-	"strings"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/bundled/rollup"
 	"github.com/listruns/listruns/storage/sqlstore/internal/bundled/schema"
 	"github.com/listruns/listruns/storage/sqlstore/internal/conn"
@@ -28,26 +28,27 @@ func (c *checksum[Row]) add(row Row, times int64) {
 	c.sum += maphash.Comparable(c.seed, row) * uint64(times)
 }
 
-// A countedKind is what the root of a tree counts runs by.
-type countedKind struct {
+// A rootSum is one of those in the root of a tree.
+type rootSum struct {
 	tenant tenant.ID
-	change rollup.Change // without a time or a number
+	cell   rollup.Cell
+	status filter.Status
 }
 
 // A verifying holds what the runs say less what the other tables say.
 type verifying struct {
-	tables *Tables
-	in     conn.Session
-	rooted map[tenant.ID]bool // the tenants that have a tree; the changes of others are of no use
-	labels checksum[labelRow]
-	counts checksum[countedKind]
+	tables  *Tables
+	in      conn.Session
+	legends map[tenant.ID]*rollup.Legend // of the tenants that have a tree; the changes of others are of no use
+	labels  checksum[labelRow]
+	counts  checksum[rootSum]
 }
 
 // verify reads the whole tables in one snapshot, but decodes no run as Repair does. It returns
 // one of the errors above unless the labels are those of the runs, and each root and its pending
 // changes add up to them.
 func (t *Tables) verify(ctx context.Context, in conn.Session) error {
-	v := verifying{tables: t, in: in, rooted: map[tenant.ID]bool{}}
+	v := verifying{tables: t, in: in, legends: map[tenant.ID]*rollup.Legend{}}
 	v.labels.seed, v.counts.seed = maphash.MakeSeed(), maphash.MakeSeed()
 	for _, read := range []func(context.Context) error{v.readRoots, v.readChanges, v.readLabels, v.readRuns} {
 		if err := read(ctx); err != nil {
@@ -63,21 +64,25 @@ func (t *Tables) verify(ctx context.Context, in conn.Session) error {
 	return nil
 }
 
-func (v *verifying) count(owner tenant.ID, c rollup.Change, times int64) {
-	if v.rooted[owner] && c.Usable() {
-		c.Created, c.N = 0, 0
-		v.counts.add(countedKind{owner, c}, times)
+func (v *verifying) count(owner tenant.ID, c *rollup.Change, times int64) {
+	if legend := v.legends[owner]; legend != nil && c.Usable() {
+		v.counts.add(rootSum{owner, legend.Cell(c), c.Status}, times)
 	}
 }
 
 func (v *verifying) readRoots(ctx context.Context) error {
 	var owner tenant.ID
-	var root rollup.Node
+	var root, legend rollup.Node
 	var damage error
-	b := v.tables.statement("SELECT tenant, workflows FROM {counts} WHERE node = %s AND tenant <> ''", int64(rollup.Root))
-	err := v.tables.each(ctx, v.in, b, []any{&owner, &root.Workflows}, func() {
-		v.rooted[owner] = true
-		if root.EachKind(func(c rollup.Change) { v.count(owner, c, -c.N) }) != nil {
+	b := v.tables.statement(`SELECT tenant, workflows, (SELECT workflows FROM {counts} WHERE tenant = root.tenant AND node = %s)
+		FROM {counts} AS root WHERE node = %s AND tenant <> ''`, int64(rollup.LegendKey), int64(rollup.Root))
+	err := v.tables.each(ctx, v.in, b, []any{&owner, &root.Workflows, &legend.Workflows}, func() {
+		var err error
+		v.legends[owner], err = legend.Legend()
+		if err == nil {
+			err = root.EachCell(func(cell rollup.Cell, status filter.Status, n int64) { v.counts.add(rootSum{owner, cell, status}, -n) })
+		}
+		if err != nil {
 			damage = errCountsDisagree
 		}
 	})
@@ -88,24 +93,24 @@ func (v *verifying) readChanges(ctx context.Context) error {
 	var owner tenant.ID
 	var c rollup.Change
 	b := v.tables.statement("SELECT " + countedColumns + ", delta, tenant FROM {changes}")
-	return v.tables.each(ctx, v.in, b, append(changeDest(&c, &c.N), &owner), func() { v.count(owner, c, -c.N) })
+	return v.tables.each(ctx, v.in, b, append(changeDest(&c, &c.N), &owner), func() { v.count(owner, &c, -c.N) })
 }
 
 func (v *verifying) readLabels(ctx context.Context) error {
 	var l labelRow
-	b := v.tables.statement("SELECT " + labelColumns + " FROM {labels}")
-	return v.tables.each(ctx, v.in, b, []any{(*string)(&l.tenant), &l.key, &l.created, &l.sortKey}, func() { v.labels.add(l, -1) })
+	b := v.tables.statement("SELECT " + labelColumns + ", run_status FROM {labels}")
+	return v.tables.each(ctx, v.in, b, []any{(*string)(&l.tenant), &l.key, &l.created, &l.sortKey, (*string)(&l.status)}, func() { v.labels.add(l, -1) })
 }
 
 func (v *verifying) readRuns(ctx context.Context) error {
 	var l labelRow
 	var c rollup.Change
-	var labels string
-	b := v.tables.statement("SELECT " + countedColumns + ", labels, tenant, sort_key FROM {runs}")
-	return v.tables.each(ctx, v.in, b, append(changeDest(&c, &labels), (*string)(&l.tenant), &l.sortKey), func() {
-		v.count(l.tenant, c, 1)
-		l.created = c.Created
-		for l.key = range strings.FieldsSeq(labels) {
+	b := v.tables.statement("SELECT " + countedColumns + ", tenant, sort_key FROM {runs}")
+	return v.tables.each(ctx, v.in, b, append(changeDest(&c, (*string)(&l.tenant)), &l.sortKey), func() {
+		v.count(l.tenant, &c, 1)
+		l.created, l.status = c.Created, c.Status
+		for _, label := range c.Labels {
+			l.key = labelKey(label)
 			v.labels.add(l, 1)
 		}
 	})

@@ -37,6 +37,9 @@ type walk struct {
 
 	after *stored.Key // how far it has come; nil at the beginning
 
+	// unlimited says that whoever takes the steps reads all their runs, so each must have an end.
+	unlimited bool
+
 	stride   int // how many entries the next step looks at
 	lastStep time.Time
 }
@@ -55,6 +58,9 @@ func (s *step) empty() bool { return s.path == nil && s.keys == nil && s.rest.ID
 const (
 	maxStride = 16384
 	maxSearch = 8 * maxStride // in the index of words alone
+
+	// glance is how many entries of each path are enough to tell which is the narrowest.
+	glance = 256
 
 	// quickStep is the time below which a step is followed by a longer one.
 	quickStep = 10 * time.Millisecond
@@ -78,7 +84,8 @@ func (w *walk) findNamedWorkflows(ctx context.Context) error {
 	tally := storage.Tally{ByWorkflow: true}
 	count := func(in conn.Session) error {
 		withNames := stored.Selection{Named: &filter.Workflows{Names: named.Names}}
-		return rollup.Count(ctx, w.tables.tree(in, w.tenant), &withNames, &tally)
+		_, err := rollup.Count(ctx, w.tables.tree(in, w.tenant), &withNames, &tally)
+		return err
 	}
 	var err error
 	if w.in != nil {
@@ -124,7 +131,10 @@ func (w *walk) next(ctx context.Context, limit int) (*step, error) {
 	}
 	paths := w.selection.Paths(w.sort, nil)
 	if rest := w.selection.Rest(&paths[0]); len(paths) == 1 && rest.Fields() == 0 {
-		return &step{path: &paths[0], rest: rest}, nil
+		if !w.unlimited {
+			return &step{path: &paths[0], rest: rest}, nil
+		}
+		w.stride = maxStride
 	}
 	if time.Since(w.lastStep) < quickStep {
 		w.stride = min(4*w.stride, maxSearch)
@@ -139,31 +149,43 @@ func (w *walk) next(ctx context.Context, limit int) (*step, error) {
 
 // narrowest returns a step on the path whose next entries reach farthest.
 func (w *walk) narrowest(ctx context.Context, paths []stored.Path, limit int) (*step, error) {
+	inOtherOrder := func(p stored.Path) bool { return p.Sort() != w.sort }
+	if len(paths) > 1 && w.stride > glance && !slices.ContainsFunc(paths, inOtherOrder) {
+		best, _, err := w.compare(ctx, paths, glance)
+		if err != nil || best.until == nil {
+			return best, err
+		}
+		paths = []stored.Path{*best.path}
+	}
+	best, short, err := w.compare(ctx, paths, w.stride)
+	if err == nil && short != nil && best.until != nil {
+		return w.sortAll(ctx, short, limit)
+	}
+	return best, err
+}
+
+// compare looks n entries ahead on each path, and returns a step on the one that reaches farthest.
+// It also returns a path in the other order that is short enough to be sorted, if there is one.
+func (w *walk) compare(ctx context.Context, paths []stored.Path, n int) (best *step, short *stored.Path, err error) {
 	seeks := make([]seek, len(paths))
 	for i := range paths {
 		seeks[i] = w.seek(&paths[i])
 	}
-	ends, err := w.tables.ahead(ctx, w.in, seeks, w.stride)
+	ends, err := w.tables.ahead(ctx, w.in, seeks, n)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var best step
-	var short *stored.Path // in the other order, and short enough to be sorted
 	for i, end := range ends {
 		switch {
 		case paths[i].Sort() != w.sort:
 			if end == nil {
 				short = &paths[i]
 			}
-		case best.path == nil, best.until != nil && (end == nil || precedes(*best.until, *end, w.ascending)):
-			best = step{path: &paths[i], until: end}
+		case best == nil, best.until != nil && (end == nil || precedes(*best.until, *end, w.ascending)):
+			best = &step{path: thinnest(&paths[i]), until: end, rest: w.selection.Rest(&paths[i])}
 		}
 	}
-	if short != nil && best.until != nil {
-		return w.sortAll(ctx, short, limit)
-	}
-	best.rest = w.selection.Rest(best.path)
-	return &best, nil
+	return best, short, nil
 }
 
 // sortAll returns a step of the next runs of a short path that is in the other order.

@@ -3,6 +3,7 @@ package rollup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sort"
@@ -19,16 +20,24 @@ type Snapshot interface {
 	// Read visits each run of some times, as a change of one, and each change that
 	// is pending at any time. Unless the tree is rooted, the changes may be left out.
 	Read(ctx context.Context, times []Span, rooted bool, visit func(c *Change, pending bool)) error
+
+	// Labelled visits each run of some times that has any of some labels, once. A label without
+	// a value stands for all the values of its name. It may give [ErrNotSummed] if they are many.
+	Labelled(ctx context.Context, labels []filter.Pair, times Span, visit func(*Change)) error
 }
+
+// ErrNotSummed says that the sums are of no help with a selection.
+var ErrNotSummed = errors.New("the stored counts do not know the labels")
 
 // A counting is one call of [Count].
 type counting struct {
-	selection     *stored.Selection
-	statuses      filter.StatusSet
-	byKind        bool
-	someWorkflows bool // only some are selected
-	times         Span
-	edges         []int64 // of the buckets
+	selector *selector
+	legend   *Legend // empty unless labels matter
+	times    Span
+	edges    []int64 // of the buckets
+
+	grouping  bool // more is asked than statuses and buckets
+	someCells bool // only some are selected
 
 	nodes    map[period]Node
 	children map[period][]period // of those whose children have been loaded
@@ -36,32 +45,102 @@ type counting struct {
 	leaves   []period            // those that an edge divides, so that their runs are read
 
 	buckets []counts // before the first edge, then from each
-	kinds   table
+	groups  map[group]*counts
 }
 
-// Count adds the runs of a countable selection to t, and of their labels
-// [filter.LabelError]. If it fails, it has added nothing.
-func Count(ctx context.Context, from Snapshot, s *stored.Selection, t *storage.Tally) error {
+// A group is the selected runs of a cell.
+type group struct {
+	kind  *kind
+	marks Marks
+}
+
+// Count adds to t the runs of a selection that it [CanCount]. It returns the labels of t
+// that it could not count by. If it fails, it has added nothing.
+func Count(ctx context.Context, from Snapshot, s *stored.Selection, t *storage.Tally) (labelsLeft []string, err error) {
 	c := counting{
-		selection: s, statuses: cmp.Or(s.Statuses, filter.AllStatuses), times: Times(s.Created),
-		byKind:        t.ByWorkflow || slices.Contains(t.Labels, filter.LabelError),
-		someWorkflows: s.Workflows != nil || s.Named != nil,
-		nodes:         map[period]Node{}, children: map[period][]period{}, buckets: make([]counts, len(t.Edges)+1), kinds: table{},
+		selector: newSelector(s), legend: new(Legend), times: Times(s.Created),
+		nodes: map[period]Node{}, children: map[period][]period{},
+		buckets: make([]counts, len(t.Edges)+1), groups: map[group]*counts{},
 	}
 	if c.times.First > c.times.Last || s.Empty() {
-		return nil
+		return nil, nil
 	}
 	for _, edge := range t.Edges {
 		c.edges = append(c.edges, stored.Nanos(edge))
 	}
-	if err := c.descend(ctx, from); err != nil {
-		return err
+	if c.selector.asked != nil || slices.ContainsFunc(t.Labels, func(name string) bool { return name != filter.LabelError }) {
+		if err := c.loadLegend(ctx, from); err != nil {
+			return nil, err
+		}
 	}
-	if err := c.readRuns(ctx, from); err != nil {
-		return err
+	c.grouping = t.ByWorkflow || slices.ContainsFunc(t.Labels, c.knowsName)
+	c.someCells = !c.selector.takesAllCells()
+	for _, step := range []func(context.Context, Snapshot) error{c.correct, c.descend, c.readRuns} {
+		if err := step(ctx, from); err != nil {
+			return nil, err
+		}
 	}
-	c.report(t)
-	return nil
+	c.reportStatuses(t)
+	c.reportKinds(t)
+	return c.reportLabels(t), nil
+}
+
+// loadLegend leaves it empty if there is none. All labels are then unlisted.
+func (c *counting) loadLegend(ctx context.Context, from Snapshot) error {
+	legend, err := LoadLegend(ctx, from)
+	if legend != nil {
+		c.legend, c.selector.listed = legend, legend.reliable()
+	}
+	return err
+}
+
+// knowsName reports whether the cells tell which runs have a label.
+func (c *counting) knowsName(name string) bool {
+	return name == filter.LabelError || slices.Contains(c.selector.listed, filter.Pair{Name: name})
+}
+
+// correct makes up for the runs that their cells misjudge, since they have unlisted labels.
+func (c *counting) correct(ctx context.Context, from Snapshot) error {
+	unlisted := c.selector.unlisted()
+	if len(unlisted) == 0 {
+		return nil
+	}
+	if c.selector.needsUnlisted() {
+		return ErrNotSummed
+	}
+	return from.Labelled(ctx, unlisted, c.times, func(run *Change) {
+		g, byCell := c.judge(run)
+		truly := run.Usable() && c.selector.admits(g.kind, g.marks) && c.selector.ofRuns(g.kind, run.Labels).Has(run.Status)
+		if truly == byCell {
+			return
+		}
+		n := int64(1)
+		if byCell {
+			n = -1
+		}
+		i, _ := slot(run.Status)
+		c.buckets[c.bucket(run.Created)][i] += n
+		c.sumOf(g)[i] += n
+	})
+}
+
+// judge returns the group of a change, and whether the sums count it as selected.
+func (c *counting) judge(change *Change) (g group, selected bool) {
+	cell := c.legend.Cell(change)
+	g = group{c.selector.kind([]byte(cell.Kind)), cell.Marks}
+	return g, change.Usable() && c.selector.ofCell(g.kind, g.marks).Has(change.Status)
+}
+
+func (c *counting) sumOf(g group) *counts {
+	if c.selector.listed == nil { // the marks are of no interest
+		g.marks = 0
+	}
+	sum := c.groups[g]
+	if sum == nil {
+		sum = new(counts)
+		c.groups[g] = sum
+	}
+	return sum
 }
 
 // Times returns the creation times in a range.
@@ -78,7 +157,7 @@ func Times(r filter.Range) Span {
 
 // descend counts all that the nodes can tell.
 func (c *counting) descend(ctx context.Context, from Snapshot) error {
-	wanted := want(nil, Root, Root, c.someWorkflows || c.byKind && c.inside(Root))
+	wanted := want(nil, Root, Root, c.someCells || c.grouping && c.inside(Root))
 	if err := c.load(ctx, from, wanted, []period{Root}); err != nil {
 		return err
 	}
@@ -108,7 +187,7 @@ func (c *counting) load(ctx context.Context, from Snapshot, wanted []Wanted, par
 		for _, p := range parents {
 			first, last := p.children(c.times)
 			c.children[p] = []period{}
-			wanted = want(wanted, first, last, c.someWorkflows || c.byKind && !c.inside(p))
+			wanted = want(wanted, first, last, c.someCells || c.grouping && !c.inside(p))
 			for _, t := range c.cutsIn(p) {
 				if child := at(p.level()+1, t); child.divisible() && c.divided(child) && (below == nil || below[len(below)-1] != child) {
 					below = append(below, child)
@@ -148,23 +227,23 @@ func (c *counting) bucket(t int64) int {
 	return sort.Search(len(c.edges), func(i int) bool { return c.edges[i] > t })
 }
 
-// visit counts a node. grouped says that an ancestor has given its kinds.
+// visit counts a node. grouped says that an ancestor has given its groups.
 func (c *counting) visit(p period, grouped bool) error {
 	node, ok := c.nodes[p]
 	if !ok {
 		return nil
 	}
-	if c.byKind && !grouped && c.inside(p) {
-		if err := c.readTable(&node, c.kinds.of); err != nil {
+	if c.grouping && !grouped && c.inside(p) {
+		if err := c.readTable(&node, c.sumOf); err != nil {
 			return err
 		}
 	}
 	if !c.divided(p) {
 		bucket := &c.buckets[c.bucket(p.span().First)]
-		if c.someWorkflows {
-			return c.readTable(&node, func([]byte) *counts { return bucket })
+		if c.someCells {
+			return c.readTable(&node, func(group) *counts { return bucket })
 		}
-		_, err := bucket.read(node.Statuses, c.statuses)
+		_, err := bucket.read(node.Statuses, c.selector.statuses)
 		return err
 	}
 	switch split, err := node.split(); {
@@ -190,15 +269,16 @@ func (c *counting) visitChildren(p period) error {
 	return nil
 }
 
-// readTable reads the selected workflows of a node.
-func (c *counting) readTable(n *Node, into func(kind []byte) *counts) error {
-	return readTable(n.Workflows, c.statuses, func(kind []byte) *counts {
-		if c.someWorkflows {
-			if workflow, _, name := splitKind(string(kind)); !c.selection.HasWorkflow(workflow, name) {
-				return nil
-			}
+// readTable adds the selected runs of each of a node's cells to some counts.
+func (c *counting) readTable(n *Node, into func(group) *counts) error {
+	return eachKind(n.Workflows, func(text, cells []byte) error {
+		k := c.selector.kind(text)
+		if !k.selected {
+			return nil
 		}
-		return into(kind)
+		return readCells(cells, func(marks Marks) (*counts, filter.StatusSet) {
+			return into(group{k, marks}), c.selector.ofCell(k, marks)
+		})
 	})
 }
 
@@ -206,7 +286,7 @@ func (c *counting) readTable(n *Node, into func(kind []byte) *counts) error {
 func (c *counting) readRuns(ctx context.Context, from Snapshot) error {
 	slices.SortFunc(c.leaves, func(a, b period) int { return cmp.Compare(a.span().First, b.span().First) })
 	_, rooted := c.nodes[Root]
-	var read, ungrouped []Span // the second are those of the first that no node has given the kinds of
+	var read, ungrouped []Span // the second are those of the first that no node has given the groups of
 	for _, p := range c.leaves {
 		s := p.span().intersect(c.times)
 		if !rooted || !c.inside(p) {
@@ -219,15 +299,16 @@ func (c *counting) readRuns(ctx context.Context, from Snapshot) error {
 		}
 	}
 	return from.Read(ctx, read, rooted, func(change *Change, pending bool) {
-		if !c.times.has(change.Created) || !c.statuses.Has(change.Status) || !c.selection.HasWorkflow(change.Workflow, change.Name) || !change.Usable() {
+		g, selected := c.judge(change)
+		if !selected || !c.times.has(change.Created) {
 			return
 		}
 		i, _ := slot(change.Status)
 		if !pending || !holds(read, change.Created) {
 			c.buckets[c.bucket(change.Created)][i] += change.N
 		}
-		if c.byKind && pending != holds(ungrouped, change.Created) {
-			c.kinds.add(change)
+		if c.grouping && pending != holds(ungrouped, change.Created) {
+			c.sumOf(g)[i] += change.N
 		}
 	})
 }
@@ -238,8 +319,8 @@ func holds(spans []Span, t int64) bool {
 	return i < len(spans) && spans[i].has(t)
 }
 
-func (c *counting) report(t *storage.Tally) {
-	for status := range c.statuses.All() {
+func (c *counting) reportStatuses(t *storage.Tally) {
+	for status := range c.selector.statuses.All() {
 		i, _ := slot(status)
 		var total int64
 		for b := range c.buckets {
@@ -251,14 +332,48 @@ func (c *counting) report(t *storage.Tally) {
 		}
 		t.AddStatus(status, int(total))
 	}
-	for _, kind := range slices.Sorted(maps.Keys(c.kinds)) { // so that of several names, the same is kept
-		workflow, code, name := splitKind(kind)
-		runs := int(c.kinds[kind].total())
-		if t.ByWorkflow && runs != 0 {
-			t.AddWorkflow(workflow, name, runs)
+}
+
+// reportKinds counts by workflow and by error code.
+func (c *counting) reportKinds(t *storage.Tally) {
+	runs := map[*kind]int{}
+	for g, sum := range c.groups {
+		runs[g.kind] += int(sum.total())
+	}
+	byName := func(a, b *kind) int { return cmp.Compare(a.name, b.name) } // so that of several, the same is kept
+	for _, k := range slices.SortedFunc(maps.Keys(runs), byName) {
+		if t.ByWorkflow && runs[k] != 0 {
+			t.AddWorkflow(k.workflow, k.name, runs[k])
 		}
-		if code != "" && slices.Contains(t.Labels, filter.LabelError) {
-			t.AddLabel(filter.LabelError, code, runs)
+		if k.code != "" && slices.Contains(t.Labels, filter.LabelError) {
+			t.AddLabel(filter.LabelError, k.code, runs[k])
 		}
 	}
+}
+
+// reportLabels counts by each name of which the selected runs have only listed values, and
+// returns the other names.
+func (c *counting) reportLabels(t *storage.Tally) (left []string) {
+	runs := map[filter.Pair]int{}
+	for i, label := range c.selector.listed {
+		if !slices.Contains(t.Labels, label.Name) {
+			continue
+		}
+		for g, sum := range c.groups {
+			if g.marks&labelMark(i) != 0 {
+				runs[label] += int(sum.total())
+			}
+		}
+	}
+	for _, name := range t.Labels {
+		if !c.knowsName(name) || runs[filter.Pair{Name: name}] != 0 {
+			left = append(left, name)
+		}
+	}
+	for label, n := range runs {
+		if !slices.Contains(left, label.Name) && n != 0 {
+			t.AddLabel(label.Name, label.Value, n)
+		}
+	}
+	return left
 }

@@ -74,32 +74,62 @@ func (c *counts) read(b []byte, statuses filter.StatusSet) ([]byte, error) {
 	return b, nil
 }
 
-// A table holds the counts of each kind of run. A kind is a workflow's id, then a
-// space and the error code if there is one, then a NUL and the workflow's name if it has
-// one. A table is stored in the order of its
-// kinds, each as its length in a varint, its text and its counts.
-type table map[string]*counts
-
-func (t table) of(kind []byte) *counts {
-	c := t[string(kind)]
-	if c == nil {
-		c = new(counts)
-		t[string(kind)] = c
-	}
-	return c
+// A Cell is the runs that a node does not tell apart, but for their status.
+type Cell struct {
+	// Kind is a workflow's id, then a space and the error code if there is one, then a NUL
+	// and the workflow's name if it has one.
+	Kind  string
+	Marks Marks
 }
 
-// add adds a usable change.
-func (t table) add(c *Change) {
-	kind := append(make([]byte, 0, 128), c.Workflow...)
+// Cell returns that of the runs of a change.
+func (l *Legend) Cell(c *Change) Cell {
+	kind := c.Workflow
 	if c.Error != "" {
-		kind = append(append(kind, ' '), c.Error...)
+		kind += " " + c.Error
 	}
 	if c.Name != "" {
-		kind = append(append(kind, 0), c.Name...)
+		kind += "\x00" + c.Name
 	}
-	i, _ := slot(c.Status)
-	t.of(kind)[i] += c.N
+	return Cell{kind, l.marks(c)}
+}
+
+func (c Cell) compare(other Cell) int {
+	return cmp.Or(strings.Compare(c.Kind, other.Kind), cmp.Compare(c.Marks, other.Marks))
+}
+
+// An entry is a change as the nodes take it.
+type entry struct {
+	Cell
+	created int64
+	slot    int
+	n       int64
+}
+
+// entries returns those of the changes that are usable, in their order.
+func (l *Legend) entries(changes []Change) []entry {
+	entries := make([]entry, 0, len(changes))
+	for i := range changes {
+		if c := &changes[i]; c.Usable() {
+			place, _ := slot(c.Status)
+			entries = append(entries, entry{l.Cell(c), c.Created, place, c.N})
+		}
+	}
+	return entries
+}
+
+// A table holds the counts of each cell. It is stored in the order of its kinds, each as two
+// fields: its text, and its cells. A field is a length in a varint, and so many bytes. The cells
+// are in the order of their marks, each as those in a varint, and its counts.
+type table map[Cell]*counts
+
+func (t table) of(cell Cell) *counts {
+	c := t[cell]
+	if c == nil {
+		c = new(counts)
+		t[cell] = c
+	}
+	return c
 }
 
 // splitKind returns the parts of a kind.
@@ -109,93 +139,132 @@ func splitKind(kind string) (workflow, code, name string) {
 	return workflow, code, name
 }
 
-// cutKind returns the first kind of a stored table, and what follows it.
-func cutKind(b []byte) (kind, rest []byte, err error) {
-	length, size := binary.Uvarint(b)
-	if size <= 0 || length > uint64(len(b)-size) {
-		return nil, nil, ErrDamaged
-	}
-	end := size + int(length)
-	return b[size:end], b[end:], nil
+func appendField(dst, field []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
 }
 
-// readTable is [counts.read] for each kind in a stored table. It passes over
-// those for which into returns nil.
-func readTable(b []byte, statuses filter.StatusSet, into func(kind []byte) *counts) error {
-	var unwanted counts
+// cutField returns the field at the start of b, and what follows it.
+func cutField(b []byte) (field, rest []byte, ok bool) {
+	length, size := binary.Uvarint(b)
+	if size <= 0 || length > uint64(len(b)-size) {
+		return nil, nil, false
+	}
+	end := size + int(length)
+	return b[size:end], b[end:], true
+}
+
+// eachKind visits the kinds of a stored table.
+func eachKind(b []byte, visit func(kind, cells []byte) error) error {
 	for len(b) > 0 {
-		kind, rest, err := cutKind(b)
-		if err != nil {
+		kind, rest, hasKind := cutField(b)
+		cells, rest, hasCells := cutField(rest)
+		if !hasKind || !hasCells {
+			return ErrDamaged
+		}
+		if err := visit(kind, cells); err != nil {
 			return err
 		}
-		b, err = cmp.Or(into(kind), &unwanted).read(rest, statuses)
-		if err != nil {
-			return err
-		}
+		b = rest
 	}
 	return nil
 }
 
-// addTo returns the node of a period whose stored table was old, with t added, and its
-// number of runs. The node has no Workflows if it has no runs.
-//
-// Both are in the order of their kinds, so one pass merges them, however many there are.
-func (t table) addTo(p period, old []byte) (n Node, total int64, err error) {
+// readCells adds each of a kind's stored cells to the counts that into returns for it, as far as
+// it is of the statuses that into returns.
+func readCells(cells []byte, into func(Marks) (*counts, filter.StatusSet)) (err error) {
+	for len(cells) > 0 && err == nil {
+		marks, size := binary.Uvarint(cells)
+		if size <= 0 {
+			return ErrDamaged
+		}
+		sum, statuses := into(Marks(marks))
+		cells, err = sum.read(cells[size:], statuses)
+	}
+	return err
+}
+
+// addTo returns a node with t added, and its number of runs. The node has no Workflows if it
+// has no runs. It decodes only the kinds that t has, however many others there are.
+func (t table) addTo(old Node) (n Node, total int64, err error) {
 	var all counts
-	merged := make([]byte, 0, len(old)+32*len(t))
-	write := func(kind []byte, c *counts) {
-		if *c != (counts{}) {
-			merged = append(binary.AppendUvarint(merged, uint64(len(kind))), kind...)
-			merged = c.appendTo(merged)
-			all.add(c)
-		}
-	}
-	added := slices.Sorted(maps.Keys(t))
-	for len(old) > 0 {
-		kind, rest, err := cutKind(old)
-		if err != nil {
+	if old.Statuses != nil {
+		if _, err := all.read(old.Statuses, filter.AllStatuses); err != nil {
 			return Node{}, 0, err
 		}
-		var c counts
-		old, err = c.read(rest, filter.AllStatuses)
-		if err != nil {
-			return Node{}, 0, err
-		}
-		for ; len(added) > 0 && added[0] < string(kind); added = added[1:] {
-			write([]byte(added[0]), t[added[0]])
-		}
-		if len(added) > 0 && added[0] == string(kind) {
-			c.add(t[added[0]])
-			added = added[1:]
-		}
-		write(kind, &c)
 	}
-	for _, kind := range added {
-		write([]byte(kind), t[kind])
+	for _, c := range t {
+		all.add(c)
 	}
-	n = Node{Key: int64(p), Statuses: all.appendTo(nil)}
+	added := slices.SortedFunc(maps.Keys(t), Cell.compare)
+	merged := make([]byte, 0, len(old.Workflows)+32*len(t))
+
+	// mergeNext merges the first kind that is left of added with its stored cells.
+	mergeNext := func(stored []byte) error {
+		end := 1
+		for end < len(added) && added[end].Kind == added[0].Kind {
+			end++
+		}
+		cells, err := t.mergeCells(added[:end], stored)
+		if len(cells) > 0 {
+			merged = appendField(appendField(merged, []byte(added[0].Kind)), cells)
+		}
+		added = added[end:]
+		return err
+	}
+	err = eachKind(old.Workflows, func(kind, cells []byte) error {
+		for len(added) > 0 && added[0].Kind < string(kind) {
+			_ = mergeNext(nil) // only stored cells can be damaged
+		}
+		if len(added) > 0 && added[0].Kind == string(kind) {
+			return mergeNext(cells)
+		}
+		merged = appendField(appendField(merged, kind), cells)
+		return nil
+	})
+	for len(added) > 0 {
+		_ = mergeNext(nil)
+	}
+	n = Node{Key: old.Key, Statuses: all.appendTo(nil)}
 	if len(merged) > 0 {
 		n.Workflows = merged
 	}
-	return n, all.total(), nil
+	return n, all.total(), err
 }
 
-// EachKind visits a node's runs, as a change without a time for each kind and status.
-func (n *Node) EachKind(visit func(Change)) error {
-	kinds := table{}
-	if err := readTable(n.Workflows, filter.AllStatuses, kinds.of); err != nil {
-		return err
-	}
-	for kind, counts := range kinds {
-		var c Change
-		c.Workflow, c.Error, c.Name = splitKind(kind)
-		for c.Status = range filter.AllStatuses.All() {
-			i, _ := slot(c.Status)
-			c.N = counts[i]
-			visit(c)
+// mergeCells returns the stored cells of a kind, with some of t's added. It uses t up.
+func (t table) mergeCells(added []Cell, stored []byte) (merged []byte, err error) {
+	all := slices.Clip(added)
+	err = readCells(stored, func(marks Marks) (*counts, filter.StatusSet) {
+		cell := Cell{added[0].Kind, marks}
+		if t[cell] == nil {
+			all = append(all, cell)
+		}
+		return t.of(cell), filter.AllStatuses
+	})
+	slices.SortFunc(all, Cell.compare)
+	for _, cell := range all {
+		if c := t[cell]; *c != (counts{}) {
+			merged = c.appendTo(binary.AppendUvarint(merged, uint64(cell.Marks)))
 		}
 	}
-	return nil
+	return merged, err
+}
+
+// EachCell visits the number of a node's runs in each cell and status.
+func (n *Node) EachCell(visit func(Cell, filter.Status, int64)) error {
+	all := table{}
+	err := eachKind(n.Workflows, func(kind, cells []byte) error {
+		return readCells(cells, func(marks Marks) (*counts, filter.StatusSet) {
+			return all.of(Cell{string(kind), marks}), filter.AllStatuses
+		})
+	})
+	for cell, counts := range all {
+		for status := range filter.AllStatuses.All() {
+			i, _ := slot(status)
+			visit(cell, status, counts[i])
+		}
+	}
+	return err
 }
 
 // split reports whether a node has children.

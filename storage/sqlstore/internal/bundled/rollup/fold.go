@@ -3,7 +3,6 @@ package rollup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sort"
 
@@ -23,21 +22,46 @@ type Tree interface {
 
 	// Ahead returns the time of the n'th run since a time, or the last of all times.
 	Ahead(ctx context.Context, since int64, n int) (int64, error)
-}
 
-// ErrNoRoot says that a tree that was to be folded into has no root.
-var ErrNoRoot = errors.New("the stored counts have no root")
+	// Sample returns the labels of one run in so many, by chance.
+	Sample(ctx context.Context, oneIn int64) ([][]filter.Pair, error)
+}
 
 // Fold adds changes that have just ceased to be pending to a tree that has a root. They
 // may be any of those that were pending, even a run's end without its beginning.
-func Fold(ctx context.Context, tree Tree, changes []Change) error {
-	f := newFolding(tree, Always.Last)
-	f.needsRoot = true
-	return f.apply(ctx, changes)
+//
+// It also keeps the legend up to date. While that is changing, it marks about batch runs
+// anew, and reports whether more are left.
+func Fold(ctx context.Context, tree Tree, changes []Change, batch int) (more bool, err error) {
+	f := newFolding(tree, nil, Always.Last)
+	f.isFold = true
+	runs, err := f.loadTop(ctx, changes)
+	if err != nil {
+		return false, err
+	}
+	legend := f.legend
+	entries := legend.entries(changes)
+	for _, e := range entries {
+		runs += e.n
+	}
+	legend.ReviewIn -= int64(len(changes))
+	if legend.ReviewIn <= 0 && !legend.isChanging() {
+		if err := legend.review(ctx, tree, runs); err != nil {
+			return false, err
+		}
+	}
+	if legend.isChanging() {
+		moves, err := legend.advance(ctx, tree, batch)
+		if err != nil {
+			return false, err
+		}
+		entries = append(entries, moves...)
+	}
+	return legend.isChanging(), f.apply(ctx, entries)
 }
 
 // Rebuild makes the tree anew from the runs, a part at a time.
-func Rebuild(ctx context.Context, tree Tree) error {
+func Rebuild(ctx context.Context, tree Tree, legend *Legend) error {
 	const part = 8192
 	if err := tree.Save(ctx, []Span{Always}, nil); err != nil {
 		return err
@@ -51,7 +75,7 @@ func Rebuild(ctx context.Context, tree Tree) error {
 		if err != nil {
 			return err
 		}
-		if err := newFolding(tree, last).apply(ctx, runs); err != nil {
+		if err := newFolding(tree, legend, last).apply(ctx, legend.entries(runs)); err != nil {
 			return err
 		}
 		if last == Always.Last {
@@ -65,8 +89,8 @@ func Rebuild(ctx context.Context, tree Tree) error {
 // It reads a node of each level and the runs of one leaf. A damaged node counts for right,
 // since [Count] does not rely on it.
 func Holds(ctx context.Context, tree Tree, created int64) (bool, error) {
-	f := newFolding(tree, Always.Last)
-	if err := f.load(ctx, []visit{{period: Root, changes: []Change{{Created: created}}}}); err != nil {
+	f := newFolding(tree, nil, Always.Last)
+	if err := f.load(ctx, pathsTo(created)); err != nil {
 		return false, err
 	}
 	if f.stored[Root].Statuses == nil {
@@ -90,43 +114,76 @@ func Holds(ctx context.Context, tree Tree, created int64) (bool, error) {
 		return false, err
 	}
 	var settled counts
-	for _, c := range usable(runs) {
-		i, _ := slot(c.Status)
-		settled[i] += c.N
+	for _, e := range new(Legend).entries(runs) {
+		settled[e.slot] += e.n
 	}
 	return settled == stored, nil
 }
 
-// A folding is one pass of changes through a tree.
+// A folding is one pass of entries through a tree.
 type folding struct {
-	tree      Tree
-	horizon   int64 // the tree holds no later run
-	needsRoot bool
-	stored    map[period]Node // those that have been looked for; without Statuses if there is none
-	gone      []Span
-	changed   []Node
+	tree    Tree
+	legend  *Legend
+	horizon int64 // the tree holds no later run
+	isFold  bool  // and not a part of a rebuild
+
+	stored  map[period]Node // those that have been looked for; without Statuses if there is none
+	gone    []Span
+	changed []Node
 }
 
-func newFolding(tree Tree, horizon int64) *folding {
-	return &folding{tree: tree, horizon: horizon, stored: map[period]Node{}}
+func newFolding(tree Tree, legend *Legend, horizon int64) *folding {
+	return &folding{tree: tree, legend: legend, horizon: horizon, stored: map[period]Node{}}
 }
 
-// A visit brings changes to a node.
+// loadTop loads the legend and the root, and returns the root's number of runs. Since changes
+// mostly lie close together, it also fetches the nodes on the way down to the first and the last.
+func (f *folding) loadTop(ctx context.Context, changes []Change) (runs int64, err error) {
+	periods := []period{LegendKey, Root}
+	if len(changes) > 0 {
+		byTime := func(a, b Change) int { return cmp.Compare(a.Created, b.Created) }
+		periods = append(periods, pathsTo(slices.MinFunc(changes, byTime).Created, slices.MaxFunc(changes, byTime).Created)...)
+	}
+	if err := f.load(ctx, periods); err != nil {
+		return 0, err
+	}
+	stored := f.stored[LegendKey]
+	f.legend, err = stored.Legend()
+	if err != nil {
+		return 0, err
+	}
+	var root counts
+	_, err = root.read(f.stored[Root].Statuses, filter.AllStatuses)
+	return root.total(), err
+}
+
+// pathsTo returns the periods of every level that hold some times.
+func pathsTo(times ...int64) (periods []period) {
+	for level := range lengths {
+		for _, t := range times {
+			periods = append(periods, at(level, t))
+		}
+	}
+	return periods
+}
+
+// A visit brings entries to a node.
 type visit struct {
 	period
-	changes []Change // by time
-	whole   bool     // they are all that the node is to hold
+	entries []entry // by time
+	whole   bool    // they are all that the node is to hold
 }
 
 // apply goes down the tree a level at a time, and then saves it.
-func (f *folding) apply(ctx context.Context, changes []Change) error {
-	level := []visit{{period: Root, changes: usable(changes)}}
+func (f *folding) apply(ctx context.Context, entries []entry) error {
+	level := []visit{{period: Root, entries: sortByTime(entries)}}
 	for len(level) > 0 {
-		if err := f.load(ctx, level); err != nil {
-			return err
+		periods := make([]period, len(level))
+		for i, v := range level {
+			periods[i] = v.period
 		}
-		if f.needsRoot && f.stored[Root].Statuses == nil {
-			return ErrNoRoot
+		if err := f.load(ctx, periods); err != nil {
+			return err
 		}
 		var below []visit
 		for _, v := range level {
@@ -138,14 +195,17 @@ func (f *folding) apply(ctx context.Context, changes []Change) error {
 		}
 		level = below
 	}
+	if len(f.changed) > 0 && f.changed[0].Key == Root { // the legend comes and goes with the root
+		f.changed = append(f.changed, f.legend.node())
+	} else if f.stored[Root].Statuses != nil {
+		f.gone = append(f.gone, Span{LegendKey, LegendKey})
+	}
 	return f.tree.Save(ctx, f.gone, f.changed)
 }
 
-// usable returns changes by time, without those of rows that cannot be listed.
-func usable(changes []Change) []Change {
-	changes = slices.DeleteFunc(changes, func(c Change) bool { return !c.Usable() })
-	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Created, b.Created) })
-	return changes
+func sortByTime(entries []entry) []entry {
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.created, b.created) })
+	return entries
 }
 
 // Usable reports whether a change is about runs that can be listed. No other is counted.
@@ -154,26 +214,16 @@ func (c *Change) Usable() bool {
 	return ok && filter.ValidateWorkflowID(c.Workflow) == nil
 }
 
-// load fetches the nodes of some visits. Since changes mostly lie close together,
-// it also fetches those on the way down to the first and the last.
-func (f *folding) load(ctx context.Context, visits []visit) error {
+// load fetches those of some nodes that have not been looked for.
+func (f *folding) load(ctx context.Context, periods []period) error {
 	var wanted []Wanted
-	ask := func(p period) {
+	for _, p := range periods {
 		if _, asked := f.stored[p]; !asked {
 			f.stored[p], wanted = Node{}, want(wanted, p, p, true)
 		}
 	}
-	for _, v := range visits {
-		ask(v.period)
-	}
 	if wanted == nil {
 		return nil
-	}
-	if root := visits[0]; root.period == Root && len(root.changes) > 0 {
-		for level := 1; level < len(lengths); level++ {
-			ask(at(level, root.changes[0].Created))
-			ask(at(level, root.changes[len(root.changes)-1].Created))
-		}
 	}
 	nodes, err := f.tree.Load(ctx, wanted)
 	for _, n := range nodes {
@@ -193,10 +243,11 @@ func (f *folding) visit(ctx context.Context, v visit) (below []visit, err error)
 		}
 	}
 	added := table{}
-	for i := range v.changes {
-		added.add(&v.changes[i])
+	for _, e := range v.entries {
+		added.of(e.Cell)[e.slot] += e.n
 	}
-	node, total, err := added.addTo(v.period, old.Workflows)
+	old.Key = int64(v.period)
+	node, total, err := added.addTo(old)
 	if err != nil {
 		return nil, err
 	}
@@ -225,12 +276,12 @@ func (f *folding) visit(ctx context.Context, v visit) (below []visit, err error)
 // split returns the visits that give a leaf its children.
 func (f *folding) split(ctx context.Context, v visit) ([]visit, error) {
 	// In a fold, even a node that did not exist may have had changes, which cancelled out.
-	if !v.whole && (f.needsRoot || f.stored[v.period].Statuses != nil) {
+	if !v.whole && (f.isFold || f.stored[v.period].Statuses != nil) {
 		runs, err := f.tree.Settled(ctx, v.span().intersect(Span{Always.First, f.horizon}))
 		if err != nil {
 			return nil, err
 		}
-		v.changes = usable(runs)
+		v.entries = sortByTime(f.legend.entries(runs))
 	}
 	below := v.divide()
 	for i := range below {
@@ -240,13 +291,13 @@ func (f *folding) split(ctx context.Context, v visit) ([]visit, error) {
 	return below, nil
 }
 
-// divide hands the changes on to the children that they concern.
+// divide hands the entries on to the children that they concern.
 func (v visit) divide() (children []visit) {
-	for rest := v.changes; len(rest) > 0; {
-		child := at(v.level()+1, rest[0].Created)
+	for rest := v.entries; len(rest) > 0; {
+		child := at(v.level()+1, rest[0].created)
 		last := child.span().Last
-		n := sort.Search(len(rest), func(i int) bool { return rest[i].Created > last })
-		children, rest = append(children, visit{period: child, changes: rest[:n]}), rest[n:]
+		n := sort.Search(len(rest), func(i int) bool { return rest[i].created > last })
+		children, rest = append(children, visit{period: child, entries: rest[:n]}), rest[n:]
 	}
 	return children
 }

@@ -1,11 +1,15 @@
-// Package rollup keeps the counts of a tenant's runs by workflow, status, error
-// code and creation time, so that counting any range reads a few stored sums.
+// Package rollup keeps the counts of a tenant's runs by workflow, status, error code,
+// common labels and creation time, so that counting any range reads a few stored sums.
 //
 // The sums form a tree of periods. The root covers all time, and a period with
 // more than [Few] runs has a node for each shorter period within it: days, hours
 // and so on. A range is counted from the largest nodes that fit in it, and at its
 // edges from the few runs of a leaf. So the tree grows only where the runs are,
 // and a tenant with few runs has none.
+//
+// A node has a sum for each [Cell]. The tree's [Legend] lists the few labels that cells
+// tell apart, which are the common ones. Any other label has few runs, so a count
+// that asks about it reads those, and corrects the sums.
 //
 // A write does not touch the tree, where writers would queue. It appends a pending
 // [Change], and now and then one writer moves those into the tree with [Fold]. In
@@ -30,6 +34,8 @@ type Change struct {
 	Name     string // the workflow's, or empty
 	Status   filter.Status
 	Error    string // the label of that name, or empty
+	Labels   []filter.Pair
+	Finished bool // the runs have a finish time
 	N        int64
 }
 
@@ -49,7 +55,7 @@ func (s Span) intersect(o Span) Span { return Span{max(s.First, o.First), min(s.
 type Node struct {
 	Key       int64
 	Statuses  []byte // the runs of each status
-	Workflows []byte // the same for each workflow, error code and name
+	Workflows []byte // the same for each cell; see [table]
 }
 
 // Wanted are some nodes, by their keys.

@@ -1,7 +1,10 @@
 package rollup
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -57,7 +60,8 @@ func (m *model) Settled(_ context.Context, times Span) ([]Change, error) {
 }
 
 func (m *model) Ahead(_ context.Context, since int64, n int) (int64, error) {
-	ahead := usable(slices.DeleteFunc(slices.Clone(m.runs), func(c Change) bool { return c.Created < since }))
+	ahead := slices.DeleteFunc(slices.Clone(m.runs), func(c Change) bool { return c.Created < since })
+	slices.SortFunc(ahead, func(a, b Change) int { return cmp.Compare(a.Created, b.Created) })
 	if n /= 16; len(ahead) <= n {
 		return Always.Last, nil
 	}
@@ -77,92 +81,231 @@ func (m *model) Read(_ context.Context, times []Span, _ bool, visit func(*Change
 	return nil
 }
 
+func (m *model) Sample(_ context.Context, oneIn int64) (sample [][]filter.Pair, _ error) {
+	for i := 0; i < len(m.runs); i += int(oneIn) {
+		sample = append(sample, m.runs[i].Labels)
+	}
+	return sample, nil
+}
+
+func (m *model) Labelled(_ context.Context, labels []filter.Pair, times Span, visit func(*Change)) error {
+	for _, c := range m.runs {
+		if marksOf(c.Labels, labels) != 0 && times.has(c.Created) {
+			m.read++
+			visit(&c)
+		}
+	}
+	return nil
+}
+
+func (m *model) legend(t *testing.T) *Legend {
+	legend, err := LoadLegend(t.Context(), m)
+	require.NoError(t, err)
+	return cmp.Or(legend, new(Legend))
+}
+
+func (m *model) rebuild(t *testing.T) {
+	legend, err := NewLegend(t.Context(), m, int64(len(m.runs)))
+	require.NoError(t, err)
+	require.NoError(t, Rebuild(t.Context(), m, legend))
+}
+
 func (m *model) fold(t *testing.T, n int) {
 	changes := slices.Clone(m.pending[:n])
 	m.pending = m.pending[n:]
-	if _, ok := m.nodes[Root]; ok {
-		require.NoError(t, Fold(t.Context(), m, changes))
-	} else {
-		require.NoError(t, Rebuild(t.Context(), m))
+	if _, ok := m.nodes[Root]; !ok {
+		m.rebuild(t)
+		return
 	}
+	_, err := Fold(t.Context(), m, changes, 16*600)
+	require.NoError(t, err)
+}
+
+// A world makes random runs and counts.
+type world struct {
+	*rand.Rand
+	center int64
+}
+
+func pick[T any](w world, of ...T) T { return of[w.IntN(len(of))] }
+
+// instant returns times that are clustered at every scale.
+func (w world) instant() int64 {
+	offset := w.Int64N(1 << w.IntN(58))
+	if w.center > 0 || w.center == 0 && w.IntN(2) == 0 {
+		return w.center - offset
+	}
+	return w.center + offset
+}
+
+// run returns one of an era. Each era has another release, and only some have child runs.
+func (w world) run(era int) Change {
+	c := Change{
+		Created: w.instant(), Workflow: pick(w, "a", "b", "c", "d"), Name: pick(w, "", "b", "a name"),
+		Status: pick(w, slices.Collect(filter.AllStatuses.All())...), Error: pick(w, "", "no disk", "é"), Finished: w.IntN(4) > 0, N: 1,
+	}
+	add := func(oneIn int, name, value string) {
+		if w.IntN(oneIn) == 0 {
+			c.Labels = append(c.Labels, filter.Pair{Name: name, Value: value})
+		}
+	}
+	add(1, "env", pick(w, "prod", "тест"))
+	add(2, "release", fmt.Sprint(era))
+	add(3, "tag", "often")
+	add(100, "tag", "seldom")
+	if era%3 == 1 {
+		add(2, "parent", fmt.Sprint(w.Uint64()))
+	}
+	if c.Error != "" {
+		add(1, filter.LabelError, c.Error)
+	}
+	return c
+}
+
+func (w world) selection(era int) (s stored.Selection) {
+	s.Statuses, s.Workflows = filter.StatusSet(w.IntN(2)*w.IntN(1024)), pick(w, nil, []string{"a", "c"})
+	if w.IntN(4) == 0 {
+		s.Named = &filter.Workflows{Names: []string{"b"}}
+	}
+	for _, bound := range []*time.Time{&s.Created.Since, &s.Created.Until} {
+		if w.IntN(3) == 0 {
+			*bound = time.Unix(0, w.instant())
+		}
+	}
+	s.HasFinished = w.IntN(4) == 0
+	release := fmt.Sprint(era - w.IntN(2))
+	for _, label := range []filter.Label{
+		{Name: "env", Values: []string{"тест"}},
+		{Name: "release", Values: []string{release}, None: w.IntN(2) == 0},
+		{Name: "tag", Values: pick(w, []string{"often", "seldom"}, []string{"seldom"}), None: w.IntN(2) == 0},
+		pick(w, filter.Label{Name: "parent", None: true}, filter.Label{Name: "parent", Any: true}),
+		{Name: filter.LabelError, Values: []string{"é"}},
+	} {
+		if w.IntN(5) == 0 {
+			s.Labels = append(s.Labels, label)
+		}
+	}
+	not := filter.Not{Expr: pick[filter.Expr](w, filter.Is("tag", "seldom"), filter.Is("release", release), filter.Has("parent"))}
+	s.Expr = pick[filter.Expr](w, nil, nil, nil, not, filter.Or{not, filter.Is(filter.FieldStatus, "failed")}, filter.Or{not, filter.Is(filter.FieldWorkflow, "b")})
+	if s.Expr != nil {
+		s.Expr, _ = filter.Find[filter.Expr](filter.Terms{s.Expr}.Normalize())
+	}
+	return s
+}
+
+// check holds a random count against the runs. It returns the labels that the sums could count by.
+func (w world) check(t *testing.T, m *model, era int) (counted []string) {
+	s := w.selection(era)
+	require.True(t, CanCount(&s))
+	got := storage.Tally{ByWorkflow: w.IntN(2) == 0, Labels: []string{filter.LabelError, "env", "release", "tag"}[:w.IntN(5)]}
+	for range w.IntN(2) * w.IntN(200) {
+		got.Edges = append(got.Edges, time.Unix(0, w.instant()).Truncate(pick(w, 0, time.Minute)))
+	}
+	slices.SortFunc(got.Edges, time.Time.Compare)
+	want := got
+	left, err := Count(t.Context(), m, &s, &got)
+	if errors.Is(err, ErrNotSummed) {
+		require.Zero(t, got.Counts)
+		return nil
+	}
+	require.NoError(t, err)
+	want.Labels = slices.DeleteFunc(slices.Clone(want.Labels), func(name string) bool { return slices.Contains(left, name) })
+	for _, c := range m.runs {
+		row := stored.Row{Facts: filter.Facts{WorkflowID: c.Workflow, WorkflowName: c.Name, Status: c.Status, CreatedAt: time.Unix(0, c.Created), Labels: c.Labels}}
+		if c.Finished {
+			row.CompletedAt = row.CreatedAt
+		}
+		if s.Match(&row) && (s.Expr == nil || s.Expr.Match(&row.Facts)) {
+			want.AddRun(&row.Facts)
+		}
+	}
+	require.True(t, maps.Equal(want.Counts.Statuses, got.Counts.Statuses), "%+v", s)
+	require.True(t, maps.Equal(want.Counts.Workflows, got.Counts.Workflows), "%+v", s)
+	require.True(t, maps.Equal(want.Counts.Labels, got.Counts.Labels), "%+v", s)
+	require.Equal(t, want.Counts.Buckets, got.Counts.Buckets, "%+v", s)
+	if len(want.Counts.Labels) == 0 {
+		return nil
+	}
+	return want.Labels
 }
 
 func TestCountsEqualTheRuns(t *testing.T) {
-	statuses, workflows := slices.Collect(filter.AllStatuses.All()), []string{"a", "b", "c", "d"}
-	for seed := range uint64(8) {
-		random, m := rand.New(rand.NewPCG(seed, 16)), &model{nodes: map[int64]Node{}}
-		center := []int64{0, 1767225600e9, Always.First + 1, Always.Last - 1}[seed%4]
-		instant := func() int64 { // clustered at every scale
-			offset := random.Int64N(1 << random.IntN(58))
-			if center > 0 || center == 0 && random.IntN(2) == 0 {
-				return center - offset
+	met := map[string]bool{}
+	for seed := range uint64(4) {
+		w := world{rand.New(rand.NewPCG(seed, 16)), []int64{0, 1767225600e9, Always.First + 1, Always.Last - 1}[seed%4]}
+		m := &model{nodes: map[int64]Node{}}
+		for step := range 60 {
+			era, size := step/10, 1500
+			if step >= 54 {
+				size = 20 // too few for a tree
 			}
-			return center + offset
-		}
-		for step := range 30 {
-			for range random.IntN(300) {
-				if i := random.IntN(len(m.runs) + 1); i < len(m.runs) && random.IntN(25) < step*step/30 {
-					gone := m.runs[i]
-					gone.N, m.runs = -1, slices.Delete(m.runs, i, i+1)
-					m.pending = append(m.pending, gone)
-				} else {
-					c := Change{instant(), workflows[random.IntN(4)], []string{"", "b", "a name"}[random.IntN(3)], statuses[random.IntN(10)], []string{"", "no disk", "é"}[random.IntN(3)], 1}
-					m.runs, m.pending = append(m.runs, c), append(m.pending, c)
-				}
+			for range w.IntN(600) {
+				c := w.run(era)
+				m.runs, m.pending = append(m.runs, c), append(m.pending, c)
 			}
-			switch random.IntN(3) {
-			case 0: // any of the changes, in any order
-				random.Shuffle(len(m.pending), func(i, j int) { m.pending[i], m.pending[j] = m.pending[j], m.pending[i] })
+			for len(m.runs) > size {
+				i := w.IntN(len(m.runs)/4 + 1)
+				gone := m.runs[i]
+				gone.N, m.runs = -1, slices.Delete(m.runs, i, i+1)
+				m.pending = append(m.pending, gone)
+			}
+			switch w.IntN(4) {
+			case 0, 1: // any of the changes, in any order
+				w.Shuffle(len(m.pending), func(i, j int) { m.pending[i], m.pending[j] = m.pending[j], m.pending[i] })
 				m.fold(t, len(m.pending)/2)
-			case 1:
+			case 2:
 				m.fold(t, len(m.pending))
 				rebuilt := &model{runs: m.runs, nodes: map[int64]Node{}}
-				require.NoError(t, Rebuild(t.Context(), rebuilt))
+				require.NoError(t, Rebuild(t.Context(), rebuilt, m.legend(t)))
 				require.Equal(t, rebuilt.nodes, m.nodes, "seed %d, step %d", seed, step)
 			}
-			holds, err := Holds(t.Context(), m, instant())
+			holds, err := Holds(t.Context(), m, w.instant())
 			require.NoError(t, err)
 			require.True(t, holds)
 			for range 5 {
-				s := stored.Selection{Statuses: filter.StatusSet(random.IntN(2) * random.IntN(1024)), Workflows: [][]string{nil, {"a", "c"}}[random.IntN(2)]}
-				if random.IntN(4) == 0 {
-					s.Named = &filter.Workflows{Names: []string{"b"}}
+				for _, name := range w.check(t, m, era) {
+					met["counts by "+name] = true
 				}
-				got := storage.Tally{ByWorkflow: random.IntN(4) > 0, Labels: []string{filter.LabelError}[:random.IntN(2)]}
-				for range random.IntN(2) * random.IntN(200) {
-					got.Edges = append(got.Edges, time.Unix(0, instant()).Truncate(time.Duration(random.IntN(2))*time.Minute))
+			}
+			if legend := m.legend(t); legend.isChanging() {
+				for i := range legend.New {
+					met["a label that comes"] = met["a label that comes"] || legend.Old[i].Name == "" && legend.New[i].Name != ""
+					met["a label that goes"] = met["a label that goes"] || legend.Old[i].Name != "" && legend.New[i] != legend.Old[i]
 				}
-				slices.SortFunc(got.Edges, time.Time.Compare)
-				for _, bound := range []*time.Time{&s.Created.Since, &s.Created.Until} {
-					if random.IntN(2) == 0 {
-						*bound = time.Unix(0, instant())
-					}
-				}
-				want := got
-				for _, c := range m.runs {
-					if row := (stored.Row{Facts: filter.Facts{WorkflowID: c.Workflow, WorkflowName: c.Name, Status: c.Status, CreatedAt: time.Unix(0, c.Created)}}); s.Match(&row) {
-						if c.Error != "" {
-							row.Labels = []filter.Pair{{Name: filter.LabelError, Value: c.Error}}
-						}
-						want.AddRun(&row.Facts)
-					}
-				}
-				require.NoError(t, Count(t.Context(), m, &s, &got))
-				require.True(t, maps.Equal(want.Counts.Statuses, got.Counts.Statuses), "seed %d, step %d", seed, step)
-				require.True(t, maps.Equal(want.Counts.Workflows, got.Counts.Workflows), "seed %d, step %d", seed, step)
-				require.True(t, maps.Equal(want.Counts.Labels, got.Counts.Labels), "seed %d, step %d", seed, step)
-				require.Equal(t, want.Counts.Buckets, got.Counts.Buckets, "seed %d, step %d", seed, step)
 			}
 		}
 	}
+	for _, what := range []string{"counts by env", "counts by release", "a label that comes", "a label that goes"} {
+		require.True(t, met[what], what)
+	}
+}
+
+func TestOnlyCommonLabelsAreSummed(t *testing.T) {
+	m, w := &model{nodes: map[int64]Node{}}, world{Rand: rand.New(rand.NewPCG(1, 16))}
+	for i := range int64(4000) {
+		labels := []filter.Pair{{Name: "order", Value: fmt.Sprint(i)}, {Name: "user", Value: fmt.Sprint(i % 200)}, {Name: "env", Value: pick(w, "a", "b")}}
+		for flag := range 20 { // each is common, and together they tell all runs apart
+			if w.IntN(10) == 0 {
+				labels = append(labels, filter.Pair{Name: "tag", Value: fmt.Sprint(flag)})
+			}
+		}
+		m.runs = append(m.runs, Change{Created: i, Workflow: "a", Status: filter.Failed, Labels: labels, N: 1})
+	}
+	m.rebuild(t)
+	listed := m.legend(t).New
+	require.Subset(t, listed, []filter.Pair{{Name: "order"}, {Name: "user"}, {Name: "env", Value: "a"}, {Name: "env", Value: "b"}})
+	require.False(t, slices.ContainsFunc(listed, func(p filter.Pair) bool { return p.Value != "" && (p.Name == "order" || p.Name == "user") }))
+	require.Less(t, len(m.nodes[Root].Workflows), 8*maxCombinations)
 }
 
 func TestCountingReadsLittleOfMany(t *testing.T) {
 	m := &model{nodes: map[int64]Node{}}
 	for i := range int64(100_000) {
-		m.runs = append(m.runs, Change{i * int64(90*day/100_000), "a", "", filter.Failed, "", 1})
+		parent := []filter.Pair{{Name: "parent", Value: fmt.Sprint(i)}}
+		m.runs = append(m.runs, Change{i * int64(90*day/100_000), "a", "", filter.Failed, "", parent[:i%5/4], true, 1})
 	}
-	require.NoError(t, newFolding(m, Always.Last).apply(t.Context(), m.runs))
+	legend := &Legend{Old: []filter.Pair{{Name: "parent"}}, New: []filter.Pair{{Name: "parent"}}}
+	require.NoError(t, newFolding(m, legend, Always.Last).apply(t.Context(), legend.entries(m.runs)))
 	require.Less(t, len(m.nodes), len(m.runs)/8)
 
 	tally := storage.Tally{ByWorkflow: true}
@@ -170,7 +313,9 @@ func TestCountingReadsLittleOfMany(t *testing.T) {
 		tally.Edges = append(tally.Edges, time.Unix(0, 0).Add((40+i)*day-2*time.Hour))
 	}
 	m.read = 0
-	require.NoError(t, Count(t.Context(), m, &stored.Selection{Created: filter.Range{Since: tally.Edges[0].Add(1)}}, &tally))
+	s := stored.Selection{Created: filter.Range{Since: tally.Edges[0].Add(1)}, Labels: []filter.Label{{Name: "parent", None: true}}}
+	_, err := Count(t.Context(), m, &s, &tally)
+	require.NoError(t, err)
 	require.Len(t, tally.Counts.Buckets, 30)
 	require.Less(t, m.read, 500)
 }
@@ -178,19 +323,21 @@ func TestCountingReadsLittleOfMany(t *testing.T) {
 func TestADamagedNodeIsNoCount(t *testing.T) {
 	m := &model{nodes: map[int64]Node{Root: {Statuses: []byte{3, 2}}}}
 	var tally storage.Tally
-	require.ErrorIs(t, Count(t.Context(), m, &stored.Selection{}, &tally), ErrDamaged)
+	_, err := Count(t.Context(), m, &stored.Selection{}, &tally)
+	require.ErrorIs(t, err, ErrDamaged)
 	require.Zero(t, tally.Counts)
-	require.ErrorIs(t, Fold(t.Context(), m, nil), ErrDamaged)
+	_, err = Fold(t.Context(), m, nil, 1)
+	require.ErrorIs(t, err, ErrDamaged)
 }
 
 func TestHoldsNoticesARunThatWasNeverCounted(t *testing.T) {
 	m := &model{nodes: map[int64]Node{}}
 	for i := range int64(1000) {
-		m.runs = append(m.runs, Change{i * int64(time.Hour), "a", "", filter.Failed, "", 1})
+		m.runs = append(m.runs, Change{i * int64(time.Hour), "a", "", filter.Failed, "", nil, true, 1})
 	}
-	require.NoError(t, Rebuild(t.Context(), m))
+	m.rebuild(t)
 	for _, created := range []int64{5, int64(5000 * time.Hour)} {
-		m.runs = append(m.runs, Change{created, "a", "", filter.Failed, "", 1})
+		m.runs = append(m.runs, Change{created, "a", "", filter.Failed, "", nil, true, 1})
 		holds, err := Holds(t.Context(), m, created)
 		require.NoError(t, err)
 		require.False(t, holds)

@@ -14,9 +14,9 @@ import (
 func TestMigrationsAreFrozen(t *testing.T) {
 	want := map[string]string{
 		"postgres/migration3.sql": "a785e721e9f1808e",
-		"postgres/migration4.sql": "c7e154686496fdb6",
+		"postgres/migration4.sql": "cec138ea2528f7ae",
 		"sqlite/migration3.sql":   "72d90ee4561907d4",
-		"sqlite/migration4.sql":   "35f6e8889965fed1",
+		"sqlite/migration4.sql":   "e482f803514d53e1",
 	}
 	files, err := fs.Glob(scripts, "*/migration*.sql")
 	require.NoError(t, err)

@@ -24,10 +24,10 @@ type definition struct {
 
 // On SQLite, the most used indexes also hold a copy of each small run. A page is then a few
 // consecutive blocks of the file and not a look-up for each row, which takes less than half
-// the time. Others hold what is counted.
+// the time. The one by text holds all that a filter tests, or that is counted.
 var sqliteRuns = []definition{
-	{Runs, "time", "tenant, created_at, sort_key, status, small_run, labels", "", []filter.Fields{0}},
-	{Runs, "text", "tenant, created_at, sort_key, words, workflow_id, status, error, workflow_name", "", []filter.Fields{filter.ByText}},
+	{Runs, "time", "tenant, created_at, sort_key, small_run", "", []filter.Fields{0}},
+	{Runs, "text", "tenant, created_at, sort_key, words, workflow_id, status, error, workflow_name, labels, finished_at, duration", "", []filter.Fields{filter.ByText}},
 	{Runs, "workflow", "tenant, workflow_id, created_at, sort_key", "", []filter.Fields{filter.ByWorkflow}},
 	{Runs, "status", "tenant, status, created_at, sort_key, small_run", "", []filter.Fields{filter.ByStatus}},
 	{Runs, "workflow_status", "tenant, workflow_id, status, created_at, sort_key", "", []filter.Fields{filter.ByWorkflow | filter.ByStatus}},
@@ -45,14 +45,14 @@ var sqliteHistory = []definition{
 // its query states; and the tenant is compared under POSIX, which is as bytewise as the
 // primary key's C but does not match it.
 var postgresRuns = []definition{
-	{Runs, "time", `tenant COLLATE "POSIX", created_at, sort_key, words`, "(id <> 'by time'::text)", []filter.Fields{0, filter.ByText}},
+	{Runs, "time", `tenant COLLATE "POSIX", created_at, sort_key, words, duration`, "(id <> 'by time'::text)", []filter.Fields{0, filter.ByText}},
 	{Runs, "workflow", `tenant COLLATE "POSIX", workflow_id, created_at, sort_key`, "(id <> 'by workflow'::text)", []filter.Fields{filter.ByWorkflow}},
 	{Runs, "status", `tenant COLLATE "POSIX", status, created_at, sort_key`, "(id <> 'by status'::text)", []filter.Fields{filter.ByStatus}},
 	{
 		Runs, "workflow_status", `tenant COLLATE "POSIX", workflow_id, status, created_at, sort_key`,
 		"(id <> 'by workflow_status'::text)", []filter.Fields{filter.ByWorkflow | filter.ByStatus},
 	},
-	{Runs, "finish", `tenant COLLATE "POSIX", finished_at, sort_key`, "(finished_at IS NOT NULL)", []filter.Fields{filter.ByFinished}},
+	{Runs, "finish", `tenant COLLATE "POSIX", finished_at, sort_key, status`, "(finished_at IS NOT NULL)", []filter.Fields{filter.ByFinished}},
 	{table: Changes, by: "tenant", columns: "tenant, noted_at"},
 	{table: Changes, by: "time", columns: `tenant COLLATE "POSIX", created_at`},
 }

@@ -14,10 +14,10 @@ import (
 	"github.com/listruns/listruns/storage/sqlstore/internal/fetch"
 )
 
-// addedColumns holds, for each version that has a migration, a column that it gave the runs.
+// addedColumns holds, for each version that has a migration, a column that it gave the runs alone.
 // That tells the version of a table that was restored without listruns_migrations.
 // The first release had version 2.
-var addedColumns = map[int]string{3: "labels", 4: "tie_key"}
+var addedColumns = map[int]string{3: "words", 4: "tie_key"}
 
 func (f *Facts) hasColumnsOf(version int) bool {
 	return slices.Contains(f.columns, addedColumns[version])
@@ -180,7 +180,7 @@ func (m *Migration) EmptySideTables(ctx context.Context) error {
 	return execAll(ctx, m.in, "TRUNCATE "+Labels+", "+Counts+", "+Changes)
 }
 
-// UpdateRuns calls update, which changes the labels or the finish times of runs, so that the
+// UpdateRuns calls update, which changes the labels, finish times or durations of runs, so that the
 // indexes that are built afterwards can serve this transaction.
 //
 // If PostgreSQL can put a row's new version beside the old without a new index entry, it
@@ -190,7 +190,7 @@ func (m *Migration) UpdateRuns(ctx context.Context, update func() error) error {
 	if m.schema.IsSQLite() {
 		return update()
 	}
-	err := execAll(ctx, m.in, "CREATE INDEX listruns_runs_migrating ON "+Runs+" (labels, finished_at) WHERE false")
+	err := execAll(ctx, m.in, "CREATE INDEX listruns_runs_migrating ON "+Runs+" (labels, finished_at, duration) WHERE false")
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ BEGIN
 	FOR wanted IN
 		SELECT * FROM (VALUES
 			('listruns_runs'::regclass, 'PRIMARY KEY (tenant, id)'),
-			('listruns_labels', 'PRIMARY KEY (run_tenant, label, run_created_at, run_id)'),
+			('listruns_labels', 'PRIMARY KEY (run_tenant, label, run_created_at, run_id) INCLUDE (run_status)'),
 			('listruns_counts', 'PRIMARY KEY (tenant, node)'),
 			('listruns_admissions', 'PRIMARY KEY (project_id, run_id)'),
 			('listruns_audit', 'UNIQUE (event_id)')

@@ -22,6 +22,7 @@ CREATE TABLE IF NOT EXISTS listruns_runs (
 
 	tie_key       text COLLATE "C",          -- escaped; see stored.SortKey
 	workflow_name text COLLATE "C" NOT NULL, -- spelled like a label's value, or empty
+	duration      bigint,                    -- in nanoseconds; see filter.DurationOf
 	sort_key      text COLLATE "C" GENERATED ALWAYS AS (coalesce(tie_key || ' ' || id, id)) STORED
 );
 
@@ -36,16 +37,22 @@ CREATE TABLE IF NOT EXISTS listruns_labels (
 	run_tenant     text COLLATE "C" NOT NULL,
 	label          text COLLATE "C" NOT NULL,
 	run_created_at bigint NOT NULL,
-	run_id         text COLLATE "C" NOT NULL -- its sort_key, which ends with its id
+	run_id         text COLLATE "C" NOT NULL, -- its sort_key, which ends with its id
+	run_status     text COLLATE "C" NOT NULL  -- so that the key's index alone can count
 );
 
--- The nodes of package rollup. The rows with an empty tenant are seals; see seal.go.
+-- The nodes and legends of package rollup. The rows with an empty tenant are seals; see seal.go.
 CREATE TABLE IF NOT EXISTS listruns_counts (
 	tenant    text COLLATE "C" NOT NULL,
 	node      bigint NOT NULL,
 	statuses  bytea NOT NULL,
 	workflows bytea NOT NULL
 );
+
+DO $$ BEGIN
+	ALTER TABLE listruns_counts ALTER workflows SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN NULL;
+END $$;
 
 -- The changes that have yet to reach the nodes. The table is mostly empty, and
 -- cutting it short would lock writers out each time.
@@ -57,6 +64,8 @@ CREATE TABLE IF NOT EXISTS listruns_changes (
 	error         text COLLATE "C" NOT NULL,
 	delta         bigint NOT NULL,
 	workflow_name text COLLATE "C" NOT NULL,
+	labels        text COLLATE "C" NOT NULL,
+	finished_at   text COLLATE "C",
 	noted_at      bigint NOT NULL DEFAULT date_part('epoch', clock_timestamp()) * 1000000
 ) WITH (vacuum_truncate = off);
 ALTER TABLE listruns_changes REPLICA IDENTITY FULL;

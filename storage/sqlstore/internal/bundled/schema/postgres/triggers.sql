@@ -13,10 +13,10 @@ BEGIN
 	IF strpos(current_query(), '/* listruns writes runs */') > 0 THEN
 		WITH labelled AS (
 			INSERT INTO listruns_labels
-			SELECT tenant, unnest(string_to_array(btrim(labels), ' ')), created_at, sort_key FROM added
+			SELECT tenant, unnest(string_to_array(btrim(labels), ' ')), created_at, sort_key, status FROM added
 		)
 		INSERT INTO listruns_changes
-		SELECT tenant, created_at, workflow_id, status, error, 1, workflow_name FROM added;
+		SELECT tenant, created_at, workflow_id, status, error, 1, workflow_name, labels, finished_at FROM added;
 	ELSIF EXISTS (SELECT FROM added) THEN
 		-- A restore brings labels and counts of its own, or does not. The seal is broken, so
 		-- that they are checked.
@@ -41,7 +41,7 @@ BEGIN
 			WHERE (run_tenant, label, run_created_at, run_id) = (r.tenant, k, r.created_at, r.sort_key))
 		FROM gone AS r, unnest(string_to_array(btrim(r.labels), ' ')) AS k));
 	INSERT INTO listruns_changes
-	SELECT tenant, created_at, workflow_id, status, error, -1, workflow_name FROM gone;
+	SELECT tenant, created_at, workflow_id, status, error, -1, workflow_name, labels, finished_at FROM gone;
 	RETURN NULL;
 END $$;
 
@@ -74,7 +74,7 @@ BEGIN
 				SELECT (SELECT ctid FROM %1$I.listruns_labels
 					WHERE (run_tenant, label, run_created_at, run_id) = (r.tenant, k, r.created_at, r.sort_key))
 				FROM gone AS r, unnest(string_to_array(btrim(r.labels), ' ')) AS k))$sql$, TG_TABLE_SCHEMA);
-		EXECUTE format('INSERT INTO %I.listruns_changes SELECT tenant, created_at, workflow_id, status, error, -1, workflow_name FROM gone',
+		EXECUTE format('INSERT INTO %I.listruns_changes SELECT tenant, created_at, workflow_id, status, error, -1, workflow_name, labels, finished_at FROM gone',
 			TG_TABLE_SCHEMA);
 		RETURN NULL;
 	END $$;
@@ -117,14 +117,19 @@ BEGIN
 				WHERE (run_tenant, label, run_created_at, run_id) = (OLD.tenant, k, OLD.created_at, OLD.sort_key))
 			FROM unnest(string_to_array(btrim(OLD.labels), ' ')) AS k
 			WHERE moved OR strpos(NEW.labels, ' ' || k || ' ') = 0));
-		INSERT INTO listruns_labels
-		SELECT NEW.tenant, unnest(string_to_array(btrim(NEW.labels), ' ')), NEW.created_at, NEW.sort_key
-		ON CONFLICT DO NOTHING;
 	END IF;
-	IF moved OR (OLD.workflow_id, OLD.status, OLD.error, OLD.workflow_name) <> (NEW.workflow_id, NEW.status, NEW.error, NEW.workflow_name) THEN
+	IF moved OR (OLD.labels, OLD.status) <> (NEW.labels, NEW.status) THEN
+		INSERT INTO listruns_labels AS old_row
+		SELECT NEW.tenant, unnest(string_to_array(btrim(NEW.labels), ' ')), NEW.created_at, NEW.sort_key, NEW.status
+		ON CONFLICT (run_tenant, label, run_created_at, run_id) DO UPDATE SET run_status = excluded.run_status
+		WHERE old_row.run_status <> excluded.run_status;
+	END IF;
+	IF moved OR (OLD.workflow_id, OLD.status, OLD.error, OLD.workflow_name, OLD.labels, OLD.finished_at IS NULL)
+		<> (NEW.workflow_id, NEW.status, NEW.error, NEW.workflow_name, NEW.labels, NEW.finished_at IS NULL)
+	THEN
 		INSERT INTO listruns_changes VALUES
-			(OLD.tenant, OLD.created_at, OLD.workflow_id, OLD.status, OLD.error, -1, OLD.workflow_name),
-			(NEW.tenant, NEW.created_at, NEW.workflow_id, NEW.status, NEW.error, 1, NEW.workflow_name);
+			(OLD.tenant, OLD.created_at, OLD.workflow_id, OLD.status, OLD.error, -1, OLD.workflow_name, OLD.labels, OLD.finished_at),
+			(NEW.tenant, NEW.created_at, NEW.workflow_id, NEW.status, NEW.error, 1, NEW.workflow_name, NEW.labels, NEW.finished_at);
 	END IF;
 	RETURN NULL;
 END $$;

@@ -22,6 +22,7 @@ CREATE TABLE IF NOT EXISTS listruns_runs (
 	small_run     BLOB AS (CASE WHEN length(run) <= 2048 THEN run END) VIRTUAL,
 	tie_key       TEXT,
 	workflow_name TEXT NOT NULL DEFAULT '',
+	duration      INTEGER,
 	sort_key      TEXT AS (coalesce(tie_key || ' ' || id, id)) VIRTUAL,
 	PRIMARY KEY (tenant, id)
 );
@@ -31,6 +32,7 @@ CREATE TABLE IF NOT EXISTS listruns_labels (
 	label          TEXT NOT NULL,
 	run_created_at INTEGER NOT NULL,
 	run_id         TEXT NOT NULL,
+	run_status     TEXT NOT NULL,
 	run_row        INTEGER, -- the run's rowid when the label was written
 	PRIMARY KEY (run_tenant, label, run_created_at, run_id)
 ) WITHOUT ROWID;
@@ -51,7 +53,9 @@ CREATE TABLE IF NOT EXISTS listruns_changes (
 	error         TEXT NOT NULL,
 	delta         INTEGER NOT NULL,
 	workflow_name TEXT NOT NULL,
-	PRIMARY KEY (tenant, created_at, workflow_id, status, error, workflow_name)
+	labels        TEXT NOT NULL,
+	finished_at   TEXT NOT NULL ON CONFLICT REPLACE DEFAULT '', -- since a key takes no NULL
+	PRIMARY KEY (tenant, created_at, workflow_id, status, error, workflow_name, labels, finished_at)
 ) WITHOUT ROWID;
 
 CREATE TABLE IF NOT EXISTS listruns_admissions (
