@@ -113,27 +113,27 @@ func (s *simulator) work(ctx context.Context) {
 	}
 }
 
-// advance starts the pending runs that a viewer has set going, and completes the running ones.
+// advance starts the pending runs that a viewer has set going, and completes those that
+// have run for a while.
 func (s *simulator) advance(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	underWay := filter.Terms{filter.Statuses(filter.Pending, filter.Running), filter.Label{Name: filter.LabelTag, Values: []string{tagByHand}}}
+	var moved []storage.Run
 	for _, t := range demoTenants {
-		page, err := s.list.List(ctx, runlist.Request{Tenant: t, Terms: underWay, Order: runlist.Oldest, Limit: 100})
-		if err != nil {
-			return err
-		}
-		for i := range page.Runs {
-			run := &page.Runs[i]
-			if run.Status == filter.Pending {
+		for run, err := range s.list.All(ctx, runlist.Request{Tenant: t, Terms: underWay}) {
+			switch {
+			case err != nil:
+				return err
+			case run.Status == filter.Pending:
 				run.Status, run.StartedAt = filter.Running, time.Now()
-			} else {
+			case time.Since(run.StartedAt) > 20*time.Second:
 				run.Status, run.CompletedAt = filter.Completed, time.Now()
+			default:
+				continue
 			}
-		}
-		if err := s.writer.Put(ctx, page.Runs...); err != nil {
-			return err
+			moved = append(moved, run)
 		}
 	}
-	return nil
+	return s.writer.Put(ctx, moved...)
 }

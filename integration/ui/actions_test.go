@@ -114,6 +114,21 @@ func TestActions(t *testing.T) {
 	}, o.option)
 }
 
+func TestARunThatIsHiddenAfterTheQuestion(t *testing.T) {
+	var o operator
+	runs := outage(2)
+	s := serve(t, table(t), runs, o.option)
+	b := newTab(t, s.url)
+	b.open("")
+	b.click(".matching button", "Retry all")
+	b.see("#acting h1", "Retry 2 runs?")
+	runs[0].Owner.Subject.ID = "mallory" // whose runs the table keeps from ann
+	s.add(t, runs[0])
+	b.click("#acting button", "Retry 2 runs")
+	b.see(".tally", "Finished: 1 done, 1 skipped.")
+	assert.Equal(t, []string{id(1)}, o.runs())
+}
+
 func TestSelectingRuns(t *testing.T) {
 	var o operator
 	runs := outage(60)
