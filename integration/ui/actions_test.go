@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
@@ -223,7 +222,7 @@ func TestActionsWithoutScript(t *testing.T) {
 	for _, open := range []func(testing.TB) backend{bundled, table} {
 		var o operator
 		b := newTab(t, serve(t, open(t), outage(5), o.option).url)
-		call(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+		b.disableScript()
 		b.open("?status=failed")
 		b.click(checkboxOf(1), "")
 		b.click(checkboxOf(3), "")

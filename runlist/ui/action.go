@@ -143,7 +143,7 @@ func (v *visit) applies(action *Action, run *storage.Run) bool {
 		return nil
 	})
 	if err != nil {
-		v.log(fmt.Errorf("Applies of the action %q, for the run %s: %w", action.Name, run.ID, err))
+		v.log(fmt.Errorf("ask whether the action %q applies to %s: %w", action.Name, run.ID, err))
 	}
 	return applies
 }
