@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"reflect"
@@ -132,6 +133,8 @@ func (c clock) cell(value any) cell {
 		return cell{Text: firstLine(cmp.Or(value.Text, value.URL)), URL: safeURL(value.URL)}
 	case string:
 		return textCell(value)
+	case []byte, json.RawMessage:
+		return textCell(fmt.Sprintf("%s", value))
 	default:
 		return textCell(fmt.Sprint(value))
 	}

@@ -18,7 +18,7 @@ func TestCellsAreShownByTheirType(t *testing.T) {
 		want  string
 	}{
 		{nil, ""}, {(*time.Time)(nil), ""}, {time.Time{}, ""}, {filter.Status(""), ""},
-		{new("text"), "text"}, {new(7), "7"}, {big.NewInt(7), "7"}, {errors.New("no disk"), "no disk"},
+		{new("text"), "text"}, {[]byte("text"), "text"}, {new(7), "7"}, {big.NewInt(7), "7"}, {errors.New("no disk"), "no disk"},
 		{new(90 * time.Second), "1m 30s"}, {-90 * time.Second, "-1m 30s"}, {"\x1b[31mred\x1b[0m", "red"},
 	} {
 		assert.Equal(t, cell{Text: c.want}, clock{zone: time.UTC}.cell(c.value), "%T", c.value)

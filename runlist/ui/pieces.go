@@ -17,8 +17,6 @@ type piece struct{ Class, Text string }
 // the parts that are not.
 type pieces iter.Seq[piece]
 
-func (all pieces) seq() iter.Seq[piece] { return iter.Seq[piece](all) }
-
 // Dir returns the direction of a piece that is a string or a line.
 func (p piece) Dir() string { return direction(p.Text) }
 

@@ -84,84 +84,92 @@ var pressing = []filter.StatusSet{
 		filter.WaitingApproval, filter.WaitingInput, filter.WaitingExternal),
 }
 
+// rank returns the index in pressing of a row's status, or one after the last.
+func (r row) rank() int {
+	i := slices.IndexFunc(pressing, func(set filter.StatusSet) bool { return set.Has(r.actual) })
+	if i < 0 {
+		return len(pressing)
+	}
+	return i
+}
+
+// statusCounts count runs by their status.
+type statusCounts struct {
+	of    map[filter.Status]int
+	exact bool // or else each is a lower bound
+}
+
+func (c statusCounts) sum(set filter.StatusSet) (n int) {
+	for status := range set.All() {
+		n += c.of[status]
+	}
+	return n
+}
+
 // children returns the most pressing of the runs that match terms, and counts them all.
 func (v *visit) children(terms filter.Terms) related {
-	result, err := v.listRelated(terms, maxChildren)
-	r := v.related(result, err)
-	counts, exact := map[filter.Status]int{}, !result.Short
-	for i := range result.Runs {
-		counts[result.Runs[i].Status]++
+	newest, err := v.listRelated(terms, maxChildren)
+	r := v.related(newest, err)
+	seen := statusCounts{of: map[filter.Status]int{}, exact: !newest.Short && newest.NextCursor == ""}
+	for i := range newest.Runs {
+		seen.of[newest.Runs[i].Status]++
 	}
-	if err == nil && !result.Short && result.NextCursor != "" {
-		counts, exact = v.countChildren(terms, counts)
-		r.Table.add(v.pressingChildren(terms, &r))
-	}
-	urgency := func(r row) int {
-		i := slices.IndexFunc(pressing, func(set filter.StatusSet) bool { return set.Has(r.actual) })
-		if i < 0 {
-			return len(pressing)
+	counts := seen
+	if !newest.Short && newest.NextCursor != "" {
+		counts = v.countChildren(terms, seen)
+		for _, set := range pressing {
+			if counts.exact && counts.sum(set) == seen.sum(set) {
+				continue
+			}
+			older := v.related(v.listRelated(append(slices.Clip(terms), set), maxChildren))
+			r.Table.add(older.Table)
+			if older.Note != "" {
+				r.Note = "Some failed or unfinished children may be missing here."
+			}
 		}
-		return i
 	}
-	slices.SortStableFunc(r.Table.Rows, func(a, b row) int { return urgency(a) - urgency(b) })
+	slices.SortStableFunc(r.Table.Rows, func(a, b row) int { return a.rank() - b.rank() })
 	r.Table.Rows = r.Table.Rows[:min(len(r.Table.Rows), maxChildren)]
-	var total int
-	r.Count, total = describeCounts(counts, exact)
-	if r.Note == "" && (total > len(r.Table.Rows) || !exact) {
+	r.Count = counts.String()
+	if r.Note == "" && (!counts.exact || counts.sum(filter.AllStatuses) > len(r.Table.Rows)) {
 		r.Note = "These are " + number(len(r.Table.Rows)) + " of them, the failed and unfinished ones first."
 	}
 	return r
 }
 
-// pressingChildren looks for the failed and unfinished children beyond the newest. It
-// notes in r if it could not.
-func (v *visit) pressingChildren(terms filter.Terms, r *related) (found table) {
-	for _, set := range pressing {
-		more := v.related(v.listRelated(append(slices.Clip(terms), set), maxChildren))
-		found.add(more.Table)
-		if more.Note != "" {
-			r.Note = "Some failed or unfinished children may be missing here."
-		}
-	}
-	return found
-}
-
 // countChildren falls back on the children that were seen.
-func (v *visit) countChildren(terms filter.Terms, seen map[filter.Status]int) (counts map[filter.Status]int, exact bool) {
+func (v *visit) countChildren(terms filter.Terms, seen statusCounts) statusCounts {
 	summary, err := v.engine.Summarize(v.ctx, runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: terms, By: []string{byStatus}})
 	if err != nil {
 		v.log(err)
+		return seen
 	}
-	if err != nil || !summary.Exact && summary.Total < maxChildren {
-		return seen, false
+	if !summary.Exact && summary.Total < maxChildren {
+		return seen
 	}
-	counts = map[filter.Status]int{}
+	counts := statusCounts{of: map[filter.Status]int{}, exact: summary.Exact}
 	for _, c := range summary.By[byStatus] {
-		counts[filter.Status(c.Value)] = c.Count
+		counts.of[filter.Status(c.Value)] = c.Count
 	}
-	return counts, summary.Exact
+	return counts
 }
 
-// describeCounts returns a text such as "50 in all: 1 failed, 49 completed".
-func describeCounts(counts map[filter.Status]int, exact bool) (text string, total int) {
+// String returns a text such as "50 in all: 1 failed, 49 completed".
+func (c statusCounts) String() string {
 	var parts []string
 	for _, s := range statuses {
-		if n := counts[s.Value]; n > 0 {
-			total += n
+		if n := c.of[s.Value]; n > 0 {
 			parts = append(parts, number(n)+" "+strings.ToLower(s.Text))
 		}
 	}
-	if total == 0 {
-		return "", 0
-	}
-	text = strings.Join(parts, ", ")
+	text := strings.Join(parts, ", ")
 	if len(parts) > 1 {
-		text = number(total) + " in all: " + text
+		text = number(c.sum(filter.AllStatuses)) + " in all: " + text
 	}
-	if !exact {
+	if len(parts) > 0 && !c.exact {
 		text = "at least " + text
 	}
-	return text, total
+	return text
 }
 
 // parentFact leads where the parent's row does, if it has one.

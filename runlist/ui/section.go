@@ -37,6 +37,7 @@ type Content interface {
 //   - a filter.Status with its icon and colour
 //   - a [Link] as a link
 //   - nil as nothing, and a pointer as what it points to
+//   - a []byte or json.RawMessage as text
 //   - anything else as [fmt.Sprint] prints it
 //
 // Text of several lines is folded under its headline. A cell keeps the start and the

@@ -37,7 +37,7 @@ type message struct {
 
 // Open starts a session with the browser that listens at a ws: URL.
 func Open(ctx context.Context, url string) (*Session, error) {
-	conn, _, err := websocket.Dial(ctx, url, nil) //nolint:bodyclose // the connection owns it
+	conn, _, err := websocket.Dial(ctx, url, nil)
 	if err != nil {
 		return nil, err
 	}
