@@ -4,43 +4,26 @@ import (
 	"encoding/csv"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/browser"
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/listruns/listruns/runlist"
+	"github.com/listruns/listruns/runlist/ui"
 	"github.com/listruns/listruns/storage"
 )
 
 // download chooses a format in the menu. It returns the file that the browser
 // saved, if it says that it has.
 func (b *tab) download(format string) (content string, complete bool) {
-	dir := b.TempDir()
-	_, err := chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
-		Behavior: browser.SetDownloadBehaviorBehaviorAllowAndName, DownloadPath: dir, EventsEnabled: new(true),
+	return b.saved(func() {
+		b.click("#download summary", "")
+		b.click("#download a", format)
 	})
-	require.NoError(b, err)
-	events := chromedp.BrowserEvents(b.ctx, browser.DownloadProgress)
-	b.click("#download summary", "")
-	b.click("#download a", format)
-	for event, err := range events {
-		require.NoError(b, err)
-		if event.State == browser.DownloadProgressStateCompleted {
-			file, err := os.ReadFile(filepath.Join(dir, event.GUID))
-			require.NoError(b, err)
-			return string(file), true
-		} else if event.State == browser.DownloadProgressStateCanceled {
-			break
-		}
-	}
-	return "", false
 }
 
 func testDownload(b *tab, _ *site, runs []storage.Run) {
@@ -126,4 +109,29 @@ func TestDownloadsAtOnceAreLimited(t *testing.T) {
 	}
 	status, _ = s.get(t, "?download=csv")
 	assert.Equal(t, http.StatusOK, status)
+}
+
+func TestRefusedDownloadLeadsBackToTheList(t *testing.T) {
+	for _, refusal := range []error{&runlist.RateLimit{}, errDown} {
+		var downloads atomic.Int64
+		s := serve(t, inMemory(t), history()[:5], func(c *runlist.Config, _ *ui.Config) {
+			c.Authenticate = func(r *http.Request) (runlist.Caller, error) {
+				if r.URL.Query().Has("download") && downloads.Add(1) == 1 {
+					return runlist.Caller{}, refusal
+				}
+				return ann, nil
+			}
+		})
+		b := hurried(t, s.url)
+		b.open("?status=failed")
+		b.click("#download summary", "")
+		b.click("#download a", "CSV")
+		b.see(".reading", "The download did not start. Try again")
+		b.seeRows(id(3), id(4))
+		await(b, "location.search", "?status=failed")
+		s.awaitRefreshes(t, 1)
+		assert.EqualValues(t, 1, downloads.Load())
+		file, _ := b.saved(func() { b.click(".reading a", "Try again") })
+		assert.Contains(t, file, id(4))
+	}
 }

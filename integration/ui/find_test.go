@@ -6,9 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -41,7 +38,8 @@ func isFailed(r *storage.Run) bool { return r.Status == filter.Failed }
 func testTabs(b *tab, s *site, runs []storage.Run) {
 	before := s.calls.Load()
 	b.open("")
-	assert.EqualValues(b, 3, s.calls.Load()-before, "the first screen is one page, one summary and a count of retries")
+	calls := map[bool]int{false: 3, true: 4}[s.offer.Oldest]
+	assert.EqualValues(b, calls, s.calls.Load()-before, "a page, a summary, a count of retries and, if the store can tell, its oldest run")
 	b.see(".tabs a", "All 120", "Failed 8", "Running 1", "Completed 111")
 	b.see(`[data-run="`+id(3)+`"] td`, "Failed", "deploy", id(3), "Disk is FULLbranch main",
 		runs[3].CreatedAt.Format("Jan 2 15:04:05"), "1m 30s")
@@ -72,11 +70,7 @@ func testChart(b *tab, _ *site, runs []storage.Run) {
 	b.open("")
 	fromX, y := b.locate(".bars a", day.Format("Jan 2:"))
 	toX, _ := b.locate(".bars a", day.AddDate(0, 0, -1).Format("Jan 2:"))
-	b.loading(func() {
-		b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, fromX, y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
-			chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, toX, y, chromedp.ButtonLeft),
-			chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, toX, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
-	})
+	b.loading(func() { b.drag(fromX, toX, y) })
 	b.seeRows(within(day.AddDate(0, 0, -1), 48*time.Hour)...)
 }
 
@@ -197,7 +191,7 @@ func TestWithoutScript(t *testing.T) {
 	runs := history()
 	eachStore(t, runs, func(t *testing.T, s *site) {
 		b := newTab(t, s.url)
-		call(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+		b.disableScript()
 		b.open("")
 		b.see("#live")
 		b.follow(".pager a", "Older")
@@ -309,7 +303,7 @@ func TestSearchGoesOnAfterItsBudget(t *testing.T) {
 	await(b, finish, true)
 	b.see(".searching", "The search is done, and no run matches.")
 
-	call(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	b.disableScript()
 	b.open("?q=needle&until=" + began.Format(time.RFC3339))
 	first := b.text("#search span")
 	assert.Regexp(t, `^Searched as far as \w+ \d`, first)

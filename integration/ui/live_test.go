@@ -1,6 +1,8 @@
 package ui_test
 
 import (
+	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -11,14 +13,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/storage/memory"
 )
 
 // hurried returns a tab in which the seconds between two updates pass in 100 ms.
 func hurried(t *testing.T, url string) *tab {
 	b := newTab(t, url)
-	b.beforeEachPage(`{const later = setTimeout; window.setTimeout = (f, ms) => later(f, ms >= 5000 ? 100 : ms)}`)
+	b.beforeEachPage(`{
+		const later = setTimeout, now = Date.now;
+		let skipped = 0;
+		Date.now = () => now() + skipped;
+		window.setTimeout = (f, ms) => ms < 5000 ? later(f, ms) : later(() => { skipped += ms; f() }, 100);
+	}`)
 	return b
 }
 
@@ -93,8 +100,8 @@ func TestSaysWhenItIsNoLongerCurrent(t *testing.T) {
 	s := serve(t, inMemory(t), history()[:2])
 	b := hurried(t, s.url)
 	b.open("")
-	s.refuse(runlist.ErrCredentialRevoked)
-	b.see("#trouble, #live", "Retrying", "Not up to date. You are signed out.Try again")
+	s.refuse(errDown)
+	b.see("#trouble, #live", "Retrying", "Not up to date. The runs cannot be reached.Try again")
 	b.seeRows(id(0), id(1))
 	s.refuse(nil)
 	b.see("#trouble, #live", "Live")
@@ -104,4 +111,146 @@ func TestSaysWhenItIsNoLongerCurrent(t *testing.T) {
 	b.see("h2", "The runs cannot be reached")
 	s.refuse(nil)
 	b.seeRows(id(0), id(1))
+}
+
+func TestNoticesAHostThatStandsStill(t *testing.T) {
+	s := serve(t, inMemory(t), history()[1:2])
+	b := hurried(t, s.url)
+	b.beforeEachPage(`{const every = setInterval; window.setInterval = (f, ms) => every(f, ms / 20)}`)
+	b.open("")
+	s.running.Lock()
+	resume := sync.OnceFunc(s.running.Unlock)
+	defer resume()
+	b.see("#trouble, #live", "Retrying", "Not up to date. The server does not answer.")
+	s.awaitRefreshes(t, 1) // it gives up on a connection that may be dead
+	s.add(t, history()[0])
+	b.run(`window.delays = []; {const later = setTimeout; window.setTimeout = (f, ms) => (delays.push(ms), later(f, ms))}`)
+	resume()
+	b.seeRows(id(0), id(1))
+	b.see("#trouble, #live", "Live")
+	assert.LessOrEqual(t, eval[float64](b, `Math.max(...delays)`), 60_000.0)
+}
+
+func TestBackAtTheStartNewRunsShow(t *testing.T) {
+	runs := history()[:6]
+	s := serve(t, inMemory(t), runs[1:])
+	b := hurried(t, s.url)
+	b.open("?limit=2")
+	b.click(".pager a", "Older")
+	b.seeRows(id(3), id(4))
+	back := eval[string](b, `document.querySelector("[rel=prev]").search`)
+	b.click(".pager a", "Newer")
+	b.seeRows(id(1), id(2))
+	assert.Equal(t, "?limit=2", b.query())
+	s.add(t, runs[0])
+	b.click("#news", "Show 1 new run")
+	b.seeRows(id(0), id(1))
+
+	b.disableScript()
+	b.open(back)
+	b.follow(".pager a", "Newer")
+	b.seeRows(id(0), id(1))
+}
+
+func TestMarksARunThatNoLongerMatches(t *testing.T) {
+	var runs []storage.Run
+	for n := range 9 {
+		runs = append(runs, failed(newRun(n, time.Duration(n)*time.Minute), "timed out"))
+	}
+	store := memory.New()
+	s := serve(t, backend{store, store.Put}, runs[4:])
+	retry := func(n int) {
+		require.NoError(t, store.Update(t.Context(), runs[n].ID, func(run *storage.Run) error {
+			run.Status, run.Error, run.CompletedAt = filter.Running, nil, time.Time{}
+			return nil
+		}))
+	}
+	b := hurried(t, s.url)
+	b.open("?status=failed&limit=3")
+	b.press("j")
+	retry(5)
+	b.see(".left :is(.id, .left-note)", id(5), "No longer matches")
+	b.see("#news, .tabs [aria-current]", "Show the changes", "Failed 4")
+
+	// A row that newer runs have pushed off the page is marked only if it has changed.
+	s.add(t, runs[:4]...)
+	retry(6)
+	b.see(".left .id", id(5), id(6))
+	b.see(".stale")
+	s.add(t, runs[5])
+	b.see(".left .id", id(6))
+	b.seeRows(id(4), id(5), id(6))
+}
+
+func TestTabsStayPut(t *testing.T) {
+	runs := history()[2:5]
+	runs[0].Status = filter.Cancelled
+	s := serve(t, inMemory(t), runs)
+	b := hurried(t, s.url)
+	b.open("")
+	lefts := visible(".tabs a") + `.slice(0, 5).map(tab => tab.offsetLeft)`
+	before := eval[[]int](b, lefts)
+	retrying := failed(newRun(9, 0), "timed out")
+	retrying.Status, retrying.CompletedAt = filter.Pending, time.Time{}
+	runs[0].Status = filter.Completed
+	s.add(t, retrying, runs[0])
+	b.see(".tabs a", "All 4", "Failed 2", "Running 0", "Completed 1", "Cancelled 0", "Retrying 1", "Pending 1")
+	assert.Equal(t, before, eval[[]int](b, lefts))
+}
+
+// slowCounts is a store whose counts wait for a word.
+type slowCounts struct {
+	*memory.Store
+	goOn chan struct{}
+}
+
+func (s slowCounts) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
+	if q.Limit != 51 { // that of the rows
+		select {
+		case <-s.goOn:
+		case <-ctx.Done():
+		}
+	}
+	return s.Store.ListRuns(ctx, q, page)
+}
+
+func TestRowsDoNotWaitForCounts(t *testing.T) {
+	runs := history()
+	for _, script := range []bool{true, false} {
+		store := slowCounts{memory.New(), make(chan struct{})}
+		s := serve(t, backend{struct{ storage.Storage }{store}, store.Put}, runs)
+		b := newTab(t, s.url)
+		if !script {
+			b.disableScript()
+		}
+		b.open("?asset=icon.svg")
+		b.run(js(`location.assign(%s)`, s.url+"?status=failed"))
+		b.seeRows(ids(runs, isFailed)...)
+		b.see(".tabs a, .chart", "All", "Failed", "Running", "Completed", "Counting…")
+		top := `document.querySelector("#page").offsetTop`
+		before := eval[int](b, top)
+		if script {
+			b.see("#live", "Live")
+			b.press("j")
+			await(b, `document.activeElement.closest("tr")?.dataset.run ?? ""`, id(3))
+		}
+		close(store.goOn)
+		b.see(".tabs a", "All 120", "Failed 8", "Running 1", "Completed 111")
+		b.see(".cause.wide a, .counting", "timed out 6", "Disk is FULL 2")
+		assert.InDelta(t, before, eval[int](b, top), 1, "the rows stay where they are, below the counts")
+		assert.Empty(t, s.logged())
+	}
+}
+
+func TestAsksOnlyForWhatMayHaveChanged(t *testing.T) {
+	runs := history()[:20]
+	s := serve(t, inMemory(t), runs)
+	b := hurried(t, s.url)
+	b.open("?status=failed")
+	s.awaitRefreshes(t, 3)
+	assert.Zero(t, s.asked("causes"))
+	s.add(t, failed(runs[0], "out of memory"))
+	b.see(".cause.wide a", "Disk is FULL 2", "out of memory 1", "timed out 1")
+	s.awaitRefreshes(t, 3)
+	assert.Equal(t, 1, s.asked("causes"))
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 
@@ -149,8 +148,7 @@ func testSuggestions(b *tab) {
 	b.press("-br")
 	b.see("#suggestions bdi", "branch:")
 	b.press(kb.ArrowDown)
-	// Unlike a keyboard, b.press would type Enter even though the script has taken the key.
-	call(b, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "Enter", Text: "\r"})
+	b.press(kb.Enter)
 	b.see("#suggestions div", "main 6", "gift cards 2")
 	b.click("#suggestions div", "gift")
 	b.press("duration:")

@@ -56,7 +56,9 @@ func oneMethod(testing.TB) backend {
 // eachStore runs a subtest on each kind of store, holding runs.
 func eachStore(t *testing.T, runs []storage.Run, test func(*testing.T, *site), options ...option) {
 	for name, open := range map[string]func(testing.TB) backend{"bundled": bundled, "table": table, "one method": oneMethod} {
-		t.Run(name, func(t *testing.T) { test(t, serve(t, open(t), runs, options...)) })
+		if usesStore(t, name) {
+			t.Run(name, func(t *testing.T) { test(t, serve(t, open(t), runs, options...)) })
+		}
 	}
 }
 
@@ -69,8 +71,11 @@ type site struct {
 	requests atomic.Int64          // that reached Authenticate
 	calls    atomic.Int64          // of the engine
 
-	mu  sync.Mutex
-	log bytes.Buffer
+	mu    sync.Mutex
+	log   bytes.Buffer
+	parts map[string]int // how often the script has asked for each
+
+	running sync.RWMutex // locked to hold up every request, as a stopped process would
 }
 
 var ann = runlist.Caller{Tenant: "acme", Scopes: []string{runlist.ScopeRead}}
@@ -87,7 +92,7 @@ type option func(*runlist.Config, *ui.Config)
 const mountPath = "/ops/v2/runs"
 
 func serve(t *testing.T, b backend, runs []storage.Run, options ...option) *site {
-	s := &site{backend: b}
+	s := &site{backend: b, parts: map[string]int{}}
 	if len(runs) > 0 {
 		s.add(t, runs...)
 	}
@@ -110,10 +115,38 @@ func serve(t *testing.T, b backend, runs []storage.Run, options ...option) *site
 	require.NoError(t, err)
 	mux := http.NewServeMux()
 	mux.Handle(mountPath, http.StripPrefix(mountPath, ui.New(engine, page)))
-	server := httptest.NewServer(mux)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.arrive(r)
+		mux.ServeHTTP(w, r)
+	}))
 	t.Cleanup(server.Close)
 	s.url, s.offer = server.URL+mountPath, engine.Offer()
 	return s
+}
+
+func (s *site) arrive(r *http.Request) {
+	s.mu.Lock()
+	s.parts[r.Header.Get("Listruns-Part")]++
+	s.mu.Unlock()
+	s.running.RLock()
+	defer s.running.RUnlock()
+}
+
+// asked returns how often the script has asked for these parts.
+func (s *site) asked(parts ...string) (n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, part := range parts {
+		n += s.parts[part]
+	}
+	return n
+}
+
+// awaitRefreshes waits for n more of a list's.
+func (s *site) awaitRefreshes(t *testing.T, n int) {
+	t.Helper()
+	want := s.asked("rows", "counts", "causes") + n
+	require.Eventually(t, func() bool { return s.asked("rows", "counts", "causes") >= want }, 30*time.Second, 10*time.Millisecond)
 }
 
 func (s *site) add(t *testing.T, runs ...storage.Run) {

@@ -2,9 +2,12 @@ package ui
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/listruns/listruns/filter"
@@ -20,14 +23,18 @@ type ask struct {
 	cursor   string
 	skip     int
 	backward bool // the cursor leads towards the start of the list
+	outdated bool // the cursor has reached that start, and was dropped
 
 	search   string // as typed in the box
 	searched bool   // search replaces what the box held, even if it is empty
 
 	menu, find string // the open menu, named like a summary's group, and the text to find in it
-	part       string // "rows", "menu" or "suggestions", if the script wants no more than that
+	part       string // of the screen, if the script wants no more than that
 	download   string // a format
+	missed     string // the format of a download that did not start
 	redirect   bool   // the view has a better address
+
+	unknown []string // parameters that mean nothing here
 
 	run     string
 	created time.Time // of the run, if the address says
@@ -59,7 +66,7 @@ func parseAddress(r *http.Request, t tenant.ID, offer *runlist.Offer) (v view, a
 		search: take("search"), searched: searched,
 		cursor: take("cursor"), backward: take("back") != "",
 		menu: take("menu"), find: take("find"), part: r.Header.Get("Listruns-Part"), download: take("download"),
-		run: take("run"), member: take("member"),
+		missed: take("missed"), run: take("run"), member: take("member"),
 	}
 	if s := take("created"); s != "" {
 		if a.created, err = filter.ParseTime(s); err != nil {
@@ -71,10 +78,12 @@ func parseAddress(r *http.Request, t tenant.ID, offer *runlist.Offer) (v view, a
 			return v, a, mistake("section", s, "a number from 1")
 		}
 	}
-	if a.redirect = query.Has("from") || query.Has("to"); a.redirect {
-		if err := v.clock.translateRange(query); err != nil {
-			return v, a, err
-		}
+	a.redirect = query.Has("from") || query.Has("to")
+	from, to := take("from"), take("to")
+	// Only a screen can say what it has ignored. Anything else is refused.
+	a.unknown = takeUnknown(query)
+	if len(a.unknown) > 0 && (a.download != "" || a.redirect || r.Method == http.MethodPost) {
+		query.Set(a.unknown[0], "")
 	}
 	req, err := runlist.ParseRequest(query)
 	if err != nil {
@@ -90,31 +99,31 @@ func parseAddress(r *http.Request, t tenant.ID, offer *runlist.Offer) (v view, a
 		v = v.without(underWay)
 		v.retrying = retryingTest(offer)
 	}
-	if v.created() != (filter.Range{}) {
+	if v.fixedRange() != (filter.Range{}) {
 		v.last = nil
 	}
-	return v, a, nil
+	if a.redirect {
+		v, err = v.withForm(from, to)
+	}
+	return v, a, err
 }
 
-// translateRange replaces the range form's fields, which are times on the
-// viewer's clock, with since and until. The earlier of them is the start.
-func (c clock) translateRange(query url.Values) error {
-	for field, param := range map[string]string{"from": "since", "to": "until"} {
-		s := query.Get(field)
-		if query.Del(field); s == "" {
+// trackers are what mail, chat and analytics add to a link, beside those that begin with utm_.
+var trackers = []string{"_ga", "_gl", "_hsenc", "_hsmi", "fbclid", "gclid", "mc_cid", "mc_eid", "mkt_tok", "msclkid", "ref"}
+
+// takeUnknown removes the parameters that browse does not have. It returns those that may
+// be a mistyped filter, which is all but the trackers.
+func takeUnknown(query url.Values) (unknown []string) {
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if _, err := runlist.ParseRequest(url.Values{name: nil}); err == nil {
 			continue
 		}
-		t, err := time.ParseInLocation(formLayout, s, c.zone)
-		if err != nil {
-			return mistake(field, s, "a date and time such as 2026-03-10T14:30")
+		query.Del(name)
+		if !strings.HasPrefix(name, "utm_") && !slices.Contains(trackers, name) {
+			unknown = append(unknown, name)
 		}
-		query.Set(param, t.UTC().Format(time.RFC3339))
 	}
-	if since, until := query.Get("since"), query.Get("until"); until != "" && since > until {
-		query.Set("since", until)
-		query.Set("until", since)
-	}
-	return nil
+	return unknown
 }
 
 func mistake(param, value, want string) error {

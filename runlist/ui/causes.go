@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/cause"
@@ -22,8 +21,11 @@ type panel struct {
 
 const ranked = 5
 
-// failures says where the view's runs failed, and why.
+// failures says where the view's runs failed, and why, if it is the tab Failed.
 func (v *visit) failures() []panel {
+	if !v.view.onFailed() {
+		return nil
+	}
 	var panels []panel
 	for _, rank := range []func() (panel, error){v.whatFailed, v.why} {
 		p, err := rank()
@@ -35,6 +37,8 @@ func (v *visit) failures() []panel {
 	}
 	return panels
 }
+
+func (v view) onFailed() bool { return term[filter.StatusSet](v) == filter.Statuses(filter.Failed) }
 
 func (v *visit) whatFailed() (panel, error) {
 	if v.offer.Terms&filter.ByWorkflow == 0 {
@@ -78,21 +82,17 @@ type countedCause struct {
 // rankCauses reads the errors of a view's runs, newest first, until the engine's budget
 // is spent. No store can group by a cause.
 func (v *visit) rankCauses(of view) (r ranking, err error) {
-	const largestPage = 1000
-	deadline := time.Now().Add(v.offer.Budget)
-	req := runlist.Request{Tenant: v.caller.Tenant, Terms: of.terms(), Limit: largestPage, Drop: storage.AllMembers &^ storage.MemberError}
+	req := runlist.Request{Terms: of.terms(), Drop: storage.AllMembers &^ storage.MemberError}
+	if of.byFinish() {
+		req.Terms, req.Sort = of.filterTerms(), runlist.ByFinish
+	}
 	causes := map[string]*countedCause{}
-	for more := true; more; more = !r.complete && time.Now().Before(deadline) {
-		result, err := v.engine.List(v.ctx, req)
-		if err != nil {
-			return ranking{}, err
-		}
-		for i := range result.Runs {
-			countCause(causes, result.Runs[i].Error)
-		}
-		r.seen += len(result.Runs)
-		r.complete = result.NextCursor == ""
-		req.Terms, req.Cursor = nil, result.NextCursor
+	r.complete, err = v.readWithinBudget(req, func(run *storage.Run) {
+		countCause(causes, run.Error)
+		r.seen++
+	})
+	if err != nil {
+		return ranking{}, err
 	}
 	r.causes = slices.SortedFunc(maps.Values(causes), func(a, b *countedCause) int {
 		return cmp.Or(b.runs-a.runs, strings.Compare(a.key, b.key))

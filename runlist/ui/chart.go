@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/calendar"
 	"github.com/listruns/listruns/runlist"
-	"github.com/listruns/listruns/storage"
 )
 
 // A scale says how to chart a stretch of time.
 type scale struct {
 	bucket runlist.Bucket
+	unit   time.Duration // the length of that bucket
 	bar    time.Duration // one or more buckets
 	tick   time.Duration // between the labels of the axis; zero to space them by bars
 }
@@ -24,57 +25,34 @@ func scaleFor(length time.Duration) scale {
 	// The limits leave room for a preset's first bar, and for a day of 25 hours.
 	switch {
 	case length <= 20*time.Minute:
-		return scale{runlist.Minute, time.Minute, 0}
+		return scale{runlist.Minute, time.Minute, time.Minute, 0}
 	case length <= 90*time.Minute:
-		return scale{runlist.Minute, time.Minute, 10 * time.Minute}
+		return scale{runlist.Minute, time.Minute, time.Minute, 10 * time.Minute}
 	case length <= 7*time.Hour:
-		return scale{runlist.Minute, 5 * time.Minute, time.Hour}
+		return scale{runlist.Minute, time.Minute, 5 * time.Minute, time.Hour}
 	case length <= 30*time.Hour:
-		return scale{runlist.Hour, time.Hour, 3 * time.Hour}
+		return scale{runlist.Hour, time.Hour, time.Hour, 3 * time.Hour}
 	case length <= 3*day:
-		return scale{runlist.Hour, time.Hour, 12 * time.Hour}
+		return scale{runlist.Hour, time.Hour, time.Hour, 12 * time.Hour}
 	case length <= 9*day:
-		return scale{runlist.Hour, 3 * time.Hour, day}
+		return scale{runlist.Hour, time.Hour, 3 * time.Hour, day}
 	}
-	return scale{runlist.Day, day, 0}
+	return scale{runlist.Day, day, day, 0}
 }
 
-// A window is the time that a chart covers.
-type window struct {
-	filter.Range
-	scale
-	open bool // it ends now, and the filter does not
-}
-
-// window returns the view's range or, if that has no start, 30 days: the last
-// ones, unless the runs on the screen are older.
-func (v view) window(runs []storage.Run) (w window, ok bool) {
-	const usual, longest = 30 * day, 1400 * day // a summary has at most 1,500 buckets
-	created, _ := filter.Find[filter.Created](v.terms())
-	if w.Range = filter.Range(created); w.Until.IsZero() || w.Until.After(v.clock.now) {
-		w.Until, w.open = v.clock.now, w.Until.IsZero()
-	}
-	switch {
-	case w.Since.IsZero():
-		if len(runs) > 0 && v.list.Order != runlist.Oldest && v.list.Sort != runlist.ByDuration && w.Until.Sub(runs[0].CreatedAt) > usual {
-			w.Until, w.open = v.clock.floor(runs[0].CreatedAt, day).AddDate(0, 0, 1), false
-		}
-		w.Since = v.clock.floor(w.Until.Add(-usual), day)
-	case w.Until.Sub(w.Since) > longest:
-		w.Since = v.clock.floor(w.Until.Add(-longest), day)
-	}
-	w.scale = scaleFor(w.Until.Sub(w.Since))
-	return w, w.Since.Before(w.Until) && w.Since.Year() > 1
-}
-
-// A chart is drawn with a width of 10 for each bar, and a height of 100.
+// A chart has the same counts twice. The styles show the plot that suits the screen.
 type chart struct {
-	Caption    string
-	Width      int
-	Top, Half  string // the counts at the grid lines
-	Bars       []bar
-	Ticks      []tick
-	Incomplete bool
+	Caption      string
+	Wide, Narrow plot
+	Incomplete   bool
+}
+
+// A plot is drawn with a width of 10 for each bar, and a height of 100.
+type plot struct {
+	Width     int
+	Top, Half string // the counts at the grid lines
+	Bars      []bar
+	Ticks     []tick
 }
 
 type bar struct {
@@ -92,69 +70,104 @@ type tick struct{ X, Text string }
 // A period is the counts behind a bar.
 type period struct {
 	filter.Range
-	counts map[filter.Status]int
-	total  int
+	counts  byStatusCounts
+	total   int
+	earlier bool // it is all the time before the window
 }
 
-func (v view) chart(w window, summary *runlist.Summary) *chart {
-	chosen := term[filter.StatusSet](v)
-	periods := w.periods(summary.Buckets, cmp.Or(chosen, filter.AllStatuses), v.clock.zone)
-	total, failed, tallest := 0, 0, 0
-	for _, p := range periods {
-		total, failed, tallest = total+p.total, failed+p.counts[filter.Failed], max(tallest, p.total)
-	}
-	top := roundUp(tallest)
-	c := &chart{Width: 10 * len(periods), Top: number(top), Half: number(top / 2), Incomplete: !summary.Exact}
-	for i, p := range periods {
-		b := bar{X: 10 * i, URL: v.with(filter.Created(p.Range)).address(), Text: v.clock.span(p.Range) + ": " + p.describe(summary.Exact)}
-		b.Segments, b.Unknown = p.stack(b.X, top), !summary.Exact && p.total == 0
-		c.Bars = append(c.Bars, b)
-	}
-	c.Ticks = w.ticks(periods, v.clock.zone)
+// On a phone, so many bars are each as wide as a fingertip needs.
+const mostBars, mostNarrowBars = 100, 13
 
-	shown := w.Range
-	if w.open {
-		shown.Until = time.Time{}
+func (v view) chart(t *timeline) *chart {
+	chosen := cmp.Or(term[filter.StatusSet](v), filter.AllStatuses)
+	wide := t.periods(chosen, t.bar, mostBars)
+	var narrow []period
+	for _, minutes := range []time.Duration{1, 2, 5, 10, 15, 30, 60, 2 * 60, 3 * 60, 6 * 60, 12 * 60, 24 * 60} {
+		if length := minutes * time.Minute; length >= t.bar && (narrow == nil || len(narrow) > mostNarrowBars) {
+			narrow = t.periods(chosen, length, mostNarrowBars)
+		}
 	}
-	noun := "run"
+	return &chart{
+		Caption: v.caption(t, wide), Incomplete: !t.exact,
+		Wide: v.plot(wide, t.ticks(wide, t.tick, 8), t.exact), Narrow: v.plot(narrow, t.ticks(narrow, 0, 4), t.exact),
+	}
+}
+
+func (v view) caption(t *timeline, periods []period) string {
+	all, failed := 0, 0
+	for _, p := range periods {
+		all, failed = all+p.total, failed+p.counts[filter.Failed]
+	}
+	chosen, noun := term[filter.StatusSet](v), "run"
 	if chosen == filter.Statuses(filter.Failed) {
 		noun = "failed run"
 	}
-	c.Caption = plural(total, noun) + " · " + v.clock.span(shown)
-	if !summary.Exact {
-		c.Caption = "At least " + c.Caption
-	} else if chosen == 0 && failed > 0 {
-		c.Caption += " · " + percent(failed, total) + " failed"
+	when := v.clock.span(filter.Range{Since: periods[0].Since, Until: t.asked.Until})
+	if v.byFinish() {
+		when = "finished " + when
 	}
-	return c
+	caption := plural(all, noun) + " · " + when
+	if !t.exact {
+		return "At least " + caption
+	}
+	if chosen == 0 && failed > 0 {
+		return caption + " · " + percent(failed, all) + " failed"
+	}
+	return caption
 }
 
-// periods joins buckets into bars, and keeps the chosen statuses.
-func (w window) periods(buckets []runlist.BucketCounts, chosen filter.StatusSet, zone *time.Location) (periods []period) {
-	const mostBars = 100
-	daysEach := len(buckets)/mostBars + 1
-	for i, b := range buckets {
-		starts := i%daysEach == 0
-		if w.bar < day {
-			starts = i == 0 || sinceMidnight(b.Start.In(zone))%w.bar == 0
+func (v view) plot(periods []period, ticks []tick, exact bool) plot {
+	tallest := 0
+	for _, p := range periods {
+		tallest = max(tallest, p.total)
+	}
+	top := roundUp(tallest)
+	drawn := plot{Width: 10 * len(periods), Top: number(top), Half: number(top / 2), Ticks: ticks}
+	for i, p := range periods {
+		drawn.Bars = append(drawn.Bars, bar{
+			X: 10 * i, URL: v.during(p.Range).address(), Text: v.clock.span(p.Range) + ": " + p.describe(exact),
+			Segments: p.stack(10*i, top), Unknown: !exact && p.total == 0,
+		})
+	}
+	return drawn
+}
+
+// periods joins the buckets into bars of a length, and keeps the chosen statuses. Bars of a
+// day take several days each if there would be too many. Together they cover the view's range.
+func (t *timeline) periods(chosen filter.StatusSet, length time.Duration, most int) (periods []period) {
+	begin := func(since time.Time) {
+		if len(periods) > 0 {
+			periods[len(periods)-1].Until = since
 		}
-		if starts {
-			since := w.Since
-			if i > 0 {
-				since, periods[len(periods)-1].Until = b.Start, b.Start
-			}
-			periods = append(periods, period{Range: filter.Range{Since: since}, counts: map[filter.Status]int{}})
-		}
+		periods = append(periods, period{Range: filter.Range{Since: since, Until: t.asked.Until}, counts: byStatusCounts{}})
+	}
+	add := func(counts byStatusCounts) {
 		p := &periods[len(periods)-1]
-		for s, n := range b.Counts {
+		for s, n := range counts {
 			if chosen.Has(s) {
 				p.counts[s] += n
 				p.total += n
 			}
 		}
 	}
-	if len(periods) > 0 && !w.open {
-		periods[len(periods)-1].Until = w.Until
+	if total(t.earlier) > 0 {
+		begin(t.asked.Since)
+		add(t.earlier)
+		periods[0].earlier = true
+		most--
+	}
+	days := int(calendar.Wall(t.Until).Sub(calendar.Wall(t.Since).Truncate(day))/day) + 1
+	daysEach := (days + most - 1) / most
+	next := t.Since
+	for i, b := range t.buckets {
+		if start := next; i == 0 || !b.Start.Before(start) {
+			begin(start)
+			next = calendar.Next(start, length)
+			if length == day {
+				next = calendar.AddDays(start, daysEach)
+			}
+		}
+		add(b.Counts)
 	}
 	return periods
 }
@@ -199,21 +212,34 @@ func (p *period) stack(x, top int) (segments []segment) {
 	return segments
 }
 
-func (w window) ticks(periods []period, zone *time.Location) (ticks []tick) {
-	const most = 8
+// ticks label the periods that begin at a multiple of step or, if that is zero, evenly
+// spaced ones.
+func (w window) ticks(periods []period, step time.Duration, most int) (ticks []tick) {
 	every := (len(periods) + most - 1) / most
+	var dated time.Time // the day of the last tick
 	for i, p := range periods {
-		t := p.Since.In(zone)
-		if w.tick == 0 && i%every != 0 || w.tick != 0 && sinceMidnight(t)%w.tick != 0 {
+		t := p.Since
+		due := i%every == 0 && (i == 0 || i < len(periods)-1) // there is no room at the end
+		if step != 0 {
+			due = calendar.Floor(t, step).Equal(t)
+		}
+		if !due {
 			continue
 		}
-		layout := "15:04"
-		if w.Until.Sub(w.Since) > 366*day {
-			layout = "Jan 2006"
-		} else if w.bar == day || sinceMidnight(t) == 0 {
-			layout = "Jan 2"
+		date := calendar.Wall(t).Truncate(day)
+		text := t.Format("15:04")
+		switch {
+		case p.earlier:
+			text = "Earlier"
+		case w.Until.Sub(w.Since) > 366*day:
+			text = t.Format("Jan 2006")
+		case w.bar == day || beginsDay(t):
+			text = t.Format("Jan 2")
+		case step == 0 && !date.Equal(dated):
+			text = t.Format("Jan 2 15:04")
 		}
-		ticks = append(ticks, tick{fmt.Sprintf("%.2f%%", 100*(float64(i)+0.5)/float64(len(periods))), t.Format(layout)})
+		dated = date
+		ticks = append(ticks, tick{fmt.Sprintf("%.2f%%", 100*(float64(i)+0.5)/float64(len(periods))), text})
 	}
 	return ticks
 }

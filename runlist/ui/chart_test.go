@@ -32,24 +32,27 @@ func TestBarsCoverTheRange(t *testing.T) {
 		for length := time.Second; length < 20*365*day; length += time.Duration(random.Int64N(int64(length))) / 2 {
 			until := now.Add(-time.Duration(random.Int64N(int64(3 * day))))
 			v := view{clock: clock{zone: zone, now: now.In(zone)}}.with(filter.Created{Since: until.Add(-length), Until: until})
-			w, ok := v.window(nil)
+			w, ok := v.window(time.Time{})
 			require.True(t, ok)
 			summary, err := engine.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", Span: w.Range, Bucket: w.bucket, Zone: zone})
 			require.NoError(t, err)
 
-			c, edge := v.chart(w, &summary), w.Since
-			require.LessOrEqual(t, len(c.Bars), 100, length)
-			require.True(t, 1 <= len(c.Ticks) && len(c.Ticks) <= 11, "%d ticks for %v", len(c.Ticks), length)
-			for _, b := range c.Bars {
-				query, err := url.ParseQuery(b.URL[1:])
-				require.NoError(t, err)
-				req, err := runlist.ParseRequest(query)
-				require.NoError(t, err)
-				r := view{list: req}.created()
-				require.True(t, r.Since.Equal(edge) && r.Until.After(edge), "%s: %v", name, b.URL)
-				edge = r.Until
+			c := v.chart(&timeline{window: w, buckets: summary.Buckets})
+			for most, p := range map[int]plot{mostBars: c.Wide, mostNarrowBars: c.Narrow} {
+				require.LessOrEqual(t, len(p.Bars), most, length)
+				require.True(t, 1 <= len(p.Ticks) && len(p.Ticks) <= 11, "%d ticks for %v", len(p.Ticks), length)
+				edge := w.Since
+				for _, b := range p.Bars {
+					query, err := url.ParseQuery(b.URL[1:])
+					require.NoError(t, err)
+					req, err := runlist.ParseRequest(query)
+					require.NoError(t, err)
+					r := view{list: req}.fixedRange()
+					require.True(t, r.Since.Equal(edge) && r.Until.After(edge), "%s: %v", name, b.URL)
+					edge = r.Until
+				}
+				require.True(t, edge.Equal(until))
 			}
-			require.True(t, edge.Equal(until))
 		}
 	}
 }

@@ -42,8 +42,8 @@ func (v *visit) chips(workflows map[string]string) (chips []chip) {
 		}
 	}
 	if view.last != nil {
-		since := filter.Test{Field: filter.FieldCreated, Op: filter.Greater, Value: "-" + view.last.name}
-		chips = append(chips, v.exprChip(since, view.without(filter.Created{}), workflows))
+		since := filter.Test{Field: view.timeField(), Op: filter.Greater, Value: "-" + view.last.name}
+		chips = append(chips, v.exprChip(since, view.anyTime(), workflows))
 	}
 	for _, part := range view.expr {
 		chips = append(chips, v.exprChip(part, view.withoutPart(part), workflows))

@@ -1,8 +1,10 @@
 package ui
 
 import (
+	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
@@ -23,9 +25,8 @@ type counts struct {
 	Tabs   []tab
 	Chart  *chart
 	States []choice // the host's own words for the status of the open tab
-	Panels []panel
-	Notice string // the host's
-	Failed bool   // there are no numbers, as the store failed
+	Notice string   // the host's
+	Failed bool     // there are no numbers, as the store failed
 }
 
 // A count may be a lower bound.
@@ -49,13 +50,49 @@ func (v *visit) summarize(of view, top int, by ...string) (runlist.Summary, erro
 	return v.engine.Summarize(v.ctx, runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: of.terms(), By: by, Top: top})
 }
 
+// readWithinBudget hands each the runs of a list, until the engine's budget is spent. It is
+// for what no summary can count, and reports whether those were all.
+func (v *visit) readWithinBudget(req runlist.Request, each func(*storage.Run)) (complete bool, err error) {
+	deadline := time.Now().Add(v.offer.Budget)
+	req.Tenant = v.caller.Tenant
+	first, err := v.engine.List(v.ctx, req)
+	if err != nil {
+		return false, err
+	}
+	for i := range first.Runs {
+		each(&first.Runs[i])
+	}
+	if first.NextCursor == "" || first.Short {
+		return first.NextCursor == "", nil
+	}
+
+	// All reads larger pages than List may, but where few runs match it searches on
+	// until its context ends.
+	ctx, cancel := context.WithDeadline(v.ctx, deadline.Add(v.offer.Budget))
+	defer cancel()
+	req.Terms, req.Cursor = nil, first.NextCursor
+	for run, err := range v.engine.All(ctx, req) {
+		if time.Now().After(deadline) {
+			return false, nil
+		}
+		if err != nil {
+			return false, err
+		}
+		each(&run)
+	}
+	return true, nil
+}
+
 // counts returns what stands between the filters and the rows. It adds to workflows the
 // names of those in the filter.
 func (v *visit) counts(runs []storage.Run, workflows map[string]string) counts {
 	c, err := v.tryCounts(runs, workflows)
 	if err != nil {
 		v.log(err) // the rows are still worth showing
-		return counts{Tabs: v.tabs(&runlist.Summary{}, nil), Failed: true}
+		c = counts{Tabs: v.uncountedTabs(true), Failed: true}
+	}
+	if v.config.Notice != nil {
+		c.Notice = v.config.Notice(v.caller)
 	}
 	return c
 }
@@ -63,9 +100,14 @@ func (v *visit) counts(runs []storage.Run, workflows map[string]string) counts {
 func (v *visit) tryCounts(runs []storage.Run, workflows map[string]string) (c counts, err error) {
 	all := v.view.anyStatus()
 	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: all.terms(), By: []string{byStatus}, Zone: v.view.clock.zone}
-	window, charted := v.view.window(runs)
-	if charted && v.offer.Terms&filter.ByCreated != 0 {
-		req.Span, req.Bucket = window.Range, window.bucket
+	oldest, err := v.oldest()
+	if err != nil {
+		return c, err
+	}
+	w, charted := v.view.window(oldest)
+	charted = charted && v.offer.Terms&v.view.timeKind() != 0
+	if charted && !v.view.byFinish() {
+		req.Span, req.Bucket = w.Range, w.bucket
 	}
 	unnamed := func(id string) bool {
 		_, known := workflows[id]
@@ -78,8 +120,8 @@ func (v *visit) tryCounts(runs []storage.Run, workflows map[string]string) (c co
 	if err != nil {
 		return c, err
 	}
-	for _, w := range summary.By[byWorkflow] {
-		workflows[w.Value] = w.Name
+	for _, workflow := range summary.By[byWorkflow] {
+		workflows[workflow.Value] = workflow.Name
 	}
 	retrying, err := v.retryingTab(&summary)
 	if err != nil {
@@ -89,19 +131,29 @@ func (v *visit) tryCounts(runs []storage.Run, workflows map[string]string) (c co
 	if c.States, err = v.states(runs); err != nil {
 		return c, err
 	}
+	if !charted {
+		return c, nil
+	}
 
 	// The tabs' summary serves the chart too, unless the list is less than whole statuses.
-	if req.Bucket != "" && (v.view.retrying != nil || v.view.hasState()) {
+	var t *timeline
+	switch {
+	case v.view.byFinish():
+		t, err = v.finishedTimeline(w)
+	case v.view.retrying == nil && !v.view.hasState():
+		t, err = v.createdTimeline(all, w, &summary)
+	default:
 		req.Terms = v.view.terms()
-		if summary, err = v.engine.Summarize(v.ctx, req); err != nil {
-			return c, err
+		if summary, err = v.engine.Summarize(v.ctx, req); err == nil {
+			t, err = v.createdTimeline(v.view, w, &summary)
 		}
 	}
-	if req.Bucket != "" && summary.Total > 0 {
-		c.Chart = v.view.chart(window, &summary)
+	if err != nil || t.empty() {
+		return c, err
 	}
-	if term[filter.StatusSet](v.view) == filter.Statuses(filter.Failed) && len(runs) > 0 {
-		c.Panels = v.failures()
+	if t.exact || oldest.IsZero() { // otherwise the days that were not reached show as such
+		t.trim()
 	}
+	c.Chart = v.view.chart(t)
 	return c, nil
 }

@@ -15,7 +15,7 @@ const incomplete = "\nINCOMPLETE: this download failed and runs are missing. Dow
 // download streams every run of the view.
 func (v *visit) download(format string) error {
 	req := v.view.list
-	req.Terms, req.Limit = v.view.terms(), 0
+	req.Terms, req.Limit = v.view.filterTerms(), 0
 	v.lease.Download = true
 	out := newStream(v.w)
 	defer out.end()
@@ -48,8 +48,7 @@ func (v *visit) download(format string) error {
 		if file.Flush() == nil {
 			v.log(err)
 			_, _ = io.WriteString(out, incomplete)
-			out.end()
-			_ = http.NewResponseController(v.w).Flush()
+			out.flush()
 		}
 		panic(http.ErrAbortHandler)
 	}

@@ -14,13 +14,19 @@ type frame struct {
 	Tenant  string // its name; empty if the viewer is unknown
 	Viewer  string // see [visit.viewer]
 	Home    string
-	Live    bool // the script keeps the screen current
+	Live    bool   // the script keeps the screen current
+	Early   bool   // the rest of the document comes late, and the script does not wait for it
+	Then    string // for a problem, the address to go to once it has passed
 }
 
 func (v *visit) frame(heading string, live bool) frame {
+	home := v.view.cleared()
+	if v.r.URL.Query().Has("run") {
+		home = v.view // the list that the viewer came from
+	}
 	return frame{
 		Config: &v.config, Version: v.site.version, Heading: heading, Tenant: v.tenantName(), Viewer: v.viewer(),
-		Home: v.view.cleared().address(), Live: live,
+		Home: home.address(), Live: live,
 	}
 }
 

@@ -22,6 +22,7 @@ type menu struct {
 }
 
 type values struct {
+	Label   string // whose values they are, if not the open one's
 	Choices []choice
 	Others  []link // filters that are no counted value
 	Note    string
@@ -61,9 +62,26 @@ func (v *visit) fill(m *menu, a *ask) (_ *menu, err error) {
 	return m, err
 }
 
-// menuValues counts the values of a group under the rest of the filter, and
-// returns the most frequent of those that contain find.
+// menuValues returns what a menu offers for the text in its box. In the menu of labels,
+// NAME:VALUE reaches any label, unless the open one has such a value.
 func (v *visit) menuValues(group, find string) (*values, error) {
+	own, err := v.groupValues(group, find)
+	name, value, named := strings.Cut(strings.TrimSpace(find), ":")
+	_, isLabel := labelOf(group)
+	if err != nil || len(own.Choices) > 0 || !isLabel || !named || ident.CheckLabelName(name) != nil || !v.offer.HasLabel(name) {
+		return own, err
+	}
+	other, err := v.groupValues(byLabel+name, value)
+	if err != nil {
+		return nil, err
+	}
+	other.Label, other.Others = name, append(other.Others, own.Others...)
+	return other, nil
+}
+
+// groupValues counts the values of a group under the rest of the filter, and
+// returns the most frequent of those that contain find.
+func (v *visit) groupValues(group, find string) (*values, error) {
 	const shown = 100
 	var own filter.Term = term[filter.Workflows](v.view)
 	chosen := term[filter.Workflows](v.view).IDs
@@ -78,18 +96,7 @@ func (v *visit) menuValues(group, find string) (*values, error) {
 		return nil, err
 	}
 	find = strings.TrimSpace(find)
-	folded := ident.Fold(find)
-	var first, rest []runlist.Count
-	for _, c := range summary.By[group] {
-		switch {
-		case find != "" && !strings.Contains(ident.Fold(shownValue(group, c)), folded):
-		case slices.Contains(chosen, c.Value):
-			first = append(first, c)
-		default:
-			rest = append(rest, c)
-		}
-	}
-	found := append(first, rest...)
+	found := matching(summary.By[group], group, find, chosen)
 	list := &values{Choices: v.view.choices(group, found[:min(len(found), shown)], &summary)}
 	switch {
 	case len(found) > shown:
@@ -102,32 +109,45 @@ func (v *visit) menuValues(group, find string) (*values, error) {
 		list.Note = "None among the listed runs."
 	}
 	if find != "" && len(found) == 0 {
-		list.Others = v.asTyped(group, find)
+		list.Others = v.asTyped(group, find, summary.Exact)
 	} else if isLabel && find == "" && len(found) > 0 {
 		list.Others = []link{v.view.toggleNone(name, "Runs with no "+name)}
 	}
 	return list, nil
 }
 
-// asTyped offers a value that was not counted. In the menu of labels, NAME:VALUE
-// reaches a label that the menu does not know of.
-func (v *visit) asTyped(group, text string) (links []link) {
-	offer := func(t filter.Term, shown string) {
-		if t.Validate() == nil {
-			links = append(links, link{Text: "Filter by " + shown, URL: v.view.with(t).address()})
+// matching returns the counts whose values contain find: first one that is just that, then
+// those that are chosen, then the rest.
+func matching(counts []runlist.Count, group, find string, chosen []string) []runlist.Count {
+	var same, first, rest []runlist.Count
+	find = ident.Fold(find)
+	for _, c := range counts {
+		switch shown := ident.Fold(shownValue(group, c)); {
+		case !strings.Contains(shown, find):
+		case shown == find:
+			same = append(same, c)
+		case slices.Contains(chosen, c.Value):
+			first = append(first, c)
+		default:
+			rest = append(rest, c)
 		}
 	}
+	return slices.Concat(same, first, rest)
+}
+
+// asTyped offers a value that was not counted. If NAME:VALUE named no label that the list
+// has, it is not passed off as a value of the open one, unless that may have been missed.
+func (v *visit) asTyped(group, text string, allCounted bool) []link {
+	var t filter.Term = filter.Workflows{Names: []string{text}}
+	shown := text
 	name, isLabel := labelOf(group)
-	if !isLabel {
-		offer(filter.Workflows{Names: []string{text}}, text)
-		return links
+	if isLabel {
+		t, shown = filter.Label{Name: name, Values: []string{text}}, name+": "+text
 	}
-	offer(filter.Label{Name: name, Values: []string{text}}, name+": "+text)
-	if name, value, ok := strings.Cut(text, ":"); ok && v.offer.HasLabel(name) {
-		value = strings.TrimSpace(value)
-		offer(filter.Label{Name: name, Values: []string{value}}, name+": "+value)
+	if t.Validate() != nil || isLabel && allCounted && strings.Contains(text, ":") {
+		return nil
 	}
-	return links
+	return []link{{Text: "Filter by " + shown, URL: v.view.with(t).address()}}
 }
 
 func (v view) choices(group string, counts []runlist.Count, of *runlist.Summary) (choices []choice) {

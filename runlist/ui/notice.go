@@ -30,6 +30,18 @@ func (v *visit) explain(err error) {
 		frame
 		Notice notice
 	}{v.frame(n.Title, passing), n}
+
+	// The script must not ask for a file to learn whether the problem has passed.
+	then := v.r.URL.Query()
+	if format := then.Get("download"); format != "" {
+		then.Del("download")
+		then.Set("missed", format)
+	}
+	screen.Then = "?" + then.Encode()
+	if then.Has("missed") && passing {
+		screen.Notice.Text = "The download did not start. " + n.Text
+		screen.Notice.Actions = append(n.Actions, link{Text: "Go back", URL: screen.Then})
+	}
 	if err := v.render(status, "problem", screen); err != nil {
 		v.log(err)
 		http.Error(v.w, n.Title, status)
@@ -51,7 +63,8 @@ func (v *visit) noticeFor(err error) (int, notice) {
 	case asked != nil:
 		return http.StatusBadRequest, notice{"warning", "This address cannot be shown", asked.Message + ".", home}
 	case errors.Is(err, errNoRun):
-		return http.StatusNotFound, notice{"search", "No such run", "It may have been deleted, or it is not among the runs that you can see.", home}
+		return http.StatusNotFound, notice{"search", "No such run", "It may have been deleted, or it is not among the runs that you can see.",
+			[]link{{Text: "Go to the list", URL: v.view.address()}}}
 	case refusal == runlist.ErrForbidden:
 		return http.StatusForbidden, notice{"lock", "You may not see these runs",
 			"Ask an administrator for the right to read runs.", v.signIn("Sign in as someone else")}

@@ -171,17 +171,19 @@ func (v *visit) opaqueIDs(id string) []string {
 
 // A searchBox holds the view's expression and its text, and stands for both.
 type searchBox struct {
-	Text   string
-	Fields []field
-	Note   *searchNote
-	Help   []example
+	Text    string
+	Without string // the address of the list with an empty box
+	Fields  []field
+	Note    *searchNote
+	Help    []example
 }
 
 // An example is a line of the help.
 type example struct{ Filter, Means string }
 
 func (v *visit) searchBox(a *ask, runs []storage.Run, note *searchNote) *searchBox {
-	box := &searchBox{Text: v.view.searchText(), Fields: v.view.withoutSearch().fields(), Note: note}
+	rest := v.view.withoutSearch()
+	box := &searchBox{Text: v.view.searchText(), Without: rest.address(), Fields: rest.fields(), Note: note}
 	if note != nil && !strings.Contains(a.search, "\n") {
 		box.Text = a.search
 	}

@@ -66,6 +66,13 @@ func newStream(w http.ResponseWriter) *stream {
 // end limits the time for whatever is sent last.
 func (s *stream) end() { s.pacer.Resume() }
 
+// flush sends on what has been written.
+func (s *stream) flush() {
+	s.pacer.Resume()
+	defer s.pacer.Pause()
+	_ = http.NewResponseController(s.w).Flush() // without it, the answer only comes later
+}
+
 func (s *stream) begin() {
 	if s.begun {
 		return

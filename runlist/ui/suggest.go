@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/calendar"
 	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/runlist"
@@ -120,7 +121,7 @@ func (v *visit) valuesOf(field filter.Field) (all []suggestion, err error) {
 		today := rest.clock.now
 		return []suggestion{
 			example(">-1h", "in the last hour"), example(">-7d", "in the last 7 days"), example("<-1h", "over an hour ago"),
-			example(today.Format(time.DateOnly), "today"), example(today.AddDate(0, 0, -1).Format(time.DateOnly), "yesterday"),
+			example(today.Format(time.DateOnly), "today"), example(calendar.AddDays(today, -1).Format(time.DateOnly), "yesterday"),
 		}, nil
 	case info.Name == filter.FieldCause:
 		ranking, err := v.rankCauses(rest.anyStatus().with(filter.Statuses(filter.Failed)))

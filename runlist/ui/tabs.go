@@ -15,7 +15,8 @@ type tab struct {
 	Count  *count
 }
 
-// tabs leaves out the rarer statuses if it knows that no run has them. retrying may be nil.
+// tabs begins with those that are always there, so that they keep their places. It leaves
+// out the others if it knows that no run has them. retrying may be nil.
 func (v *visit) tabs(summary *runlist.Summary, retrying *tab) []tab {
 	if v.offer.Terms&filter.ByStatus == 0 {
 		return nil
@@ -26,12 +27,28 @@ func (v *visit) tabs(summary *runlist.Summary, retrying *tab) []tab {
 	for i := range statuses {
 		s := &statuses[i]
 		only := filter.Statuses(s.Value)
-		if n, on := runsIn(only, summary), chosen.Has(s.Value); n > 0 || on || i < always || !summary.Exact {
+		n, on := runsIn(only, summary), chosen.Has(s.Value)
+		possible := s.Value.Finished() || v.view.order().sort == runlist.ByCreation
+		if n > 0 || on || possible && (i < always || !summary.Exact) {
 			tabs = append(tabs, tab{link{s.Text, all.with(only).address(), on}, s, countOf(n, summary)})
 		}
-		if s.Value == filter.Failed && retrying != nil {
+		if i == always-1 && retrying != nil {
 			tabs = append(tabs, *retrying)
 		}
+	}
+	return tabs
+}
+
+// uncountedTabs have no numbers. They are those that are always there and the open
+// one, or else all that there can be.
+func (v *visit) uncountedTabs(all bool) []tab {
+	var retrying *tab
+	if v.view.retrying != nil {
+		retrying = &tab{link: link{retryingStatus.Text, v.view.address(), true}, Status: &retryingStatus}
+	}
+	tabs := v.tabs(&runlist.Summary{Exact: !all}, retrying)
+	for i := range tabs {
+		tabs[i].Count = nil
 	}
 	return tabs
 }
@@ -68,7 +85,7 @@ func (v *visit) retryingTab(all *runlist.Summary) (*tab, error) {
 	t := &tab{link: link{retryingStatus.Text, only.address(), v.view.retrying != nil}, Status: &retryingStatus}
 	queue := runsIn(underWay, all)
 	switch {
-	case only.retrying == nil, !t.On && all.Exact && queue == 0:
+	case only.retrying == nil, !t.On && (all.Exact && queue == 0 || v.view.order().sort != runlist.ByCreation):
 		return nil, nil
 	case !t.On && (!all.Exact || queue > longQueue):
 		return t, nil

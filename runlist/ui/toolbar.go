@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
@@ -23,14 +22,6 @@ type toolbar struct {
 	CSV, JSONLines    string
 }
 
-type rangeMenu struct {
-	Text     string
-	On       bool
-	Presets  []link
-	From, To string
-	Fields   []field
-}
-
 func (v *visit) toolbar(a *ask, runs []storage.Run, note *searchNote) (t toolbar, err error) {
 	if v.offer.Terms&filter.ByText != 0 {
 		t.Search = v.searchBox(a, runs, note)
@@ -45,8 +36,8 @@ func (v *visit) toolbar(a *ask, runs []storage.Run, note *searchNote) (t toolbar
 			return t, err
 		}
 	}
-	if v.offer.Terms&filter.ByCreated != 0 {
-		t.Range = v.view.rangeMenu()
+	if v.offer.Terms&v.view.timeKind() != 0 {
+		t.Range = v.rangeMenu()
 	}
 	if subject := v.subject(); subject != "" && v.offer.HasLabel(filter.LabelSubject) {
 		t.Toggles = append(t.Toggles, v.view.toggle(byLabel+filter.LabelSubject, subject, "My runs"))
@@ -90,30 +81,6 @@ func (v *visit) labelNames(runs []storage.Run) (names []string) {
 	return names
 }
 
-func (v view) rangeMenu() *rangeMenu {
-	anyTime, r := v.without(filter.Created{}), v.created()
-	m := &rangeMenu{Text: "Any time", On: v.last != nil || r != filter.Range{}, Fields: anyTime.fields()}
-	m.Presets = []link{{m.Text, anyTime.address(), !m.On}}
-	for i := range presets {
-		other := anyTime
-		other.last = &presets[i]
-		m.Presets = append(m.Presets, link{other.last.text, other.address(), other.last == v.last})
-	}
-	if v.last != nil {
-		m.Text, r.Since = v.last.text, v.last.since(v.clock)
-	} else if m.On {
-		m.Text = "Custom range"
-	}
-	inForm := func(t time.Time) string {
-		if t.IsZero() {
-			return ""
-		}
-		return t.In(v.clock.zone).Format(formLayout)
-	}
-	m.From, m.To = inForm(r.Since), inForm(r.Until)
-	return m
-}
-
 // An order is a sort and a direction, with the words for it and for its pages.
 type order struct {
 	sort              runlist.Sort
@@ -146,18 +113,9 @@ func (o order) offered(offer *runlist.Offer) bool {
 // sorts returns a link for each order that the engine has, unless there is one.
 func (v *visit) sorts() (links []link) {
 	for _, o := range orders {
-		if !o.offered(&v.offer) {
-			continue
+		if o.offered(&v.offer) {
+			links = append(links, link{o.text, v.view.inOrder(o.sort, o.direction).address(), o == v.view.order()})
 		}
-		other := v.view
-		other.list.Sort, other.list.Order = "", "" // an address leaves the defaults out
-		if o.sort != runlist.ByCreation {
-			other.list.Sort = o.sort
-		}
-		if o.direction != runlist.Newest {
-			other.list.Order = o.direction
-		}
-		links = append(links, link{o.text, other.address(), o == v.view.order()})
 	}
 	if len(links) == 1 {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/display"
@@ -67,11 +68,23 @@ func (v view) fields() (fields []field) {
 	return fields
 }
 
-// terms returns the whole filter as of now.
+// terms select the runs of the list as of now, in any order.
 func (v view) terms() filter.Terms {
+	terms := v.filterTerms()
+	switch {
+	case v.byFinish() && v.timeRange() == filter.Range{}:
+		return append(terms, filter.Finished{Since: time.Time{}.Add(time.Nanosecond)})
+	case v.list.Sort == runlist.ByDuration:
+		return append(terms, filter.Has(filter.FieldDuration))
+	}
+	return terms
+}
+
+// filterTerms are the terms without what the order implies: that a run has finished.
+func (v view) filterTerms() filter.Terms {
 	terms := slices.Clip(v.list.Terms)
 	if v.last != nil {
-		terms = append(terms, filter.Created{Since: v.last.since(v.clock)})
+		terms = append(terms, v.timeTerm(v.timeRange()))
 	}
 	expr := v.expr
 	if v.retrying != nil {
@@ -83,7 +96,7 @@ func (v view) terms() filter.Terms {
 	return terms
 }
 
-func (v view) filtered() bool { return len(v.terms()) > 0 }
+func (v view) filtered() bool { return len(v.filterTerms()) > 0 }
 
 func (v view) cleared() view { return view{clock: v.clock, columns: v.columns} }
 
@@ -155,7 +168,7 @@ func (v view) toggleTest(test filter.Expr, text string) link {
 
 // without removes the term that is like t.
 func (v view) without(t filter.Term) view {
-	if t.Fields() == filter.ByCreated {
+	if t.Fields() == v.timeKind() {
 		v.last = nil
 	}
 	if t.Fields() == filter.ByStatus {
@@ -193,8 +206,6 @@ func term[T filter.Term](v view) T {
 	t, _ := filter.Find[T](v.list.Terms)
 	return t
 }
-
-func (v view) created() filter.Range { return filter.Range(term[filter.Created](v)) }
 
 func (v view) label(name string) filter.Label {
 	l := filter.Label{Name: name}

@@ -14,17 +14,7 @@ function on(type, selector, handle) {
 
 const plainClick = event => !(event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
 
-// load returns the document at an address, or a part of it. It throws the
-// server's notice, if there is one, as the error's cause.
-async function load(address, part, signal) {
-  const response = await fetch(address, {signal, headers: part ? {"Listruns-Part": part} : {}});
-  const doc = new DOMParser().parseFromString(await response.text(), "text/html");
-  // A host may answer for us, with its sign-in form.
-  if (!response.ok || !$("#page, .values", doc)) throw new Error("not loaded", {cause: $("#problem", doc)});
-  return doc;
-}
-
-const reason = error => error.cause?.querySelector("h2").textContent ?? "The server cannot be reached";
+const newElement = (tag, className, textContent) => Object.assign(document.createElement(tag), {className, textContent});
 
 const selectedIn = element => !getSelection().isCollapsed && getSelection().containsNode(element, true);
 

@@ -1,13 +1,15 @@
 // The chart reads out the bar under the pointer, and a drag zooms to several.
 
 let dragFrom;
-const bars = () => $$(".bars a");
+const bars = () => $$(".bars a").filter(bar => bar.getBoundingClientRect().width);
 const barAddress = bar => new URL(bar.getAttribute("href"), location.href);
 
 // prepareChart makes the chart one stop for the Tab key.
 function prepareChart() {
-  const stop = bars().find(bar => bar === document.activeElement) ?? bars().at(-1);
-  for (const bar of bars()) bar.tabIndex = bar === stop ? 0 : -1;
+  for (const plot of $$(".bars")) {
+    const all = $$("a", plot), stop = all.find(bar => bar === document.activeElement) ?? all.at(-1);
+    for (const bar of all) bar.tabIndex = bar === stop ? 0 : -1;
+  }
 }
 
 for (const type of ["pointerover", "focusin"]) {
@@ -32,6 +34,10 @@ addEventListener("mouseup", () => {
   for (const bar of chosen) bar.classList.remove("chosen");
   if (chosen.length < 2) return;
   const address = barAddress(chosen.at(-1));
-  address.searchParams.set("since", barAddress(chosen[0]).searchParams.get("since"));
+  for (const name of ["since", "finishedSince"]) {
+    const start = barAddress(chosen[0]).searchParams.get(name);
+    if (start) address.searchParams.set(name, start);
+    else address.searchParams.delete(name);
+  }
   location.assign(address);
 });

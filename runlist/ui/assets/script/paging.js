@@ -1,6 +1,12 @@
 // Paging fetches only the rows, as the counts stay the same.
 
-let shown = location.search;
+let shown;
+
+// adoptAddress shows the address that the server prefers for a page, if it names one.
+function adoptAddress(page) {
+  if (page?.dataset.address) history.replaceState(null, "", page.dataset.address);
+  shown = location.search;
+}
 
 on("click", "#page .pager a[rel][href]", async (link, event) => {
   if (!plainClick(event)) return;
@@ -10,7 +16,7 @@ on("click", "#page .pager a[rel][href]", async (link, event) => {
   try {
     const doc = await load(link.href, "rows");
     history.pushState(null, "", link.href);
-    shown = location.search;
+    rowsSeen = rowsOf(doc); // they differ, but nothing has changed
     schedule(5000);
     show($("#page", doc));
     $("#page").focus({preventScroll: true});
@@ -50,7 +56,7 @@ async function searchOn() {
     for (let step = 0; $("#search") && step < mostSteps && found < screenful && !document.hidden; step++) {
       page.dataset.searched = "";
       showSearching(true);
-      found += extend(page, $("#page", await load($("#search a").href, "rows", signal)));
+      found += extend(page, $("#page", await load($("#search a").href, "more", signal)));
     }
   } catch (error) {
     if (signal.aborted) return;
@@ -71,7 +77,7 @@ function extend(page, next) {
   } else if ($("tr[data-run]", page)) {
     $("#search").remove();
   } else {
-    const done = Object.assign(document.createElement("span"), {textContent: "The search is done, and no run matches."});
+    const done = newElement("span", "", "The search is done, and no run matches.");
     $("#search").replaceChildren($("#search svg"), done);
     $("#search").removeAttribute("id");
   }

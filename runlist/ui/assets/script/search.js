@@ -47,6 +47,15 @@ function accept(option) {
 }
 
 on("input", "#query", () => suggest(120));
+on("search", "#query", () => { // some browsers empty the box on Esc
+  if (!query.value && query.defaultValue) $(".wipe").click();
+});
+on("click", ".wipe", (_, event) => {
+  if (query.defaultValue) return; // the link takes the filter off
+  event.preventDefault();
+  query.value = "";
+  query.focus();
+});
 on("click", "#query", () => suggest(0));
 on("focusout", "#query", closeSuggestions);
 on("submit", ".search", closeSuggestions);

@@ -8,11 +8,21 @@ function adoptZone() {
   if (known() && note && note.dataset.zone !== zone && !("pinned" in note.dataset)) location.reload();
 }
 
-adoptZone();
-prepareChart();
+// finish needs the whole document, whose counts may come after its rows.
+function finish() {
+  adoptZone();
+  if ($("#tabs")) $(".counts.early")?.replaceWith($("#tabs").parentNode);
+  prepareChart();
+  const tab = $("#tabs [aria-current]");
+  if (tab) $("#tabs").scrollLeft = tab.offsetLeft + tab.offsetWidth + 40 - $("#tabs").clientWidth;
+  noteFirstAnswer();
+  schedule(pause());
+}
+
+document.body.classList.add("scripted");
 for (const element of $$("#live, kbd")) element.hidden = false;
+adoptAddress($("#page"));
 showLive();
-const tab = $("#tabs [aria-current]");
-if (tab) $("#tabs").scrollLeft = tab.offsetLeft + tab.offsetWidth + 40 - $("#tabs").clientWidth;
 searchOn();
-schedule(5000);
+if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", finish);
+else finish();
