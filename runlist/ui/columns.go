@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -52,11 +53,22 @@ func (v *visit) columns() []string {
 	if v.view.columns.chosen {
 		return v.view.columns.names
 	}
-	return v.hostsColumns()
+	return v.config.Columns
 }
 
-func (v *visit) hostsColumns() []string {
-	return v.config.Columns[:min(len(v.config.Columns), maxColumns)]
+func validateColumns(names []string) error {
+	if len(names) > maxColumns {
+		return fmt.Errorf("Config.Columns has %d names, and there is room for %d", len(names), maxColumns)
+	}
+	for i, name := range names {
+		if err := ident.CheckLabelName(name); err != nil {
+			return fmt.Errorf("Config.Columns: %w", err)
+		}
+		if slices.Contains(names[:i], name) {
+			return fmt.Errorf("Config.Columns has %q twice", name)
+		}
+	}
+	return nil
 }
 
 // columnsMenu returns a link for each label, which adds its column or takes it off. A
@@ -64,7 +76,7 @@ func (v *visit) hostsColumns() []string {
 func (v *visit) columnsMenu(labels []string) (links []link) {
 	shown := v.columns()
 	var offered []string
-	for _, name := range slices.Concat(v.hostsColumns(), labels, shown) {
+	for _, name := range slices.Concat(v.config.Columns, labels, shown) {
 		if slices.Contains(offered, name) {
 			continue
 		}
@@ -73,7 +85,7 @@ func (v *visit) columnsMenu(labels []string) (links []link) {
 		l := link{Text: name, On: on}
 		if len(names) <= maxColumns {
 			other := v.view
-			other.columns = columnChoice{chosen: !slices.Equal(names, v.hostsColumns()), names: names}
+			other.columns = columnChoice{chosen: !slices.Equal(names, v.config.Columns), names: names}
 			l.URL = other.address()
 		}
 		links = append(links, l)

@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
@@ -22,6 +23,15 @@ type Section struct {
 	// change. After half a second ctx ends, and the page goes out without those that are
 	// late. Each of them is then loaded again by a request of its own, which has 30 seconds.
 	Load func(ctx context.Context, viewer runlist.Caller, run *storage.Run) (Content, error)
+}
+
+func validateSections(sections []Section) error {
+	for i, s := range sections {
+		if s.Title == "" || s.Load == nil {
+			return fmt.Errorf("Config.Sections[%d] needs a Title and a Load", i)
+		}
+	}
+	return nil
 }
 
 // Content is a [Table], a [Log], [JSON] or [Links]. It is plain data, which the page

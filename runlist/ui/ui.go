@@ -74,12 +74,14 @@ type Config struct {
 // The handler does not look at the path. Every view is a query string, so it can
 // be mounted at any address, in any router and behind any proxy.
 //
-// New panics if config.Actions lacks something that it requires.
+// New panics if config.Actions or a section lacks something that it requires, or if
+// config.Columns is not as its comment says.
 func New(engine *runlist.Engine, config Config) http.Handler {
-	if err := config.Actions.validate(); err != nil {
+	if err := cmp.Or(config.Actions.validate(), validateColumns(config.Columns), validateSections(config.Sections)); err != nil {
 		panic("runlist/ui: " + err.Error())
 	}
 	config.Actions.List = slices.Clone(config.Actions.List)
+	config.Columns, config.Sections = slices.Clone(config.Columns), slices.Clone(config.Sections)
 	config.Title = cmp.Or(config.Title, "Runs")
 	config.BackText = cmp.Or(config.BackText, "Back")
 	return &handler{engine: engine, offer: engine.Offer(), config: config, site: loadSite(), policy: policy(&config)}
