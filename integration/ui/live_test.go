@@ -150,6 +150,7 @@ func TestBackAtTheStartNewRunsShow(t *testing.T) {
 	b.open(back)
 	b.follow(".pager a", "Newer")
 	b.seeRows(id(0), id(1))
+	assert.Equal(t, "?limit=2", b.query())
 }
 
 func TestMarksARunThatNoLongerMatches(t *testing.T) {

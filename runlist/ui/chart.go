@@ -216,6 +216,7 @@ func (p *period) stack(x, top int) (segments []segment) {
 // spaced ones.
 func (w window) ticks(periods []period, step time.Duration, most int) (ticks []tick) {
 	every := (len(periods) + most - 1) / most
+	daily := w.bar == day || len(periods) > 2 && beginsDay(periods[1].Since) && beginsDay(periods[2].Since)
 	var dated time.Time // the day of the last tick
 	for i, p := range periods {
 		t := p.Since
@@ -233,7 +234,7 @@ func (w window) ticks(periods []period, step time.Duration, most int) (ticks []t
 			text = "Earlier"
 		case w.Until.Sub(w.Since) > 366*day:
 			text = t.Format("Jan 2006")
-		case w.bar == day || beginsDay(t):
+		case daily || beginsDay(t):
 			text = t.Format("Jan 2")
 		case step == 0 && !date.Equal(dated):
 			text = t.Format("Jan 2 15:04")

@@ -18,6 +18,9 @@ type chip struct {
 	Opposite    string // the address with its opposite, if the engine can serve that
 }
 
+// Dir is the direction of the value.
+func (c chip) Dir() string { return direction(c.Value) }
+
 // chips takes the store's names of workflows, by id.
 func (v *visit) chips(workflows map[string]string) (chips []chip) {
 	view := v.view

@@ -14,9 +14,8 @@ type frame struct {
 	Tenant  string // its name; empty if the viewer is unknown
 	Viewer  string // see [visit.viewer]
 	Home    string
-	Live    bool   // the script keeps the screen current
-	Early   bool   // the rest of the document comes late, and the script does not wait for it
-	Then    string // for a problem, the address to go to once it has passed
+	Live    bool // the script keeps the screen current
+	Early   bool // the rest of the document comes late, and the script does not wait for it
 }
 
 func (v *visit) frame(heading string, live bool) frame {

@@ -77,6 +77,11 @@ func (v *visit) showList(a *ask) error {
 	if err != nil {
 		return err
 	}
+	if a.outdated && a.part == "" {
+		v.w.Header().Set("Location", v.view.address())
+		v.w.WriteHeader(http.StatusSeeOther)
+		return nil
+	}
 	screen := listScreen{Page: v.page(a, &result), OnFailed: v.view.onFailed(), Act: v.listActions()}
 	if screen.Act != nil {
 		screen.Page.Table.addPicks(result.Runs)

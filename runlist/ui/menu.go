@@ -35,6 +35,9 @@ type choice struct {
 	Share string // of all the runs that were counted
 }
 
+// Dir is the direction of the text.
+func (c choice) Dir() string { return direction(c.Text) }
+
 func (v *visit) workflowMenu(a *ask) (*menu, error) {
 	w := term[filter.Workflows](v.view)
 	return v.fill(&menu{Title: "Workflow", Group: byWorkflow, Chosen: len(w.IDs) + len(w.Names)}, a)

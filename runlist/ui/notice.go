@@ -26,22 +26,15 @@ func (v *visit) explain(err error) {
 		v.log(err)
 	}
 	passing := status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests
+	if query := v.r.URL.Query(); passing && query.Has("download") {
+		query.Del("download")
+		n.Text = "The download did not start. " + n.Text
+		n.Actions = append(n.Actions, link{Text: "Go back", URL: "?" + query.Encode()})
+	}
 	screen := struct {
 		frame
 		Notice notice
 	}{v.frame(n.Title, passing), n}
-
-	// The script must not ask for a file to learn whether the problem has passed.
-	then := v.r.URL.Query()
-	if format := then.Get("download"); format != "" {
-		then.Del("download")
-		then.Set("missed", format)
-	}
-	screen.Then = "?" + then.Encode()
-	if then.Has("missed") && passing {
-		screen.Notice.Text = "The download did not start. " + n.Text
-		screen.Notice.Actions = append(n.Actions, link{Text: "Go back", URL: screen.Then})
-	}
 	if err := v.render(status, "problem", screen); err != nil {
 		v.log(err)
 		http.Error(v.w, n.Title, status)

@@ -10,8 +10,17 @@ function forAnotherViewer(response) {
   return turnedAway && document.body.dataset.viewer !== "";
 }
 
-// reopen loads the screen anew. Unlike a reload, it repeats neither a form nor a download.
-const reopen = () => location.replace($("#problem")?.dataset.then ?? (location.search || "?"));
+// screenAddress is this screen's. If that explains why a download failed, it is the address
+// that the download came from, so that no file is fetched unasked.
+function screenAddress() {
+  const params = new URLSearchParams(location.search);
+  if (params.has("download")) params.set("missed", params.get("download"));
+  params.delete("download");
+  return `?${params}`;
+}
+
+// reopen loads the screen anew. Unlike a reload, it does not send a form again.
+const reopen = () => location.replace(screenAddress());
 
 // request returns the answer for an address, or for a part of its screen.
 async function request(address, part, signal) {

@@ -57,7 +57,7 @@ async function fetchUpdate(depth, signal) {
 
 // leaveProblem goes on to what was asked for, once the server has it.
 async function leaveProblem(signal) {
-  const response = await request($("#problem").dataset.then, "rows", signal);
+  const response = await request(screenAddress(), "rows", signal);
   if (response.status >= 500 || response.status === 429) throw new Error("Not yet");
   reopen();
 }
