@@ -73,6 +73,9 @@ func (t *Tables) newListing(q *storage.Query, page storage.Page) *listing {
 		walk: t.newWalk(q, min(max(4*q.Limit, 256), maxStride)),
 		page: page, out: stored.NewOutput(q, page), members: record.All,
 	}
+	if storage.TallyOf(page) != nil { // the engine counts the runs, and so wants them all
+		l.walk.stride = maxStride
+	}
 	l.walk.after = l.out.Start()
 	if _, own := page.(paging.Page); own { // any other must be given every run whole
 		l.members, l.maxBytes = record.All&^uint32(q.Drop), q.MaxBytes

@@ -119,12 +119,19 @@ func (t *Tables) runs(s seek, columns []string, limit int, rest *stored.Selectio
 	return q
 }
 
-// tests returns the conditions that rest selects the run of an entry on a path. A label's row has
-// the status, so the run of one with another status is never looked up.
+// tests returns the conditions that rest selects the run of an entry on a path. Those that an
+// entry may answer by itself stand apart, so that a run which fails them is never looked up.
 func (t *Tables) tests(p *stored.Path, rest stored.Selection) (tests []sqltext.Cond) {
 	if p.Keys == filter.ByLabel && rest.Statuses != 0 {
 		tests = append(tests, labelHasStatus(rest.Statuses))
 		rest.Statuses = 0
+	}
+	if rest.Expr != nil {
+		for _, part := range filter.Conjuncts(rest.Expr) {
+			if test, ok := part.(filter.Test); ok && test.Field == filter.FieldDuration {
+				tests = append(tests, durationTest(test))
+			}
+		}
 	}
 	if rest.Fields() != 0 {
 		tests = append(tests, t.condition(&rest))

@@ -97,14 +97,6 @@ func (t *Tables) newCounting(q *storage.Query, asked *storage.Tally, in conn.Ses
 	c := &counting{walk: t.newWalk(q, 1024), tally: *asked, deadline: q.Deadline}
 	c.walk.in = in
 	c.tally.Counts = storage.Counts{}
-
-	// Any order will do. That of finish times has an index only for itself, and needs a
-	// snapshot, since a run can move in it.
-	w := c.walk
-	w.sort, w.ascending = paging.ByCreation, false
-	if in != nil && w.selection.HasFinished && w.selection.Fields()&^(filter.ByFinished|filter.ByText) == 0 {
-		w.sort = paging.ByFinish
-	}
 	c.labels = slices.Compact(slices.Sorted(slices.Values(asked.Labels)))
 	return c
 }
@@ -187,9 +179,21 @@ func (c *counting) betweenSteps(ctx context.Context) (more bool, err error) {
 	return true, nil
 }
 
+// order returns the one in which to scan. Any would do, but that of finish times needs a
+// snapshot, since a run can move in it.
+func (c *counting) order() paging.Sort {
+	s := &c.walk.selection
+	narrowsByFinish := s.Finished != filter.Range{} || s.HasFinished && s.Fields()&^(filter.ByFinished|filter.ByText) == 0
+	if narrowsByFinish && c.walk.in != nil {
+		return paging.ByFinish
+	}
+	return paging.ByCreation
+}
+
 // scan counts the runs through an index.
 func (c *counting) scan(ctx context.Context) error {
 	w := c.walk
+	w.sort, w.ascending = c.order(), false
 	w.unlimited = c.canJoin()
 	if err := w.findNamedWorkflows(ctx); err != nil {
 		return err

@@ -130,10 +130,12 @@ func (w *walk) next(ctx context.Context, limit int) (*step, error) {
 		return &step{rest: w.selection}, nil
 	}
 	paths := w.selection.Paths(w.sort, nil)
-	if rest := w.selection.Rest(&paths[0]); len(paths) == 1 && rest.Fields() == 0 {
-		if !w.unlimited {
-			return &step{path: &paths[0], rest: rest}, nil
-		}
+	rest := w.selection.Rest(&paths[0])
+	servesAll := len(paths) == 1 && rest.Fields() == 0
+	if servesAll && !w.unlimited {
+		return &step{path: &paths[0], rest: rest}, nil
+	}
+	if w.unlimited && (servesAll || len(paths) > 1) { // most entries that it looks ahead at will be counted
 		w.stride = maxStride
 	}
 	if time.Since(w.lastStep) < quickStep {

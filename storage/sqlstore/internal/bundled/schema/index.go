@@ -22,14 +22,16 @@ type definition struct {
 	serves []filter.Fields
 }
 
-// On SQLite, the most used indexes also hold a copy of each small run. A page is then a few
+// Columns after sort_key let an index answer without the table.
+//
+// On SQLite, the index by time holds a copy of each small run. An unfiltered page is then a few
 // consecutive blocks of the file and not a look-up for each row, which takes less than half
-// the time. The one by text holds all that a filter tests, or that is counted.
+// the time. The index by text has the same order, and all that a filter tests or a count needs.
 var sqliteRuns = []definition{
 	{Runs, "time", "tenant, created_at, sort_key, small_run", "", []filter.Fields{0}},
 	{Runs, "text", "tenant, created_at, sort_key, words, workflow_id, status, error, workflow_name, labels, finished_at, duration", "", []filter.Fields{filter.ByText}},
 	{Runs, "workflow", "tenant, workflow_id, created_at, sort_key", "", []filter.Fields{filter.ByWorkflow}},
-	{Runs, "status", "tenant, status, created_at, sort_key, small_run", "", []filter.Fields{filter.ByStatus}},
+	{Runs, "status", "tenant, status, created_at, sort_key, workflow_id, workflow_name, duration", "", []filter.Fields{filter.ByStatus}},
 	{Runs, "workflow_status", "tenant, workflow_id, status, created_at, sort_key", "", []filter.Fields{filter.ByWorkflow | filter.ByStatus}},
 	{Runs, "finish", "tenant, finished_at, sort_key, workflow_id, status", "(finished_at IS NOT NULL)", []filter.Fields{filter.ByFinished}},
 }
@@ -47,7 +49,7 @@ var sqliteHistory = []definition{
 var postgresRuns = []definition{
 	{Runs, "time", `tenant COLLATE "POSIX", created_at, sort_key, words, duration`, "(id <> 'by time'::text)", []filter.Fields{0, filter.ByText}},
 	{Runs, "workflow", `tenant COLLATE "POSIX", workflow_id, created_at, sort_key`, "(id <> 'by workflow'::text)", []filter.Fields{filter.ByWorkflow}},
-	{Runs, "status", `tenant COLLATE "POSIX", status, created_at, sort_key`, "(id <> 'by status'::text)", []filter.Fields{filter.ByStatus}},
+	{Runs, "status", `tenant COLLATE "POSIX", status, created_at, sort_key, duration`, "(id <> 'by status'::text)", []filter.Fields{filter.ByStatus}},
 	{
 		Runs, "workflow_status", `tenant COLLATE "POSIX", workflow_id, status, created_at, sort_key`,
 		"(id <> 'by workflow_status'::text)", []filter.Fields{filter.ByWorkflow | filter.ByStatus},
