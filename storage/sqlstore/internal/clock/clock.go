@@ -216,7 +216,9 @@ func (k *Clock) Milliseconds() (sql string, slack time.Duration) {
 	switch format := k.Key.Dialect.Extras().Milliseconds; {
 	case k.form == seconds:
 		return k.Key.SQL + " * 1e3", slack
-	case k.form == count || k.form == spelled:
+	case (k.form == count || k.form == spelled) && k.unit < time.Millisecond:
+		return fmt.Sprintf("%s / %d", k.Key.SQL, time.Millisecond/k.unit), slack
+	case k.form == count: // with an exponent, so that no integer overflows
 		return fmt.Sprintf("%s * %e", k.Key.SQL, float64(k.unit)/float64(time.Millisecond)), slack
 	case k.form == timestamp && format != "":
 		return fmt.Sprintf(format, k.Key.SQL), slack

@@ -34,7 +34,7 @@ type group struct {
 	key    mapping.Value // the stored workflow, or a label's values
 	bucket int           // how many edges are not after its runs' creation
 	runs   int
-	rows   int // with those that have no place in the list
+	rows   int // with those that have no place in the list; 0 if only runs were read
 }
 
 // count counts all the runs in one statement. If that takes most of the time until
@@ -84,13 +84,16 @@ func (c *call) countIn(ctx context.Context, cnt *count, span filter.Range) (grou
 	err = c.query(ctx, b, false, func(rows *sql.Rows) (bool, error) {
 		var g group
 		var status []byte
-		if err := rows.Scan(&g.part, &status, &g.key.Src, &g.bucket, &g.runs, &g.rows); err != nil {
+		var bucket sql.Null[int] // NULL for a row without a time
+		var unsure int           // rows of which only a list can tell
+		if err := rows.Scan(&g.part, &status, &g.key.Src, &bucket, &g.runs, &g.rows, &unsure); err != nil {
 			return false, err
 		}
-		if g.part == repeatsPart && g.runs > 0 {
-			return false, errMustList // a list shows one of them, and SQL cannot tell which
+		if unsure > 0 {
+			return false, errMustList
 		}
 		if g.rows+g.runs > 0 {
+			g.bucket = bucket.V
 			g.status, _, _ = c.layout.mapping.Status.Read(status)
 			groups = append(groups, g)
 		}
@@ -138,32 +141,39 @@ func (c *call) countNewest(ctx context.Context, cnt *count, seeks *shape, deadli
 
 // addGroups puts groups in a tally, and returns how many rows it had to leave out.
 func (c *call) addGroups(t *storage.Tally, cnt *count, groups []group) (unlisted int) {
-	m := c.layout.mapping
 	for _, g := range groups {
 		if g.part == totalsPart {
-			unlisted += g.rows - g.runs
+			unlisted += max(0, g.rows-g.runs)
 		}
 		switch {
 		case g.runs == 0:
-		case g.part == bucketsPart:
-			t.AddBucket(t.Edges[g.bucket-1], g.status, g.runs)
-		case g.part >= firstLabelPart:
+		case g.part == totalsPart:
+			t.AddStatus(g.status, g.runs)
+			if g.bucket > 0 && g.bucket < len(t.Edges) {
+				t.AddBucket(t.Edges[g.bucket-1], g.status, g.runs)
+			}
+			if t.ByWorkflow && !cnt.hasBuckets() {
+				c.addWorkflow(t, g)
+			}
+		case g.part == workflowsPart:
+			c.addWorkflow(t, g)
+		default:
 			label := cnt.labels[g.part-firstLabelPart]
-			values, _ := m.ValuesOf(label, c.cond.Tenant, &g.key) // a list reports what is wrong with them
+			values, _ := c.layout.mapping.ValuesOf(label, c.cond.Tenant, &g.key) // a list reports what is wrong with them
 			slices.Sort(values)
 			for _, value := range slices.Compact(values) {
 				t.AddLabel(label.Name, value, g.runs)
 			}
-		default:
-			t.AddStatus(g.status, g.runs)
-			if t.ByWorkflow {
-				id, name := m.Spec.OtherWorkflow, ""
-				if g.key.Src != nil {
-					id, name = m.WorkflowOf(g.key.Text())
-				}
-				t.AddWorkflow(id, name, g.runs)
-			}
 		}
 	}
 	return unlisted
+}
+
+func (c *call) addWorkflow(t *storage.Tally, g group) {
+	m := c.layout.mapping
+	id, name := m.Spec.OtherWorkflow, ""
+	if g.key.Src != nil {
+		id, name = m.WorkflowOf(g.key.Text())
+	}
+	t.AddWorkflow(id, name, g.runs)
 }

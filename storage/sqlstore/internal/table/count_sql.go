@@ -18,7 +18,7 @@ import (
 
 // A count writes the statement for a tally. That is a union, so that all its figures are of
 // one moment. Each of its parts is a GROUP BY that the database plans by itself, and
-// has the columns of a [group].
+// has the columns of a [group], and then the number of rows that SQL is unsure of.
 type count struct {
 	layout *layout
 	cond   *condition.Condition
@@ -31,9 +31,9 @@ type count struct {
 type part int
 
 const (
-	totalsPart     part = iota // by status, and by workflow if that is asked for
-	bucketsPart                // by status and creation time
-	repeatsPart                // it has runs if two rows have one position
+	totalsPart     part = iota // by status, and by bucket or else workflow if that is asked for
+	workflowsPart              // by workflow, if the totals are by bucket
+	repeatsPart                // it is unsure of two rows that have one position, since a list shows only one
 	firstLabelPart             // and one more for each further label
 )
 
@@ -47,17 +47,15 @@ func newCount(l *layout, cond *condition.Condition, t *storage.Tally) *count {
 
 // write writes the statement for the runs that were created in a span.
 func (c *count) write(b *keyset.Builder, span filter.Range) {
-	m, where := c.layout.mapping, c.cond.Where()
-	inSpan := where
+	m, inSpan := c.layout.mapping, c.cond.Where()
 	if span != (filter.Range{}) {
-		inSpan = append([]sqltext.Cond{m.Created.Within(span)}, where...)
+		inSpan = append([]sqltext.Cond{m.Created.Within(span)}, inSpan...)
 	}
-	totals := grouping{part: totalsPart, byStatus: true, where: inSpan}
-	if c.tally.ByWorkflow {
-		totals.key = m.Workflow
+	c.writeTotals(b, inSpan, span)
+	if c.tally.ByWorkflow && c.hasBuckets() {
+		b.Write(" UNION ALL ")
+		c.writeGroups(b, grouping{part: workflowsPart, key: m.Workflow, where: inSpan})
 	}
-	c.writeGroups(b, totals)
-
 	for i, label := range c.labels {
 		key := label.Value
 		if label.Several() {
@@ -66,17 +64,15 @@ func (c *count) write(b *keyset.Builder, span filter.Range) {
 		b.Write(" UNION ALL ")
 		c.writeGroups(b, grouping{part: firstLabelPart + part(i), key: key, where: inSpan})
 	}
-	if edges := c.tally.Edges; len(edges) > 1 {
-		b.Write(" UNION ALL ")
-		c.writeBuckets(b, where, intersect(m.Created.Closed(span), filter.Range{Since: edges[0], Until: edges[len(edges)-1]}))
-	}
 	if !c.layout.unique {
-		b.Write(" UNION ALL SELECT ", strconv.Itoa(int(repeatsPart)), ", NULL, NULL, 0, count(*), 0 FROM (SELECT 1 AS one FROM (")
+		b.Write(" UNION ALL SELECT ", strconv.Itoa(int(repeatsPart)), ", NULL, NULL, 0, 0, 0, count(*) FROM (SELECT 1 AS one FROM (")
 		b.Write("SELECT ", m.Created.Key.Compared(), " AS k1, ", m.Tie.Column.SQL, m.Tie.Collate, " AS k2")
 		b.From(m.From(), inSpan, []sqltext.Cond{condition.Listable(m)})
 		b.Write(c.limited(), ") AS matches GROUP BY k1, k2 HAVING count(*) > 1 LIMIT 1) AS repeated")
 	}
 }
+
+func (c *count) hasBuckets() bool { return len(c.tally.Edges) > 1 }
 
 func (c *count) limited() string {
 	if c.limit == 0 {
@@ -107,7 +103,7 @@ type grouping struct {
 func (c *count) writeGroups(b *keyset.Builder, g grouping) {
 	m := c.layout.mapping
 	inner := []sqltext.Cond{sqltext.Wrap("CASE WHEN ", condition.Listable(m), " THEN 1 END AS placed")}
-	status, key, bucket := "NULL", "NULL", "0"
+	status, key, bucket, unsure := "NULL", "NULL", "0", "0"
 	var groupBy []string
 	add := func(name string, value sqltext.Cond) string {
 		inner, groupBy = append(inner, sqltext.Wrap("", value, " AS "+name)), append(groupBy, name)
@@ -130,28 +126,43 @@ func (c *count) writeGroups(b *keyset.Builder, g grouping) {
 	if g.bucket != nil {
 		bucket = add("b", *g.bucket)
 	}
-	b.Write(fmt.Sprintf("SELECT %d, %s, %s, %s, count(placed), count(*)", g.part, status, key, bucket))
+	if sure := c.cond.Sure; sure != nil && g.part == totalsPart {
+		inner, unsure = append(inner, sqltext.Wrap("CASE WHEN ", sqltext.Not(*sure), " THEN 1 END AS unsure")), "count(unsure)"
+	}
+	b.Write(fmt.Sprintf("SELECT %d, %s, %s, %s, count(placed), count(*), %s", g.part, status, key, bucket, unsure))
 	b.Cond(sqltext.Join(" FROM (SELECT ", ", ", "", inner...))
 	b.From(m.From(), g.where)
 	b.Write(c.limited(), ") AS matches GROUP BY ", strings.Join(groupBy, ", "))
 }
 
-// writeBuckets writes the part for the buckets, all of whose runs lie in span.
-func (c *count) writeBuckets(b *keyset.Builder, where []sqltext.Cond, span filter.Range) {
+// writeTotals writes the first part. One pass over the rows gives the totals and the buckets,
+// since the runs before the first edge and after the last get a bucket too.
+func (c *count) writeTotals(b *keyset.Builder, where []sqltext.Cond, span filter.Range) {
 	m := c.layout.mapping
-	if statuses, ok := c.rangesOfAnIndex(); ok {
-		c.writeRanges(b, statuses, span)
+	totals := grouping{part: totalsPart, byStatus: true, where: where}
+	switch statuses, byRanges := c.rangesOfAnIndex(); {
+	case byRanges:
+		c.writeRanges(b, statuses, m.Created.Closed(span))
 		return
+	case c.hasBuckets():
+		totals.bucket = new(c.bucket())
+	case c.tally.ByWorkflow:
+		totals.key = m.Workflow
 	}
+	c.writeGroups(b, totals)
+}
+
+// bucket returns how many of the tally's edges are not after a run's creation.
+func (c *count) bucket() sqltext.Cond {
+	m := c.layout.mapping
 	var edges []any
 	for _, edge := range c.tally.Edges {
 		edges = append(edges, m.Created.Arg(edge))
 	}
-	bucket := bisect(m.Created.Key.Compared(), edges, 0)
 	if faster := m.Dialect.Extras().Bucket; faster != nil {
-		bucket = faster(m.Created.Key, edges)
+		return faster(m.Created.Key, edges)
 	}
-	c.writeGroups(b, grouping{part: bucketsPart, byStatus: true, bucket: &bucket, where: append(slices.Clip(where), m.Created.Within(span))})
+	return bisect(m.Created.Key.Compared(), edges, 0)
 }
 
 // bisect returns how many of edges an expression is not below, after first earlier ones.
@@ -176,7 +187,7 @@ func (c *count) rangesOfAnIndex() (statuses keyset.Query, ok bool) {
 		}
 	}
 	plain := len(c.cond.Tests) == 0 && c.limit == 0 && !m.Status.HasRules() && m.Join == "" && m.Spec.View == ""
-	if !m.Dialect.Extras().CountsRanges || !plain || l.pathFor(m.Created, keys) == nil {
+	if !c.hasBuckets() || !m.Dialect.Extras().CountsRanges || !plain || l.pathFor(m.Created, keys) == nil {
 		return statuses, false
 	}
 	statuses, ok = l.distinct(m.Status.Column, c.cond)
@@ -186,7 +197,7 @@ func (c *count) rangesOfAnIndex() (statuses keyset.Query, ok bool) {
 
 // writeRanges counts each bucket's runs of each stored status, and of NULL, in a subquery.
 func (c *count) writeRanges(b *keyset.Builder, statuses keyset.Query, span filter.Range) {
-	m, edges := c.layout.mapping, c.tally.Edges
+	m, edges := c.layout.mapping, slices.Concat([]time.Time{span.Since}, c.tally.Edges, []time.Time{span.Until})
 	status, created := m.Status.Column, m.Created.Key.Compared()
 	inner := []sqltext.Cond{sqltext.Text(status.Compared() + " IS seen.v AND " + created + " >= b.column2 AND " + created + " < b.column3")}
 	var outer []sqltext.Cond
@@ -201,11 +212,11 @@ func (c *count) writeRanges(b *keyset.Builder, statuses keyset.Query, span filte
 	var buckets []sqltext.Cond
 	for i := 1; i < len(edges); i++ {
 		r := intersect(span, filter.Range{Since: edges[i-1], Until: edges[i]})
-		buckets = append(buckets, sqltext.Format("("+strconv.Itoa(i)+", %s, %s)", m.Created.Arg(r.Since), m.Created.Arg(r.Until)))
+		buckets = append(buckets, sqltext.Format("("+strconv.Itoa(i-1)+", %s, %s)", m.Created.Arg(r.Since), m.Created.Arg(r.Until)))
 	}
-	b.Write(fmt.Sprintf("SELECT %d, %s, NULL, b.column1, (SELECT count(*)", bucketsPart, m.Status.Selected(status.As("seen.v"))))
+	b.Write(fmt.Sprintf("SELECT %d, %s, NULL, b.column1, (SELECT count(*)", totalsPart, m.Status.Selected(status.As("seen.v"))))
 	b.From(m.From(), inner, c.cond.Filters, condition.Identified(m), m.Created.Valid())
-	b.Write("), 0 FROM ")
+	b.Write("), 0, 0 FROM ")
 	b.Distinct(statuses)
 	b.Cond(sqltext.Join(", (VALUES ", ", ", ") AS b WHERE ", buckets...))
 	b.Cond(sqltext.And(outer...))

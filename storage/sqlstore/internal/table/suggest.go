@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/catalog"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -54,12 +55,30 @@ func (l *layout) suggest() (all suggestions) {
 				all.add(name, l.table, catalog.Want{Suffix: "_" + column + "_values", Definition: definition})
 			}
 		case label.Value.Name != "" && label.Value.IsKey() && !slices.ContainsFunc(tenant, label.Value.Same):
-			if keys := append(slices.Clip(tenant), label.Value); l.pathFor(m.Created, keys) == nil && m.Created.Source.Name != "" {
-				all.addList(l.table, l.list(name, keys))
-			}
+			all.addColumn(l, name, label.Value)
 		}
 	}
 	return all
+}
+
+// addColumn suggests the index for a label in a column. To a host that indexes its status it also
+// suggests one with both, which answers the counts under the label without the table.
+func (all *suggestions) addColumn(l *layout, name string, column *dialect.Column) {
+	m, tenant, byStatus := l.mapping, l.keysFor(0), l.keysFor(filter.ByStatus)
+	if m.Created.Source.Name == "" {
+		return
+	}
+	keys := append(slices.Clip(tenant), column)
+	if l.pathFor(m.Created, keys) == nil {
+		all.addList(l.table, l.list(name, keys))
+	}
+	if len(byStatus) == len(tenant) || column.Same(m.Status.Column) || l.pathFor(m.Created, byStatus) == nil {
+		return
+	}
+	keys = append(keys, m.Status.Column)
+	if l.pathFor(m.Created, keys) == nil {
+		all.addList(l.table, l.list("the counts and statuses under "+name, keys))
+	}
 }
 
 // isSought reports whether an index begins with c, perhaps after some of the columns that have one value.

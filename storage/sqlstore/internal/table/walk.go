@@ -119,7 +119,10 @@ func (w *walk) choose(ctx context.Context, seeks *shape) (*shape, error) {
 			return plain, nil
 		}
 	}
-	if len(c.cond.Sides) == len(c.cond.Tests) && seeks != nil && len(seeks.keys) == len(c.cond.Keys) && seeks.path.ordersTies {
+	// The database can do no better than the seeks if it has no further test to find rows by,
+	// or if a key is open: no index serves "any value but these".
+	seeksAllKeys := seeks != nil && len(seeks.keys) == len(c.cond.Keys) && seeks.path.ordersTies
+	if seeksAllKeys && (len(c.cond.Sides) == len(c.cond.Tests) || seeks.open != nil) {
 		return seeks, nil
 	}
 	return plain, nil

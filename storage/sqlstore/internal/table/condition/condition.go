@@ -50,6 +50,10 @@ type Condition struct {
 	Recheck filter.Terms
 	Digest  *codec.Match
 
+	// Sure, unless it is nil, holds for nearly all the rows that match the expression in Recheck,
+	// and for no other.
+	Sure *sqltext.Cond
+
 	// These may help to choose a statement. They change no row.
 
 	Sides    []Side
@@ -57,8 +61,10 @@ type Condition struct {
 	Searches bool // most rows may fail Filters
 }
 
-// DecidedInSQL reports whether SQL alone decides.
-func (c *Condition) DecidedInSQL() bool { return c.Recheck == nil && c.Digest == nil }
+// DecidedInSQL reports whether SQL alone decides, at least on the rows that meet Sure.
+func (c *Condition) DecidedInSQL() bool {
+	return c.Digest == nil && (c.Recheck == nil || len(c.Recheck) == 1 && c.Sure != nil)
+}
 
 // Where returns all of c but its span.
 func (c *Condition) Where() []sqltext.Cond {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/ident"
@@ -26,7 +25,7 @@ func (c *compiler) addExpr(e filter.Expr) {
 	s := expr.Compile(e, c.exprTest)
 	c.out.Tests = append(c.out.Tests, s.Cond)
 	if !s.Exact {
-		c.out.Recheck = append(c.out.Recheck, e)
+		c.out.Recheck, c.out.Sure = append(c.out.Recheck, e), s.Sure
 	}
 }
 
@@ -55,7 +54,7 @@ func (c *compiler) exprTest(t filter.Test) expr.SQL {
 			return exactly(sqltext.And(c.m.Finished.Within(scan.Times(t)), c.hasFinished()))
 		}
 	case filter.FieldDuration:
-		return atMost(sqltext.And(append(c.lasts(t), c.hasFinished())...))
+		return c.durationTest(t)
 	case filter.FieldInputs:
 		return c.jsonTest(t, storage.MemberInputs, key)
 	case filter.FieldMetadata:
@@ -168,56 +167,11 @@ func (c *compiler) messageTest(t filter.Test) expr.SQL {
 		cond = x.Column.Present()
 	}
 	if hasCode {
-		return atMost(sqltext.Or(cond, sqltext.Not(sqltext.Text(x.Column.Size()+" > 0"))))
+		noMessage := sqltext.Not(sqltext.Text(x.Column.Size() + " > 0"))
+		code, _ := c.label(filter.Label{Name: filter.LabelError, Any: true}) // the mapping has it
+		cond = sqltext.Or(cond, sqltext.And(noMessage, code.sql))
 	}
 	return atMost(cond)
-}
-
-func (c *compiler) startedTest(t filter.Test) expr.SQL {
-	x, otherwise := c.onlySource(storage.MemberStartedAt)
-	switch {
-	case x == nil:
-		return otherwise
-	case x.Clock == nil:
-		return atMost(x.Column.Present())
-	case x.Column.Kind == dialect.Timestamp:
-		return exactly(x.Clock.Within(scan.Times(t)))
-	}
-	return atMost(sqltext.Or(x.Clock.Within(scan.Times(t)), unreadable(x)))
-}
-
-// unreadable returns the condition that a start time has a value which SQL cannot read, and Go may.
-func unreadable(x *mapping.Member) sqltext.Cond {
-	return sqltext.And(x.Column.Present(), sqltext.Not(x.Clock.Within(filter.Range{})))
-}
-
-// lasts returns conditions that the runs meet whose duration meets a test, and few others.
-func (c *compiler) lasts(t filter.Test) []sqltext.Cond {
-	m := c.m
-	if m.Finished == nil {
-		return nil
-	}
-	finished, finishSlack := m.Finished.Milliseconds()
-	start, startSlack := m.Created.Milliseconds()
-	var doubtful []sqltext.Cond
-	x, otherwise := c.onlySource(storage.MemberStartedAt)
-	if x != nil && x.Clock != nil && start != "" {
-		started, slack := x.Clock.Milliseconds()
-		if started == "" {
-			return nil
-		}
-		start, startSlack, doubtful = "coalesce("+started+", "+start+")", max(startSlack, slack), []sqltext.Cond{unreadable(x)}
-	} else if !otherwise.Exact {
-		return nil
-	}
-	if finished == "" || start == "" {
-		return nil
-	}
-	var bounds []sqltext.Cond
-	for _, b := range expr.Milliseconds(t, finishSlack+startSlack+time.Millisecond) {
-		bounds = append(bounds, sqltext.Compare(finished+" - "+start, b.Operator, m.Dialect.Arg(&dialect.Column{Kind: dialect.Integer}, b.Value)))
-	}
-	return []sqltext.Cond{sqltext.Or(append([]sqltext.Cond{sqltext.And(bounds...)}, doubtful...)...)}
 }
 
 var (

@@ -94,12 +94,12 @@ ORDER BY `ended` DESC, `id` DESC LIMIT ?;
 -- arguments: [acme acme 1 253370678400 51]
 
 -- a count by status, workflow and a label
-SELECT 0, CASE s WHEN 'done' THEN 'g' WHEN 'dead' THEN 'h' WHEN 'busy' THEN 'b' WHEN 'new' THEN 'a' ELSE concat('?', CAST(s AS BINARY)) END, k, 0, count(placed), count(*)
+SELECT 0, CASE s WHEN 'done' THEN 'g' WHEN 'dead' THEN 'h' WHEN 'busy' THEN 'b' WHEN 'new' THEN 'a' ELSE concat('?', CAST(s AS BINARY)) END, k, 0, count(placed), count(*), 0
 FROM (SELECT CASE WHEN `created` >= ? AND `created` < ? THEN 1 END AS placed, `state` AS s, CAST(`kind` AS BINARY) AS k
 FROM `jobs`
 WHERE `org` = ? AND CAST(`org` AS BINARY) = ? AND (deleted IS NULL)) AS matches
 GROUP BY s, k
-UNION ALL SELECT 3, NULL, k, 0, count(placed), count(*)
+UNION ALL SELECT 3, NULL, k, 0, count(placed), count(*), 0
 FROM (SELECT CASE WHEN `created` >= ? AND `created` < ? THEN 1 END AS placed, CAST(`branch` AS BINARY) AS k
 FROM `jobs`
 WHERE `org` = ? AND CAST(`org` AS BINARY) = ? AND (deleted IS NULL)) AS matches
@@ -107,15 +107,10 @@ GROUP BY k;
 -- arguments: [-62135510400 253402214400 acme acme -62135510400 253402214400 acme acme]
 
 -- a count of failures in two buckets
-SELECT 0, CASE s WHEN 'done' THEN 'g' WHEN 'dead' THEN 'h' WHEN 'busy' THEN 'b' WHEN 'new' THEN 'a' ELSE concat('?', CAST(s AS BINARY)) END, NULL, 0, count(placed), count(*)
-FROM (SELECT CASE WHEN `created` >= ? AND `created` < ? THEN 1 END AS placed, `state` AS s
-FROM `jobs`
-WHERE `org` = ? AND CAST(`org` AS BINARY) = ? AND `state` = 'dead' AND (deleted IS NULL)) AS matches
-GROUP BY s
-UNION ALL SELECT 1, CASE s WHEN 'done' THEN 'g' WHEN 'dead' THEN 'h' WHEN 'busy' THEN 'b' WHEN 'new' THEN 'a' ELSE concat('?', CAST(s AS BINARY)) END, NULL, b, count(placed), count(*)
+SELECT 0, CASE s WHEN 'done' THEN 'g' WHEN 'dead' THEN 'h' WHEN 'busy' THEN 'b' WHEN 'new' THEN 'a' ELSE concat('?', CAST(s AS BINARY)) END, NULL, b, count(placed), count(*), 0
 FROM (SELECT CASE WHEN `created` >= ? AND `created` < ? THEN 1 END AS placed, `state` AS s, CASE WHEN `created` < ? THEN CASE WHEN `created` < ? THEN 0 ELSE 1 END ELSE CASE WHEN `created` < ? THEN 2 ELSE 3 END END AS b
 FROM `jobs`
-WHERE `org` = ? AND CAST(`org` AS BINARY) = ? AND `state` = 'dead' AND (deleted IS NULL) AND `created` >= ? AND `created` < ?) AS matches
+WHERE `org` = ? AND CAST(`org` AS BINARY) = ? AND `state` = 'dead' AND (deleted IS NULL)) AS matches
 GROUP BY s, b;
--- arguments: [-62135510400 253402214400 acme acme -62135510400 253402214400 60 0 120 acme acme 0 120]
+-- arguments: [-62135510400 253402214400 60 0 120 acme acme]
 

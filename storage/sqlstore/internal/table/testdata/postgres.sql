@@ -114,12 +114,12 @@ ORDER BY "ended" DESC, "id" DESC LIMIT $4;
 -- arguments: [acme 1 253370678400 51]
 
 -- a count by status, workflow and a label
-SELECT 0, CASE s WHEN 'done'::text THEN 'g' WHEN 'dead'::text THEN 'h' WHEN 'busy'::text THEN 'b' WHEN 'new'::text THEN 'a' ELSE '?' || (s::text COLLATE "C") END, (k::text COLLATE "C"), 0, count(placed), count(*)
+SELECT 0, CASE s WHEN 'done'::text THEN 'g' WHEN 'dead'::text THEN 'h' WHEN 'busy'::text THEN 'b' WHEN 'new'::text THEN 'a' ELSE '?' || (s::text COLLATE "C") END, (k::text COLLATE "C"), 0, count(placed), count(*), 0
 FROM (SELECT CASE WHEN "created" >= $1::bigint AND "created" < $2::bigint THEN 1 END AS placed, "state" AS s, "kind" AS k
 FROM "jobs"
 WHERE "org" = $3::text AND (deleted IS NULL)) AS matches
 GROUP BY s, k
-UNION ALL SELECT 3, NULL, (k::text COLLATE "C"), 0, count(placed), count(*)
+UNION ALL SELECT 3, NULL, (k::text COLLATE "C"), 0, count(placed), count(*), 0
 FROM (SELECT CASE WHEN "created" >= $4::bigint AND "created" < $5::bigint THEN 1 END AS placed, "branch" AS k
 FROM "jobs"
 WHERE "org" = $6::text AND (deleted IS NULL)) AS matches
@@ -127,15 +127,10 @@ GROUP BY k;
 -- arguments: [-62135510400 253402214400 acme -62135510400 253402214400 acme]
 
 -- a count of failures in two buckets
-SELECT 0, CASE s WHEN 'done'::text THEN 'g' WHEN 'dead'::text THEN 'h' WHEN 'busy'::text THEN 'b' WHEN 'new'::text THEN 'a' ELSE '?' || (s::text COLLATE "C") END, NULL, 0, count(placed), count(*)
-FROM (SELECT CASE WHEN "created" >= $1::bigint AND "created" < $2::bigint THEN 1 END AS placed, "state" AS s
+SELECT 0, CASE s WHEN 'done'::text THEN 'g' WHEN 'dead'::text THEN 'h' WHEN 'busy'::text THEN 'b' WHEN 'new'::text THEN 'a' ELSE '?' || (s::text COLLATE "C") END, NULL, b, count(placed), count(*), 0
+FROM (SELECT CASE WHEN "created" >= $1::bigint AND "created" < $2::bigint THEN 1 END AS placed, "state" AS s, width_bucket("created"::bigint, (SELECT ARRAY[$3::bigint, $4::bigint, $5::bigint])) AS b
 FROM "jobs"
-WHERE "org" = $3::text AND "state" = 'dead'::text AND (deleted IS NULL)) AS matches
-GROUP BY s
-UNION ALL SELECT 1, CASE s WHEN 'done'::text THEN 'g' WHEN 'dead'::text THEN 'h' WHEN 'busy'::text THEN 'b' WHEN 'new'::text THEN 'a' ELSE '?' || (s::text COLLATE "C") END, NULL, b, count(placed), count(*)
-FROM (SELECT CASE WHEN "created" >= $4::bigint AND "created" < $5::bigint THEN 1 END AS placed, "state" AS s, width_bucket("created"::bigint, (SELECT ARRAY[$6::bigint, $7::bigint, $8::bigint])) AS b
-FROM "jobs"
-WHERE "org" = $9::text AND "state" = 'dead'::text AND (deleted IS NULL) AND "created" >= $10::bigint AND "created" < $11::bigint) AS matches
+WHERE "org" = $6::text AND "state" = 'dead'::text AND (deleted IS NULL)) AS matches
 GROUP BY s, b;
--- arguments: [-62135510400 253402214400 acme -62135510400 253402214400 0 60 120 acme 0 120]
+-- arguments: [-62135510400 253402214400 0 60 120 acme]
 

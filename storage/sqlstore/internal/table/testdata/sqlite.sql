@@ -100,12 +100,12 @@ ORDER BY "ended" DESC, "id" COLLATE BINARY DESC LIMIT +?;
 -- arguments: [acme 1e-09 253370678400 51]
 
 -- a count by status, workflow and a label
-SELECT 0, CASE s COLLATE BINARY WHEN 'done' THEN 'g' WHEN 'dead' THEN 'h' WHEN 'busy' THEN 'b' WHEN 'new' THEN 'a' ELSE CAST('?' || CAST(s AS BLOB) AS BLOB) END, CAST(k AS BLOB), 0, count(placed), count(*)
+SELECT 0, CASE s COLLATE BINARY WHEN 'done' THEN 'g' WHEN 'dead' THEN 'h' WHEN 'busy' THEN 'b' WHEN 'new' THEN 'a' ELSE CAST('?' || CAST(s AS BLOB) AS BLOB) END, CAST(k AS BLOB), 0, count(placed), count(*), 0
 FROM (SELECT CASE WHEN "id" = CAST("id" AS INTEGER) AND "created" COLLATE BINARY >= +? AND "created" COLLATE BINARY < +? AND ("created" >= 16777216 OR "created" <= -16777216 OR "created" = round("created")) THEN 1 END AS placed, "state" COLLATE BINARY AS s, "kind" COLLATE BINARY AS k
 FROM "jobs"
 WHERE "org" COLLATE BINARY = +? AND (deleted IS NULL)) AS matches
 GROUP BY s, k
-UNION ALL SELECT 3, NULL, CAST(k AS BLOB), 0, count(placed), count(*)
+UNION ALL SELECT 3, NULL, CAST(k AS BLOB), 0, count(placed), count(*), 0
 FROM (SELECT CASE WHEN "id" = CAST("id" AS INTEGER) AND "created" COLLATE BINARY >= +? AND "created" COLLATE BINARY < +? AND ("created" >= 16777216 OR "created" <= -16777216 OR "created" = round("created")) THEN 1 END AS placed, "branch" COLLATE BINARY AS k
 FROM "jobs"
 WHERE "org" COLLATE BINARY = +? AND (deleted IS NULL)) AS matches
@@ -113,14 +113,9 @@ GROUP BY k;
 -- arguments: [-62135510400 253402214400 acme -62135510400 253402214400 acme]
 
 -- a count of failures in two buckets
-SELECT 0, CASE s COLLATE BINARY WHEN 'done' THEN 'g' WHEN 'dead' THEN 'h' WHEN 'busy' THEN 'b' WHEN 'new' THEN 'a' ELSE CAST('?' || CAST(s AS BLOB) AS BLOB) END, NULL, 0, count(placed), count(*)
-FROM (SELECT CASE WHEN "id" = CAST("id" AS INTEGER) AND "created" COLLATE BINARY >= +? AND "created" COLLATE BINARY < +? AND ("created" >= 16777216 OR "created" <= -16777216 OR "created" = round("created")) THEN 1 END AS placed, "state" COLLATE BINARY AS s
+SELECT 0, CASE seen.v COLLATE BINARY WHEN 'done' THEN 'g' WHEN 'dead' THEN 'h' WHEN 'busy' THEN 'b' WHEN 'new' THEN 'a' ELSE CAST('?' || CAST(seen.v AS BLOB) AS BLOB) END, NULL, b.column1, (SELECT count(*)
 FROM "jobs"
-WHERE "org" COLLATE BINARY = +? AND "state" COLLATE BINARY = 'dead' AND (deleted IS NULL)) AS matches
-GROUP BY s
-UNION ALL SELECT 1, CASE seen.v COLLATE BINARY WHEN 'done' THEN 'g' WHEN 'dead' THEN 'h' WHEN 'busy' THEN 'b' WHEN 'new' THEN 'a' ELSE CAST('?' || CAST(seen.v AS BLOB) AS BLOB) END, NULL, b.column1, (SELECT count(*)
-FROM "jobs"
-WHERE "state" COLLATE BINARY IS seen.v AND "created" COLLATE BINARY >= b.column2 AND "created" COLLATE BINARY < b.column3 AND "org" COLLATE BINARY = +? AND (deleted IS NULL) AND "id" = CAST("id" AS INTEGER) AND ("created" >= 16777216 OR "created" <= -16777216 OR "created" = round("created"))), 0
+WHERE "state" COLLATE BINARY IS seen.v AND "created" COLLATE BINARY >= b.column2 AND "created" COLLATE BINARY < b.column3 AND "org" COLLATE BINARY = +? AND (deleted IS NULL) AND "id" = CAST("id" AS INTEGER) AND ("created" >= 16777216 OR "created" <= -16777216 OR "created" = round("created"))), 0, 0
 FROM (WITH RECURSIVE listruns_seen(v) AS (SELECT (SELECT "state" COLLATE BINARY
 FROM "jobs"
 WHERE "state" COLLATE BINARY IS NOT NULL AND "org" COLLATE BINARY = +?
@@ -131,7 +126,7 @@ WHERE "state" COLLATE BINARY > listruns_seen.v AND "org" COLLATE BINARY = +?
 ORDER BY "org" COLLATE BINARY, "state" COLLATE BINARY LIMIT +?)
 FROM listruns_seen
 WHERE v IS NOT NULL) SELECT v
-FROM listruns_seen) AS seen, (VALUES (1, +?, +?), (2, +?, +?)) AS b
+FROM listruns_seen) AS seen, (VALUES (0, +?, +?), (1, +?, +?), (2, +?, +?), (3, +?, +?)) AS b
 WHERE seen.v COLLATE BINARY = 'dead';
--- arguments: [-62135510400 253402214400 acme acme acme 1 acme 1 0 60 60 120]
+-- arguments: [acme acme 1 acme 1 -62135510400 0 0 60 60 120 120 253402214400]
 
