@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -87,7 +88,10 @@ func (r *recorder) ListRuns(ctx context.Context, q storage.Query, page storage.P
 	return r.Store.ListRuns(ctx, q, page)
 }
 
-func TestScreensAskWhatThePageDoes(t *testing.T) {
+func TestScreensAskWhatThePageDoes(t *testing.T) { synctest.Test(t, testScreens) }
+
+func testScreens(t *testing.T) {
+	time.Sleep(time.Until(now))
 	store := &recorder{Store: memory.New()}
 	require.NoError(t, dataset.Busy{Runs: 60_000}.Load(t.Context(), store.Put)) // some queues are long, and some short
 	engine, err := newEngine(store)

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -114,19 +113,17 @@ func sqlPeers[Stored, Run any](ctx context.Context, a *arena, t pageTable[Stored
 
 // handWritten serves pages from one prepared keyset query, with its limit written in.
 func (t pageTable[Stored, Run]) handWritten(ctx context.Context, a *arena) (http.Handler, error) {
-	pool, where := t.db.pool, "tenant = $1 AND (created_at, id) < ($2, $3)"
+	where := "tenant = $1 AND (created_at, id) < ($2, $3)"
 	if t.byLabel {
 		where += " AND branch = $4"
 	}
 	if a.system == postgres {
-		// With the values in subqueries, the server keeps one plan for all. It must follow the index.
+		// With the values in subqueries, the server keeps one plan for all.
 		where = strings.NewReplacer("$1", "(SELECT $1::text)", "$2", "(SELECT $2::bigint)", "$3", "(SELECT $3::text)", "$4", "(SELECT $4::text)").Replace(where)
-		var err error
-		pool, err = sql.Open("pgx", t.db.dsn+"&enable_sort=off&jit=off")
-		if err != nil {
-			return nil, err
-		}
-		a.cleanups = append(a.cleanups, pool.Close)
+	}
+	pool, err := a.tunedPool(t.db, "enable_sort=off") // so that the plan follows the index
+	if err != nil {
+		return nil, err
 	}
 	statement, err := pool.PrepareContext(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT %d", t.columns, t.from, where, newestFirst, pageSize+1))
 	if err != nil {

@@ -87,12 +87,30 @@ func (runs ourRows) MarshalJSON() ([]byte, error) {
 	return json.Marshal(rows)
 }
 
+// tunedPool returns a pool for a peer, until the race is over. On PostgreSQL it has some settings, and
+// does not compile statements to machine code, which would be done anew on each execution.
+func (a *arena) tunedPool(db *database, settings string) (*sql.DB, error) {
+	if a.system != postgres {
+		return db.pool, nil
+	}
+	pool, err := sql.Open("pgx", db.dsn+"&jit=off&"+settings)
+	if err != nil {
+		return nil, err
+	}
+	a.cleanups = append(a.cleanups, pool.Close)
+	return pool, nil
+}
+
 // prepare prepares statements on the table runs, until the race is over. The peers write their
 // values into them, so each is planned once, and for those very values.
 func (a *arena) prepare(ctx context.Context, texts ...string) ([]*sql.Stmt, error) {
+	pool, err := a.tunedPool(a.databases[typedLayout], "")
+	if err != nil {
+		return nil, err
+	}
 	var statements []*sql.Stmt
 	for _, text := range texts {
-		statement, err := a.databases[typedLayout].pool.PrepareContext(ctx, text)
+		statement, err := pool.PrepareContext(ctx, text)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", text, err)
 		}

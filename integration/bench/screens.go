@@ -11,8 +11,8 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// A screen is all that the runs page asks the engine for at one address: the rows, the counts by
-// status for its tabs, and the counts by day and status for its chart. A test holds it to the page.
+// A screen is all that the runs page asks the engine for at one address: the rows, the oldest run,
+// and the counts by status and by day since then, for its tabs and its chart. A test holds it to the page.
 type screen struct {
 	address string
 	terms   filter.Terms // the filter, but for the tab
@@ -20,19 +20,18 @@ type screen struct {
 	// failed opens the tab Failed, which also counts its runs by workflow and, if causes is set, by cause.
 	failed, causes bool
 
-	// These are for the peers: terms as SQL, and the indexes for the rows, the tabs and the chart.
-	where                            string
-	rowsIndex, tabsIndex, chartIndex string
+	// These are for the peers: terms as SQL, and the indexes for the rows and the counts.
+	where, rowsIndex, countIndex string
 }
 
 var (
-	unfiltered = screen{where: ofTenant, rowsIndex: "list", tabsIndex: "tabs", chartIndex: "chart"}
+	unfiltered = screen{where: ofTenant, rowsIndex: "list", countIndex: "count"}
 
 	failures = screen{
 		address: "status=failed&workflowId=" + dataset.Common,
 		terms:   filter.Terms{filter.Workflows{IDs: []string{dataset.Common}}}, failed: true, causes: true,
 		where:     ofTenant + " AND workflow_id = '" + dataset.Common + "'",
-		rowsIndex: "list_workflow_status", tabsIndex: "tabs_workflow", chartIndex: "chart_workflow",
+		rowsIndex: "list_workflow_status", countIndex: "count_workflow",
 	}
 
 	commonLabel, rareLabel = onBranch(dataset.Main), onBranch(dataset.Feature)
@@ -41,7 +40,7 @@ var (
 		address:   "label=!parent",
 		terms:     filter.Terms{filter.Label{Name: filter.LabelParent, None: true}},
 		where:     ofTenant + " AND parent_id IS NULL",
-		rowsIndex: "list", tabsIndex: "tabs_roots", chartIndex: "chart_roots",
+		rowsIndex: "list", countIndex: "count_roots",
 	}
 )
 
@@ -50,7 +49,7 @@ func onBranch(branch string) screen {
 		address:   "label=" + dataset.Branch + ":" + branch,
 		terms:     filter.Terms{filter.Label{Name: dataset.Branch, Values: []string{branch}}},
 		where:     ofTenant + " AND branch = '" + branch + "'",
-		rowsIndex: "list_branch", tabsIndex: "tabs_branch", chartIndex: "chart_branch",
+		rowsIndex: "list_branch", countIndex: "count_branch",
 	}
 }
 
@@ -60,24 +59,20 @@ func (s screen) withoutCauses() screen {
 }
 
 const (
-	day       = 24 * time.Hour
-	chartDays = 30
+	day = 24 * time.Hour
 
 	// longQueue is the most pending and running runs among which the page counts those that are retrying.
 	longQueue = 2000
 )
 
-// chartRange returns the days that the chart shows above a list that begins with an old run.
-func chartRange(newest time.Time) filter.Range {
-	until := newest.Truncate(day).Add(day)
-	return filter.Range{Since: until.Add(-chartDays * day), Until: until}
-}
+// now is when the screens are looked at: just after the last run was created.
+var now = dataset.Epoch.Add(dataset.Days*day - time.Millisecond)
 
 // shown is the content of a screen.
 type shown struct {
 	Rows      any
 	Tabs      map[filter.Status]int
-	Chart     [chartDays]map[filter.Status]int
+	Chart     [dataset.Days]map[filter.Status]int
 	Retrying  int
 	Workflows map[string]int
 	Causes    map[string]int
@@ -92,12 +87,8 @@ func (s *shown) queue() int { return s.Tabs[filter.Pending] + s.Tabs[filter.Runn
 func (screen) peerLayouts(bool) []*layout { return []*layout{typedLayout} }
 
 func (s screen) contenders(ctx context.Context, a *arena) ([]contender, error) {
-	runs, err := listRows(ctx, a.engine, runlist.Request{Terms: s.listed()})
-	if err != nil {
-		return nil, err
-	}
 	ours := asking(ourName, func() (*shown, error) { return s.ask(ctx, a.engine) })
-	peers, err := s.peers(ctx, a, chartRange(runs[0].CreatedAt))
+	peers, err := s.peers(ctx, a)
 	return append([]contender{ours}, peers...), err
 }
 
@@ -115,8 +106,13 @@ func (s screen) ask(ctx context.Context, engine *runlist.Engine) (*shown, error)
 		return nil, err
 	}
 	out := newShown(ourRows(runs))
+	oldest, err := engine.List(ctx, runlist.Request{Tenant: dataset.Big, Order: runlist.Oldest, Limit: 1, Drop: storage.AllMembers})
+	if err != nil {
+		return nil, err
+	}
+	span := filter.Range{Since: oldest.Runs[0].CreatedAt.Truncate(day), Until: now}
 	summary, err := summarize(ctx, engine, runlist.SummaryRequest{
-		Terms: s.terms, By: []string{"status"}, Bucket: runlist.Day, Span: chartRange(runs[0].CreatedAt),
+		Terms: s.terms, By: []string{"status"}, Bucket: runlist.Day, Span: span,
 	})
 	if err != nil {
 		return nil, err
@@ -158,19 +154,22 @@ func (s screen) countRetrying(ctx context.Context, engine *runlist.Engine) (int,
 	return summary.Total, err
 }
 
+// countCauses reads one page, and then the rest in larger ones.
 func (s screen) countCauses(ctx context.Context, engine *runlist.Engine, causes map[string]int) error {
-	req := runlist.Request{Tenant: dataset.Big, Terms: s.listed(), Limit: 1000, Drop: storage.AllMembers &^ storage.MemberError}
-	for {
-		result, err := engine.List(ctx, req)
+	req := runlist.Request{Tenant: dataset.Big, Terms: s.listed(), Drop: storage.AllMembers &^ storage.MemberError}
+	first, err := engine.List(ctx, req)
+	for _, run := range first.Runs {
+		causes[cause.Of(run.Error.Message)]++
+	}
+	if err != nil || first.NextCursor == "" {
+		return err
+	}
+	req.Terms, req.Cursor = nil, first.NextCursor
+	for run, err := range engine.All(ctx, req) {
 		if err != nil {
 			return err
 		}
-		for i := range result.Runs {
-			causes[cause.Of(result.Runs[i].Error.Message)]++
-		}
-		if result.NextCursor == "" {
-			return nil
-		}
-		req.Terms, req.Cursor = nil, result.NextCursor
+		causes[cause.Of(run.Error.Message)]++
 	}
+	return nil
 }

@@ -19,65 +19,52 @@ type group struct {
 
 func (g *group) fields() []any { return []any{&g.kind, &g.value, &g.day, &g.runs} }
 
-// peers returns three ways to count by hand, since none is the fastest for every screen: with a
-// statement for each count; with those joined into one; and with one scan for both tabs and chart.
-func (s screen) peers(ctx context.Context, a *arena, chart filter.Range) ([]contender, error) {
-	count := func(kind, value, day, index, and, group string) string {
-		return fmt.Sprintf("SELECT '%s', %s, %s, count(*) FROM %s WHERE %s%s %s", kind, value, day, a.system.from(index), s.where, and, group)
-	}
-	since, until := chart.Since.UnixNano(), chart.Until.UnixNano()
-	dayOf := fmt.Sprintf("(created_at - %d) / %d", since, day)
-	inChart := fmt.Sprintf("created_at >= %d AND created_at < %d", since, until)
-	const onlyFailed = " AND status = 'failed'"
+// peers returns two ways to count by hand, since neither is the faster for every screen: a GROUP BY,
+// and a count of each status's range of the index on each day. The tabs are the sums of the days.
+func (s screen) peers(ctx context.Context, a *arena) ([]contender, error) {
+	from, first := a.system.from(s.countIndex), dataset.Epoch.UnixNano()
+	grouped := fmt.Sprintf("SELECT 'bar', status, (created_at - %d) / %d, count(*) FROM %s WHERE %s GROUP BY 2, 3", first, day, from, s.where)
 
-	rows := selectRows(a.system.from(s.rowsIndex), s.where, newestFirst)
+	var statuses, days []string
+	for status := range filter.AllStatuses.All() {
+		statuses = append(statuses, "('"+string(status)+"')")
+	}
+	for i := range int64(dataset.Days) {
+		days = append(days, fmt.Sprintf("(%d, %d, %d)", i, first+i*int64(day), first+(i+1)*int64(day)))
+	}
+	ranges := fmt.Sprintf("SELECT 'bar', s.column1, d.column1, "+
+		"(SELECT count(*) FROM %s WHERE %s AND status = s.column1 AND created_at >= d.column2 AND created_at < d.column3) "+
+		"FROM (VALUES %s) AS s, (VALUES %s) AS d", from, s.where, strings.Join(statuses, ", "), strings.Join(days, ", "))
+
+	listed := s.where
 	if s.failed {
-		rows = selectRows(a.system.from(s.rowsIndex), s.where+onlyFailed, newestFirst)
+		listed += " AND status = 'failed'"
 	}
-	others := []string{count("retrying", "''", "0", "retrying", " AND "+retryingSQL, "")}
+	rows := selectRows(a.system.from(s.rowsIndex), listed, newestFirst)
+	others := fmt.Sprintf(" UNION ALL SELECT 'retrying', '', 0, count(*) FROM %s WHERE %s AND %s", a.system.from("retrying"), s.where, retryingSQL)
 	if s.causes {
-		others = append(others, count("message", "error_message", "0", s.tabsIndex, onlyFailed, "GROUP BY 2"))
+		others += fmt.Sprintf(" UNION ALL SELECT 'message', error_message, 0, count(*) FROM %s WHERE %s GROUP BY 2", a.system.from("messages"), listed)
 	}
-	twoScans := append([]string{
-		count("tab", "status", "0", s.tabsIndex, "", "GROUP BY 2"),
-		count("bar", "status", dayOf, s.chartIndex, " AND "+inChart, "GROUP BY 2, 3"),
-	}, others...)
-	oneScan := append([]string{
-		count("both", "status", "CASE WHEN "+inChart+" THEN "+dayOf+" ELSE -1 END", s.chartIndex, "", "GROUP BY 2, 3"),
-	}, others...)
 
-	var peers []contender
-	for _, way := range []struct {
-		name   string
-		counts []string
-	}{
-		{"a statement each", twoScans},
-		{"one statement", []string{strings.Join(twoScans, " UNION ALL ")}},
-		{"one scan", []string{strings.Join(oneScan, " UNION ALL ")}},
-	} {
-		statements, err := a.prepare(ctx, append([]string{rows}, way.counts...)...)
-		if err != nil {
-			return nil, err
-		}
-		peers = append(peers, asking(way.name, func() (*shown, error) { return s.askSQL(ctx, statements[0], statements[1:]) }))
-	}
-	return peers, nil
+	statements, err := a.prepare(ctx, rows, grouped+others, ranges+others)
+	return []contender{
+		asking("GROUP BY", func() (*shown, error) { return s.askSQL(ctx, statements[0], statements[1]) }),
+		asking("ranges", func() (*shown, error) { return s.askSQL(ctx, statements[0], statements[2]) }),
+	}, err
 }
 
-func (s screen) askSQL(ctx context.Context, list *sql.Stmt, counts []*sql.Stmt) (*shown, error) {
+func (s screen) askSQL(ctx context.Context, list, counts *sql.Stmt) (*shown, error) {
 	rows, err := collect(ctx, list, (*Row).fields)
 	if err != nil {
 		return nil, err
 	}
+	groups, err := collect(ctx, counts, (*group).fields)
+	if err != nil {
+		return nil, err
+	}
 	out := newShown(rows)
-	for _, statement := range counts {
-		groups, err := collect(ctx, statement, (*group).fields)
-		if err != nil {
-			return nil, err
-		}
-		for _, g := range groups {
-			out.add(g)
-		}
+	for _, g := range groups {
+		out.add(g)
 	}
 	if s.failed {
 		out.Workflows[dataset.Common] = out.Tabs[filter.Failed]
@@ -86,19 +73,17 @@ func (s screen) askSQL(ctx context.Context, list *sql.Stmt, counts []*sql.Stmt) 
 }
 
 func (s *shown) add(g group) {
-	status := filter.Status(g.value)
-	if g.kind == "tab" || g.kind == "both" {
-		s.Tabs[status] += g.runs
-	}
 	switch {
+	case g.runs == 0:
 	case g.kind == "retrying":
 		s.Retrying = g.runs
 	case g.kind == "message":
 		s.Causes[cause.Of(g.value)] += g.runs
-	case g.kind == "bar", g.kind == "both" && g.day >= 0:
+	default:
 		if s.Chart[g.day] == nil {
 			s.Chart[g.day] = map[filter.Status]int{}
 		}
-		s.Chart[g.day][status] = g.runs
+		s.Chart[g.day][filter.Status(g.value)] = g.runs
+		s.Tabs[filter.Status(g.value)] += g.runs
 	}
 }
