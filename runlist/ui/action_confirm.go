@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
-	"github.com/listruns/listruns/internal/runfile"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 )
@@ -86,6 +85,9 @@ func (v *visit) matchingRuns(ctx context.Context, action *Action) iter.Seq2[stor
 	req.Terms, req.Limit = v.view.terms(), 0
 	shown, _ := filter.Find[filter.StatusSet](req.Terms)
 	statuses := action.statusesWithin(shown)
+	if statuses == 0 {
+		return func(func(storage.Run, error) bool) {}
+	}
 	if action.Statuses != 0 && v.offer.Terms&filter.ByStatus != 0 {
 		others := slices.DeleteFunc(slices.Clone(req.Terms), func(t filter.Term) bool { return t == filter.Term(shown) })
 		req.Terms = append(others, statuses)
@@ -93,24 +95,10 @@ func (v *visit) matchingRuns(ctx context.Context, action *Action) iter.Seq2[stor
 	if action.Applies == nil {
 		req.Drop = notInRows &^ storage.MemberCurrentNodeID
 	}
-	ranked := req.Sort == runlist.ByDuration
-	if ranked { // a ranking ends after 1,000 runs, though more match
+	if req.Sort == runlist.ByDuration { // a ranking ends after 1,000 runs, though more match
 		req.Sort, req.Order = runlist.ByCreation, runlist.Newest
 	}
-	return func(yield func(storage.Run, error) bool) {
-		if statuses == 0 {
-			return
-		}
-		for run, err := range v.engine.All(ctx, req) {
-			_, timed := runfile.Duration(&run)
-			if err == nil && ranked && !timed {
-				continue
-			}
-			if !yield(run, err) {
-				return
-			}
-		}
-	}
+	return v.engine.All(ctx, req)
 }
 
 func parsePicks(values []string) ([]target, error) {

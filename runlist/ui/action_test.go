@@ -200,19 +200,24 @@ func TestAllThatMatchInEachView(t *testing.T) {
 	untimed.CompletedAt = time.Time{}
 	d.put(untimed)
 	for address, want := range map[string]string{
-		"":                                "Retry 1,101 runs?",
-		"?limit=10&order=oldest":          "Retry 1,101 runs?",
-		"?sort=finished":                  "Retry 1,100 runs?",
-		"?sort=duration":                  "Retry 1,100 runs?",
-		"?status=failed&status=running":   "Retry 1,101 runs?",
-		"?search=workflow:deploy":         "Retry 550 runs?",
-		"?search=" + runID(7):             "Retry 1 run?",
-		"?filter=-status:failed":          "Nothing to do",
-		"?since=2020-01-01T00:00:00Z":     "Nothing to do",
-		"?until=1998-07-09T16:00:03.000Z": "Retry 3 runs?",
+		"":                                     "Retry 1,101 runs?",
+		"?limit=10&order=oldest":               "Retry 1,101 runs?",
+		"?sort=finished":                       "Retry 1,100 runs?",
+		"?sort=duration":                       "Retry 1,100 runs?",
+		"?sort=duration&filter=workflow:build": "Retry 550 runs?",
+		"?sort=finished&last=24h":              "Nothing to do",
+		"?status=failed&status=running":        "Retry 1,101 runs?",
+		"?search=workflow:deploy":              "Retry 550 runs?",
+		"?search=" + runID(7):                  "Retry 1 run?",
+		"?filter=-status:failed":               "Nothing to do",
+		"?since=2020-01-01T00:00:00Z":          "Nothing to do",
+		"?until=1998-07-09T16:00:03.000Z":      "Retry 3 runs?",
 	} {
 		assert.Contains(t, d.askAll(address).text, want, address)
 	}
+	list := d.open("")
+	list.address = "?status=running"
+	assert.Contains(t, d.submit(list, "all", "Retry").text, "Nothing to do")
 	assert.Empty(t, d.open("?status=running").fields, "no run there can be retried")
 }
 
