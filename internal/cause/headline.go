@@ -70,10 +70,23 @@ func opening(text string) string {
 	return line + " " + firstLine(cmp.Or(jsonMessage(rest), rest))
 }
 
+// lastIndex is [strings.LastIndex], which hashes each byte on its way and so takes ten times
+// as long over a traceback as searching forwards does.
+func lastIndex(text, mark string) int {
+	last := -1
+	for {
+		next := strings.Index(text[last+1:], mark)
+		if next < 0 {
+			return last
+		}
+		last += 1 + next
+	}
+}
+
 // javaRootCause returns the last cause. Those of suppressed exceptions are indented.
 func javaRootCause(text string) string {
 	const mark = "\nCaused by: "
-	at := strings.LastIndex(text, mark)
+	at := lastIndex(text, mark)
 	if at < 0 {
 		return ""
 	}
@@ -84,7 +97,7 @@ func javaRootCause(text string) string {
 // is that of the exception that nobody caught.
 func pythonException(text string) string {
 	const header = "Traceback (most recent call last):"
-	at := strings.LastIndex(text, header)
+	at := lastIndex(text, header)
 	if at < 0 {
 		return ""
 	}
