@@ -29,6 +29,7 @@ type Table struct {
 
 	db     *DB
 	schema string // even where it can be left out
+	rowID  bool   // SQLite keeps its rows in the order in which they came
 }
 
 // A Link is a foreign key of one column.
@@ -176,6 +177,7 @@ func (db *DB) Table(ctx context.Context, tables []*Table, name string) (*Table, 
 	if err := cmp.Or(t.readKeys(ctx), t.readLinks(ctx)); err != nil {
 		return nil, fmt.Errorf("read the keys of table %s: %w", t, err)
 	}
+	t.rowID = t.Dialect == sqlstore.SQLite && !t.View && t.Try(ctx, "_rowid_") == nil
 	return t, nil
 }
 

@@ -72,7 +72,10 @@ func texts(values []sql.NullString) (texts []string) {
 
 // ends returns an ORDER BY for each end of the table that is cheap to reach.
 func (t *Table) ends() []string {
-	if len(t.Key) == 0 {
+	switch {
+	case t.rowID:
+		return []string{" ORDER BY _rowid_ DESC", " ORDER BY _rowid_"}
+	case len(t.Key) == 0:
 		return []string{""}
 	}
 	var parts []string
