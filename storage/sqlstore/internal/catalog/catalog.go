@@ -40,6 +40,7 @@ type Table struct {
 	Limits      KeyLimits
 	Online      string // in CREATE and DROP INDEX, it keeps them from blocking writes
 	RowSecurity RowSecurity
+	RowID       string // the name of SQLite's own key of a row, if the table has that
 
 	// Inverted holds, by a column's name, what follows the table in CREATE INDEX for
 	// an index of the elements in that column.

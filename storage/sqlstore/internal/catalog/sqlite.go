@@ -22,6 +22,10 @@ const (
 		FROM pragma_index_list(?) AS l, pragma_index_xinfo(l.name) AS x
 		WHERE x.key ORDER BY l.name, x.seqno`
 
+	// It errs on the side of no rowid.
+	sqliteRowID = `SELECT '_rowid_' FROM sqlite_master WHERE type = 'table' AND name = ?1
+		AND sql NOT LIKE 'CREATE VIRTUAL%' AND sql NOT LIKE '%WITHOUT%ROWID%' AND instr(lower(sql), '_rowid_') = 0`
+
 	sqliteOffsets = `SELECT strftime('%s', 'now', 'localtime') - strftime('%s', 'now'),
 		strftime('%s', 'now', '+6 months', 'localtime') - strftime('%s', 'now', '+6 months')`
 )
@@ -58,6 +62,13 @@ func readSQLite(ctx context.Context, in fetch.Querier, t *Table) error {
 				x.Columns[i].Expression = parts[i]
 			}
 		}
+	}
+	rowID, err := fetch.Texts(ctx, in, sqliteRowID, t.Name)
+	if err != nil {
+		return err
+	}
+	if len(rowID) > 0 {
+		t.RowID = rowID[0]
 	}
 	t.Offset, err = readOffset(ctx, in, sqliteOffsets)
 	return err

@@ -38,6 +38,11 @@ type Query struct {
 
 	// MaySort leaves the choice of an index to a planner that would else be steered.
 	MaySort bool
+
+	// RowID, if set, is a key of the table, and the query has no branches. A subquery then picks the rows by it.
+	// SQLite would else work out Columns for each row that leads at some point of its sort. In a table
+	// that grows with time, that is every row.
+	RowID string
 }
 
 // A Position holds the values of Query.Time and Query.Tie to go beyond. A nil
@@ -50,6 +55,12 @@ type Position struct {
 func (b *Builder) Select(q *Query) {
 	branches := b.branches(q)
 	switch {
+	case q.RowID != "":
+		b.Write("SELECT ", strings.Join(q.Columns, ", "), " FROM ", q.From, " WHERE ", q.RowID, " IN (")
+		b.ordered(q, []string{q.RowID}, branches[0])
+		b.limit(q, q.Limit, q.Offset)
+		b.Write(")")
+		b.order(q, nil, q.Time, q.orderedTie())
 	case len(branches) == 1:
 		b.ordered(q, q.Columns, branches[0])
 		b.limit(q, q.Limit, q.Offset)

@@ -31,6 +31,7 @@ type shape struct {
 	distinct keyset.Query
 
 	sortsMatches bool // few rows match, so the database is to find them and then sort
+	sortsAll     bool // no index has the order
 }
 
 // maxSeeks is how many one statement merges.
@@ -171,6 +172,9 @@ func (s *shape) query(in stretch) (q keyset.Query, err error) {
 	}
 	if s.sortsMatches {
 		q.Time = "coalesce(" + q.MergeTime + ", " + q.MergeTime + ")" // in which order no index is
+	}
+	if s.sortsAll && m.Join == "" && m.Spec.View == "" {
+		q.RowID = s.layout.table.RowID
 	}
 	if in.skipsOdd {
 		in.span = order.Closed(in.span)

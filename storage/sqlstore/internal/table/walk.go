@@ -105,6 +105,7 @@ func (w *walk) choose(ctx context.Context, seeks *shape) (*shape, error) {
 		return seeks, nil
 	}
 	plain := c.layout.plain(c.cond)
+	plain.sortsAll = seeks == nil && !c.cond.ByID
 	// No planner knows whether a value in a label's table is rare among these runs.
 	few := int64(max(1000, 20*w.left))
 	for _, side := range c.cond.Sides {
