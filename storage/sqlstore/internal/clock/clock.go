@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -206,6 +207,9 @@ func (k *Clock) Valid() []sqltext.Cond {
 	return []sqltext.Cond{sqltext.Text(k.valid)}
 }
 
+// isoLayout matches the layouts that a database without a type for times reads as one.
+var isoLayout = regexp.MustCompile(`^2006-01-02[T ]15:04:05(\.0+)?(Z|Z07:00)?$`)
+
 // Milliseconds returns the expression for those since 1970 of a readable time, and by how
 // much that may be off. It is empty if SQL cannot tell.
 func (k *Clock) Milliseconds() (sql string, slack time.Duration) {
@@ -220,7 +224,7 @@ func (k *Clock) Milliseconds() (sql string, slack time.Duration) {
 		return fmt.Sprintf("%s / %d", k.Key.SQL, time.Millisecond/k.unit), slack
 	case k.form == count: // with an exponent, so that no integer overflows
 		return fmt.Sprintf("%s * %e", k.Key.SQL, float64(k.unit)/float64(time.Millisecond)), slack
-	case k.form == timestamp && format != "":
+	case k.form == timestamp && format != "", k.form == text && k.Key.Dialect.Traits().Untyped && isoLayout.MatchString(k.layout):
 		return fmt.Sprintf(format, k.Key.SQL), slack
 	}
 	return "", 0

@@ -56,7 +56,8 @@ func isPlaceholder(src any) bool {
 		return math.Abs(f) >= math.MaxInt64
 	}
 	s := strings.ToLower(asText(src))
-	return slices.Contains([]string{"", "0", "-1", "null", "none", "infinity", "-infinity", strconv.FormatInt(math.MaxInt64, 10)}, s) ||
+	const maxInt64 = "9223372036854775807"
+	return slices.Contains([]string{"", "0", "-1", "null", "none", "infinity", "-infinity", maxInt64}, s) ||
 		strings.HasPrefix(s, "0000-00-00") || strings.HasPrefix(s, "9999-") || strings.HasPrefix(s, "253402") && len(s)%3 == 0
 }
 
@@ -232,6 +233,8 @@ func asText(src any) string {
 		return v
 	case []byte:
 		return string(v)
+	case int64:
+		return strconv.FormatInt(v, 10)
 	case float64:
 		return strconv.FormatFloat(v, 'f', -1, 64)
 	case time.Time:

@@ -40,7 +40,8 @@ type Extras struct {
 	// Nanos returns the nanoseconds since 1970 of a time that the expression holds in any
 	// usual spelling, or NULL. If zoneless is set, only spellings without an offset count.
 	Nanos func(sql string, zoneless bool) string
-	// Milliseconds is about those since 1970 of a timestamp, as %s, on whatever clock it shows.
+	// Milliseconds is about those since 1970 of a timestamp, as %s, on whatever clock it shows. In an
+	// untyped database that is a text like 2026-01-02 15:04:05.000.
 	Milliseconds string
 	// Seconds is the seconds since 1970 of a column with SessionZone, as %s.
 	Seconds string

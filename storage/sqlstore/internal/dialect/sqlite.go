@@ -45,9 +45,10 @@ var sqliteTraits = Traits{
 
 var sqliteExtras = Extras{
 	RowValues: true, MergesUnions: true, SortsTies: true, Recursive: true, CountsRanges: true,
-	Hint:      " INDEXED BY %s",
-	Selective: "likelihood(%s, 0.000001)",
-	Nanos:     sqliteNanos,
+	Hint:         " INDEXED BY %s",
+	Selective:    "likelihood(%s, 0.000001)",
+	Nanos:        sqliteNanos,
+	Milliseconds: "(julianday(%s) - 2440587.5) * 864e5",
 	// One driver, modernc, obeys a deadline only until the first row.
 	Eager: [2]string{"WITH listruns_page AS MATERIALIZED (", ") SELECT * FROM listruns_page"},
 }

@@ -69,17 +69,17 @@ func (c *compiler) durationTest(t filter.Test) expr.SQL {
 	if !ok {
 		return atMost(c.hasFinished())
 	}
-	within := func(bounds []expr.Bound) sqltext.Cond {
+	// within returns the test with its bounds moved outward by a margin. No duration is below zero.
+	within := func(margin int64) sqltext.Cond {
 		var conds []sqltext.Cond
-		for _, b := range bounds {
+		for _, b := range append(expr.Milliseconds(t, margin), expr.Bound{Operator: ">=", Value: -margin}) {
 			conds = append(conds, sqltext.Compare(d.milliseconds, b.Operator, c.m.Dialect.Arg(&dialect.Column{Kind: dialect.Integer}, b.Value)))
 		}
 		return sqltext.And(append(conds, d.readable)...)
 	}
-	s := atMost(sqltext.And(sqltext.Or(within(expr.Milliseconds(t, d.margin)), d.unreadable), c.hasFinished()))
+	s := atMost(sqltext.And(sqltext.Or(within(d.margin), d.unreadable), c.hasFinished()))
 	if d.margin < time.Second.Milliseconds() { // which it is not for times in a zone
-		notNegative := expr.Bound{Operator: ">=", Value: d.margin}
-		s.Sure = new(sqltext.And(within(append(expr.Milliseconds(t, -d.margin), notNegative)), c.hasFinished()))
+		s.Sure = new(sqltext.And(within(-d.margin), c.hasFinished()))
 	}
 	return s
 }
