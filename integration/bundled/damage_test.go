@@ -81,6 +81,8 @@ func TestRepairMendsWhatWasChangedByHand(t *testing.T) {
 			{"UPDATE listruns_runs SET workflow_id = 'other', words = NULL" + some, sqlstore.Repairs{Runs: 6}},
 			{"DELETE FROM listruns_labels WHERE label LIKE 'subject:%' AND run_id LIKE '%01'", sqlstore.Repairs{Labels: 6}},
 			{"INSERT INTO listruns_labels (run_tenant, label, run_created_at, run_id, run_status) SELECT tenant, 'tag:Rare', created_at + 1, id, status FROM listruns_runs" + some, sqlstore.Repairs{Labels: 6}},
+			{"UPDATE listruns_labels SET run_status = 'other' WHERE label LIKE 'subject:%' AND run_id LIKE '%01'", sqlstore.Repairs{Labels: 6}},
+			{"DELETE FROM listruns_counts WHERE node < 0", sqlstore.Repairs{Counts: 1}},
 			{"DELETE FROM listruns_counts WHERE node > 0", sqlstore.Repairs{Counts: 1}},
 			{"UPDATE listruns_counts SET workflows = statuses", sqlstore.Repairs{Counts: 1}},
 			{"INSERT INTO listruns_changes VALUES ('acme', 1, 'build', 'failed', '', 3, '', ' ', '')", sqlstore.Repairs{Counts: 1}},

@@ -78,6 +78,9 @@ func (w world) run(n int) storage.Run {
 	if w.IntN(2) == 0 {
 		r.Labels = filter.Labels{"branch": {pick(w, values...), pick(w, "main", pick(w, values...))}}
 	}
+	if r.Labels != nil {
+		r.Labels["attempt"] = []string{"1", "2", "10"}[w.IntN(2):][:1+w.IntN(2)]
+	}
 	if w.IntN(80) == 0 {
 		r.Tags = []string{"Rare"}
 	}
@@ -150,6 +153,7 @@ func (w world) expr(depth int) filter.Expr {
 		text("branch", values...), text("subject", "ann"), text(filter.FieldMessage, values...),
 		text(filter.FieldWorkflow, "build", "deploy", "Ё", "builder of things"), text(filter.FieldStatus, "failed", "cancelling"),
 		filter.Word(pick(w, "rare", "ёЛКА", "things")), filter.Compare(filter.FieldDuration, order, time.Second),
+		filter.Compare("attempt", order, pick(w, 1, 2)),
 		filter.Compare(pick(w, filter.FieldCreated, filter.FieldFinished), order, w.instant()), filter.Has(filter.FieldFinished))
 }
 

@@ -206,6 +206,7 @@ var questions = []question{
 	hasLabel("branch", "ветка один"),
 	hasLabel("branch", "fix-1"),
 	hasLabel("tag", "nightly"),
+	{filter.Not{Expr: filter.Is("branch", "main")}, func(run storage.Run) bool { return !slices.Contains(run.Labels["branch"], "main") }},
 }
 
 var groups = []string{"status", "workflow", "label:error", "label:branch"}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
 )
 
 // A restore copies the database $OLD to $NEW.
@@ -153,6 +154,38 @@ func TestRestoreOfLabelsThatAreSlightlyStale(t *testing.T) {
 	setBranch("fix-1")
 	copied.shell(t, dir, `(pg_dump --exclude-table-data=listruns_labels "$OLD"; cat labels) |`+psql, "OLD="+source.dsn, "NEW="+copied.dsn)
 	o.requireRightOrRefused(t, copied)
+}
+
+// The tenants are large enough to have sums by label. Between the dumps of those and of the
+// other tables, one run moves from one common branch to another.
+func TestRestoreOfSumsByLabel(t *testing.T) {
+	t.Parallel()
+	source, dir := newPostgres(t), t.TempDir()
+	o, s := fill(t, source)
+	o.add(t, s, 2000)
+	setBranch := func(branch string) {
+		run := o.sorted()[100]
+		run.ID, run.Labels = tenant.RunID{Tenant: tenantName(0), Opaque: "run-that-moves-000"}, filter.Labels{"branch": {branch}}
+		require.NoError(t, s.runs.Put(t.Context(), run))
+		o.expect(run)
+		_, err := s.runs.Repair(t.Context()) // which leaves no change pending
+		require.NoError(t, err)
+	}
+	setBranch("main")
+	source.shell(t, dir, `pg_dump -a -t listruns_counts "$OLD" > counts`, "OLD="+source.dsn)
+	setBranch("next")
+	copyWith := func(script string) database {
+		copied := newPostgres(t)
+		copied.shell(t, dir, script+" |"+psql, "OLD="+source.dsn, "NEW="+copied.dsn)
+		return copied
+	}
+
+	o.checkRuns(t, copyWith(`pg_dump "$OLD"`).open(t).runs)
+	stale := copyWith(`(pg_dump --exclude-table-data=listruns_counts "$OLD"; cat counts)`)
+	_, err := stale.tryOpen(t)
+	requireRefusal(t, err)
+	stale.migrate(t)
+	o.checkRuns(t, stale.open(t).runs)
 }
 
 // The columns of an upgraded table need not lie as those of a new one do.

@@ -74,7 +74,7 @@ func TestSoak(t *testing.T) {
 func newSoak(t *testing.T, d database) *soak {
 	d.migrate(t)
 	d.exec(t, "CREATE TABLE jobs (run_id text PRIMARY KEY)")
-	s := &soak{site: d.open(t), oracle: newOracle(), kept: dbtest.Size(1000, 20_000)}
+	s := &soak{site: d.open(t), oracle: newOracle(), kept: dbtest.Size(3000, 20_000)}
 	s.db.SetMaxOpenConns(soakWriters + 2)
 	s.engine = apitest.Engine(t, s.runs, runlist.Config{})
 	for s.oracle.next < s.kept {

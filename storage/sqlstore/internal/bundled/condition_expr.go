@@ -111,6 +111,10 @@ func (t *Tables) labelTest(name string, test filter.Test) expr.SQL {
 			alternatives = append(alternatives, t.labelsHave(" "+name+":"+prefix))
 		}
 		return exactly(sqltext.And(present, sqltext.Or(alternatives...)))
+	case test.Op == filter.Less || test.Op == filter.Greater:
+		// It needs a value other than the bound. That rules out nearly every run for attempt:>1.
+		bound := " " + labelKey(filter.Pair{Name: name, Value: test.Value}) + " "
+		return expr.SQL{Cond: sqltext.Format(t.flavor.position+"(replace(labels, %s, ' '), %s) > 0", bound, " "+name+":")}
 	case name == filter.LabelSubject: // which is not among the words
 		return expr.SQL{Cond: present}
 	}
