@@ -116,8 +116,12 @@ func visible(selector string) string {
 	return js(`[...document.querySelectorAll(%s)].filter(e => e.checkVisibility())`, selector)
 }
 
+// textsOf leaves out the labels of a row, and their counts, that are for other widths.
 func textsOf(selector string) string {
-	return visible(selector) + `.map(e => e.textContent.replace(/\s+/g, " ").trim())`
+	return visible(selector) + `.map(function text(e) {
+		if (e.matches?.(".about .label") && !e.checkVisibility()) return "";
+		return e.querySelector?.(".label") ? [...e.childNodes].map(text).join("") : e.textContent
+	}).map(text => text.replace(/\s+/g, " ").trim())`
 }
 
 // texts returns the text of each visible element that matches.

@@ -10,6 +10,7 @@ import (
 
 // TestInFirefox repeats the main tests in the other browser.
 func TestInFirefox(t *testing.T) {
+	t.Run("finding runs", TestFindingRuns)
 	t.Run("keyboard", TestByKeyboard)
 	t.Run("keys in rows", TestKeysInRows)
 	t.Run("labels", TestEveryLabelOfARowIsShownOrCounted)

@@ -31,14 +31,18 @@ const inSight = `(e => {
 	return e.contains(document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2))})`
 
 func TestEveryLabelOfARowIsShownOrCounted(t *testing.T) {
-	b := newTab(t, serve(t, inMemory(t), labelled()).url)
-	b.open("?limit=20")
-	for _, width := range []int64{390, 800, 1280, 1920} {
+	runs := labelled()[:21]
+	runs[20].Status, runs[20].Error = filter.Completed, nil
+	b := newTab(t, serve(t, inMemory(t), runs).url)
+	// On a phone, an error takes all the room.
+	for width, address := range map[int64]string{390: "?status=completed", 800: "", 1280: "", 1920: ""} {
+		b.open(address)
 		b.resize(width, 2000)
 		await(b, `[...new Set([...document.querySelectorAll("tr[data-run]")].map(row => [...row.querySelectorAll(".label")]
 			.filter(`+inSight+`).reduce((sum, label) => sum + (label.matches(".rest") ? +label.textContent : 1), 0)))]`, []int{3})
 	}
 	b.resize(1280, 800)
+	b.open("")
 	b.see(`[data-run="`+id(0)+`"] .label`, "branch main", "queue bulk", "region eu-west")
 	b.see(`[data-run="`+id(4)+`"] .label`, "branch main", "+2")
 }

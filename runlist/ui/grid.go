@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -109,7 +110,7 @@ func (g *gridBody) rows(first int, most limits) *grid {
 
 // cell shows a value as [Table] says.
 func (c clock) cell(value any) cell {
-	switch value := pointee(value).(type) {
+	switch value := unwrapped(pointee(value)).(type) {
 	case nil:
 		return cell{}
 	case time.Time:
@@ -153,6 +154,24 @@ func pointee(value any) any {
 		return target
 	}
 	return value
+}
+
+// unwrapped returns what a type such as sql.NullTime holds, unless it prints itself.
+func unwrapped(value any) (held any) {
+	valuer, ok := value.(driver.Valuer)
+	if !ok || printsItself(value) {
+		return value
+	}
+	defer func() {
+		if recover() != nil {
+			held = value // the host's method must not cost the page
+		}
+	}()
+	held, err := valuer.Value()
+	if err != nil {
+		return value
+	}
+	return held
 }
 
 func printsItself(value any) bool {

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"database/sql"
 	"errors"
 	"math/big"
 	"strings"
@@ -18,6 +19,7 @@ func TestCellsAreShownByTheirType(t *testing.T) {
 		want  string
 	}{
 		{nil, ""}, {(*time.Time)(nil), ""}, {time.Time{}, ""}, {filter.Status(""), ""},
+		{sql.NullTime{}, ""}, {&sql.NullString{String: "text", Valid: true}, "text"}, {sql.Null[int]{V: 7, Valid: true}, "7"},
 		{new("text"), "text"}, {[]byte("text"), "text"}, {new(7), "7"}, {big.NewInt(7), "7"}, {errors.New("no disk"), "no disk"},
 		{new(90 * time.Second), "1m 30s"}, {-90 * time.Second, "-1m 30s"}, {"\x1b[31mred\x1b[0m", "red"},
 	} {

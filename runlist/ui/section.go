@@ -46,7 +46,7 @@ type Content interface {
 //   - a [time.Duration] in its two largest units
 //   - a filter.Status with its icon and colour
 //   - a [Link] as a link
-//   - nil as nothing, and a pointer as what it points to
+//   - nil as nothing, and a pointer or a type such as sql.NullTime as what it holds
 //   - a []byte or json.RawMessage as text
 //   - anything else as [fmt.Sprint] prints it
 //

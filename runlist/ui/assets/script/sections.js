@@ -6,8 +6,8 @@ async function fetchSection(late) {
   const {id} = late, underWay = sectionFetches.has(id);
   sectionFetches.set(id, underWay);
   if (underWay) return;
-  // A document that is held back has a copy, which must not fall behind.
-  const copies = selector => [document, held].flatMap(doc => doc ? $$(selector, doc) : []);
+  // A region that is held back has a copy, which must not fall behind.
+  const copies = selector => [document, ...held.values()].flatMap(part => $$(selector, part));
   const say = text => copies(`#${id} .waiting`).forEach(note => note.textContent = text);
   say("Loading…");
   try {
@@ -34,4 +34,4 @@ function keepLateSections(doc) {
   }
 }
 
-$$("[data-late]").forEach(fetchSection);
+queueMicrotask(() => $$("[data-late]").forEach(fetchSection)); // once the other files have run
