@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
 )
 
 // A step is the part of a batch that one request does. It starts no further run after its
@@ -61,6 +62,12 @@ func (v *visit) advance() (*batchScreen, error) {
 // take acts on one run, unless it should not. An error means that the store or the ledger
 // is out of reach: the run has not been touched, and keeps its turn.
 func (v *visit) take(action *Action, batchID string, t target) (outcome, error) {
+	v.lease.Keep(0) // whoever has the lock may need that memory
+	unlock, err := v.acting.lock(v.ctx, tenant.RunID{Tenant: v.caller.Tenant, Opaque: t.ID})
+	if err != nil {
+		return outcome{}, fmt.Errorf("wait for another action on the run: %w", err)
+	}
+	defer unlock()
 	run, err := v.fetchTarget(v.ctx, t)
 	_, breach := errors.AsType[*storage.Breach](err)
 	switch {

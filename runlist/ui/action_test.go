@@ -293,6 +293,28 @@ func TestAConfirmationActsOnce(t *testing.T) {
 	assert.Len(t, d.acted, 80, "a new decision")
 }
 
+// The second of two batches skips ahead until it meets the first. From there on both
+// want the same run at the same time.
+func TestTwoViewersRetryTheSameOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDesk(t, 20)
+		d.do = func(ctx context.Context, act ui.Act) error {
+			time.Sleep(100 * time.Millisecond)
+			return d.runs.Update(ctx, act.Run.ID, func(run *storage.Run) error {
+				run.Status = filter.Pending
+				return nil
+			})
+		}
+		var viewers sync.WaitGroup
+		for _, question := range []screen{d.askAll(""), d.askAll("")} {
+			viewers.Go(func() { assert.Contains(t, d.submit(question).text, "Finished") })
+			time.Sleep(250 * time.Millisecond)
+		}
+		viewers.Wait()
+		assert.Len(t, d.acted, 20)
+	})
+}
+
 func TestAConfirmationExpiresBeforeItIsForgotten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newDesk(t, 1)

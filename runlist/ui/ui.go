@@ -94,6 +94,7 @@ type handler struct {
 	site    *site
 	policy  string // Content-Security-Policy
 	streams streams
+	acting  runLocks
 }
 
 // A visit is one request.
