@@ -66,7 +66,7 @@ func stageOf(run *storage.Run) string {
 	case run.Status.Finished():
 		return fmt.Sprintf("%s %d %d", run.Status, run.CompletedAt.UnixMicro(), display.Attempt(run))
 	default:
-		return fmt.Sprintf("%s %s", run.Status, run.CurrentNodeID)
+		return fmt.Sprintf("%s %.16s", run.Status, digest(run.CurrentNodeID)) // a node's id is too long to carry
 	}
 }
 

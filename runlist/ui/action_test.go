@@ -520,7 +520,7 @@ func TestBadForms(t *testing.T) {
 	assert.Empty(t, d.open("").picks)
 }
 
-// The largest batch has the longest ids, and each of its runs fails in its own words.
+// The largest batch has the longest ids of runs and of nodes, and each run fails in its own words.
 func TestTheLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		noise := func(n int) string {
@@ -532,9 +532,12 @@ func TestTheLimit(t *testing.T) {
 			return string(bytes)
 		}
 		d := newDesk(t, 0)
+		d.config.List[0].Statuses = 0
+		d.restart()
 		for i := range 5000 {
 			run := failedRun(i)
-			run.ID.Opaque = noise(128)
+			run.ID.Opaque, run.CurrentNodeID = noise(128), noise(128)
+			run.Status, run.CompletedAt = filter.WaitingApproval, time.Time{}
 			d.put(run)
 		}
 		d.do = func(context.Context, ui.Act) error {
@@ -544,8 +547,8 @@ func TestTheLimit(t *testing.T) {
 			return ui.Reason(noise(500))
 		}
 		question := d.askAll("")
+		require.Less(t, len(question.fields.Encode()), 1<<20)
 		almost := d.submit(question)
-		assert.Less(t, len(question.fields.Encode()), 1<<20)
 		assert.Contains(t, d.submit(almost).text, "Finished: 0 done, 5,000 failed.")
 
 		d.put(failedRun(5000))
