@@ -58,24 +58,24 @@ func (v *visit) confirmation() (*batchScreen, error) {
 // collect returns the runs that an action applies to, oldest first, and describes them in q.
 func (v *visit) collect(action *Action, runs iter.Seq2[storage.Run, error], q *question) ([]target, error) {
 	var targets []target
-	created := map[string]time.Time{} // of every run that was seen
+	positions := map[string]storage.Position{} // of the targets
 	for run, err := range runs {
-		if err != nil {
+		_, seen := positions[run.ID.Opaque]
+		switch {
+		case err != nil:
 			return nil, err
+		case seen: // it has finished again during a walk by finish time
+		case v.applies(action, &run):
+			targets, positions[run.ID.Opaque] = append(targets, targetOf(&run)), run.Position()
+			q.addSample(&run)
+		case action.statusesWithin(0).Has(run.Status):
+			q.unfit++
 		}
-		if _, seen := created[run.ID.Opaque]; seen {
-			continue // it has finished again during a walk by finish time
-		}
-		created[run.ID.Opaque] = run.CreatedAt
-		if len(created) > maxBatch {
+		if len(targets) > maxBatch {
 			return nil, errTooManyRuns
 		}
-		if v.applies(action, &run) {
-			targets = append(targets, targetOf(&run))
-			q.addSample(&run)
-		}
 	}
-	slices.SortStableFunc(targets, func(a, b target) int { return created[a.ID].Compare(created[b.ID]) })
+	slices.SortFunc(targets, func(a, b target) int { return positions[a.ID].Compare(positions[b.ID]) })
 	return targets, nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/internal/names"
+	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
 )
@@ -28,9 +29,10 @@ type question struct {
 	Filter      []chip // if All
 	Samples     []sampleRun
 	More        string // how many the samples leave out, if any
-	LeftOut     string // how many of the selected runs are not in the batch, if any
+	LeftOut     string // how many runs the viewer would expect in the batch, but are not, if any
 
 	selected int
+	unfit    int // runs that have one of the action's statuses, but that it does not apply to
 }
 
 type sampleRun struct {
@@ -74,14 +76,26 @@ func (v *visit) completeBatchScreen(screen *batchScreen, b *batch) (*batchScreen
 func (v *visit) questionScreen(b *batch, q *question) (*batchScreen, error) {
 	q.More = numberIfAny(b.Total - len(q.Samples))
 	if q.All {
-		q.Filter = v.chips(nil)
-		if v.view.retrying != nil {
-			q.Filter = append(q.Filter, chip{Name: "status", Value: retryingStatus.Text})
-		}
+		q.Filter, q.LeftOut = v.conditions(), numberIfAny(q.unfit)
 	} else {
 		q.LeftOut = numberIfAny(q.selected - b.Total)
 	}
 	return v.completeBatchScreen(&batchScreen{Question: q}, b)
+}
+
+// conditions returns all that narrows the list, which is more than its chips show.
+func (v *visit) conditions() []chip {
+	chips := v.chips(nil)
+	if v.view.retrying != nil {
+		chips = append(chips, chip{Name: "status", Value: retryingStatus.Text})
+	}
+	switch v.view.order().sort {
+	case runlist.ByFinish:
+		chips = append(chips, chip{Name: "has", Value: "finish time"})
+	case runlist.ByDuration:
+		chips = append(chips, chip{Name: "has", Value: "duration"})
+	}
+	return chips
 }
 
 func (v *visit) progressScreen(b *batch, stalled bool) (*batchScreen, error) {

@@ -194,6 +194,34 @@ func TestAllThatMatchIsWhatWasCounted(t *testing.T) {
 	assert.Regexp(t, `1 run skipped. It was deleted.*\s*6 `, result.text)
 }
 
+func TestRunsOfOneInstantAreTakenOldestFirst(t *testing.T) {
+	d := newDesk(t, 0)
+	for i := range 3 {
+		run := failedRun(0)
+		run.ID.Opaque = runID(i)
+		d.put(run)
+	}
+	d.submit(d.askAll(""))
+	assert.Equal(t, runIDs(0, 1, 2), d.acted)
+}
+
+func TestRunsThatMatchButAreLeftOut(t *testing.T) {
+	d := newDesk(t, 5003)
+	d.config.List[0].Applies = func(_ runlist.Caller, run *storage.Run) bool { return run.WorkflowID == "deploy" }
+	d.restart()
+	question := d.askAll("?status=failed")
+	assert.Contains(t, question.text, "Retry 2,501 runs?", "the others do not count against the limit")
+	assert.Contains(t, question.text, "2,502 of the runs that match will be left alone")
+	assert.NotContains(t, d.askAll("?workflowId=deploy").text, "left alone")
+}
+
+func TestAQuestionNamesWhatTheOrderLeavesOut(t *testing.T) {
+	d := newDesk(t, 1)
+	assert.Contains(t, d.askAll("").text, "There is no filter.")
+	assert.Contains(t, d.askAll("?sort=finished").text, "has finish time")
+	assert.Contains(t, d.askAll("?sort=duration").text, "has duration")
+}
+
 func TestAllThatMatchInEachView(t *testing.T) {
 	d := newDesk(t, 1100)
 	untimed := failedRun(1100)
