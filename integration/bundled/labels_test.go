@@ -70,6 +70,22 @@ func TestTheSumsFollowTheCommonLabels(t *testing.T) {
 	})
 }
 
+// Both values are too rare to be summed, and one run has both.
+func TestARunWithTwoRareValuesCountsOnce(t *testing.T) {
+	dbtest.Each(t, oneOfEach(), func(t *testing.T, b dbtest.Backend) {
+		store, runs := dbtest.Store(t, b.Open(t), b.Config()), acme(300)
+		runs[1].Tags, runs[2].Tags = []string{"a", "b"}, []string{"b"}
+		require.NoError(t, store.Put(t.Context(), runs...))
+		for want, term := range map[int]filter.Term{
+			2: filter.Label{Name: "tag", Values: []string{"a", "b"}}, 298: filter.Label{Name: "tag", None: true},
+		} {
+			summary, err := apitest.Engine(t, store, runlist.Config{}).Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", Terms: filter.Terms{term}})
+			require.NoError(t, err)
+			assert.Equal(t, want, summary.Total, "%+v", term)
+		}
+	})
+}
+
 func TestCountsAreExactWhileALabelBecomesCommon(t *testing.T) {
 	dbtest.Each(t, oneOfEach(), func(t *testing.T, b dbtest.Backend) {
 		ctx, db, runs := t.Context(), b.Open(t), acme(9000)

@@ -29,7 +29,7 @@ type Insert struct {
 }
 
 const (
-	maxRows  = 64
+	maxRows  = 256
 	maxBytes = 32 << 20 // far below PostgreSQL's limit of 1 GiB for a message
 )
 

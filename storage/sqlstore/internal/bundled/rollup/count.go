@@ -273,7 +273,7 @@ func (c *counting) visitChildren(p period) error {
 func (c *counting) readTable(n *Node, into func(group) *counts) error {
 	return eachKind(n.Workflows, func(text, cells []byte) error {
 		k := c.selector.kind(text)
-		if !k.selected {
+		if k == nil {
 			return nil
 		}
 		return readCells(cells, func(marks Marks) (*counts, filter.StatusSet) {

@@ -52,7 +52,6 @@ type selector struct {
 // A kind is what a selector knows of the runs of a workflow with one error code, or none.
 type kind struct {
 	workflow, code, name string
-	selected             bool                       // by the terms about workflows
 	verdicts             map[Marks]filter.StatusSet // nil without labels or an expression
 }
 
@@ -106,15 +105,18 @@ func (r *selector) needsUnlisted() bool {
 	})
 }
 
-// kind returns the one that has some text.
+// kind returns the one that has some text, or nil if the terms about workflows leave it out.
 func (r *selector) kind(text []byte) *kind {
 	if k := r.kinds[string(text)]; k != nil {
 		return k
 	}
-	k, key := new(kind), string(text)
+	key := string(text)
+	workflow, code, name := splitKind(key)
+	if !r.selection.HasWorkflow(workflow, name) {
+		return nil
+	}
+	k := &kind{workflow: workflow, code: code, name: name}
 	r.kinds[key] = k
-	k.workflow, k.code, k.name = splitKind(key)
-	k.selected = r.selection.HasWorkflow(k.workflow, k.name)
 	if r.selection.Labels == nil && r.selection.Expr == nil {
 		return k
 	}
@@ -130,7 +132,7 @@ func (r *selector) kind(text []byte) *kind {
 
 // admits reports whether a cell meets the terms about workflows and finish times.
 func (r *selector) admits(k *kind, marks Marks) bool {
-	return k.selected && (marks&finishMark != 0 || !r.selection.HasFinished)
+	return k != nil && (marks&finishMark != 0 || !r.selection.HasFinished)
 }
 
 // ofCell returns the statuses that are selected of the runs of a kind that have some marks.
