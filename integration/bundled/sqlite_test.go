@@ -74,7 +74,7 @@ func TestSQLiteNeverFallsBackToAScan(t *testing.T) {
 		_, err := store.Prune(t.Context(), "acme", time.Now())
 		assert.ErrorContains(t, err, "no such index")
 
-		dbtest.Exec(t, db, `CREATE INDEX "my ""own"" name" ON listruns_runs (tenant, created_at, sort_key, status, small_run, labels)`)
+		dbtest.Exec(t, db, `CREATE INDEX "my ""own"" name" ON listruns_runs (tenant, created_at, sort_key, small_run)`)
 		require.NoError(t, store.Ready(t.Context()))
 		assert.Empty(t, listed(t, store, filter.Filter{}))
 	})

@@ -5,7 +5,7 @@
 // the tables.
 //
 //   - A page is list.go, over the steps of walk.go and the statements of seek.go.
-//   - A count is tally.go, over tree.go.
+//   - A count is tally.go, over the sums of tree.go or else the same steps.
 //   - A write is write.go and put.go, and then fold.go.
 //   - What is derived is checked by seal.go and verify.go, and mended by migrate.go and repair.go.
 package bundled

@@ -73,9 +73,12 @@ func Count(ctx context.Context, from Snapshot, s *stored.Selection, t *storage.T
 			return nil, err
 		}
 	}
+	if c.selector.needsUnlisted() {
+		return nil, ErrNotSummed
+	}
 	c.grouping = t.ByWorkflow || slices.ContainsFunc(t.Labels, c.knowsName)
 	c.someCells = !c.selector.takesAllCells()
-	for _, step := range []func(context.Context, Snapshot) error{c.correct, c.descend, c.readRuns} {
+	for _, step := range []func(context.Context, Snapshot) error{c.descend, c.readRuns, c.correct} {
 		if err := step(ctx, from); err != nil {
 			return nil, err
 		}
@@ -104,9 +107,6 @@ func (c *counting) correct(ctx context.Context, from Snapshot) error {
 	unlisted := c.selector.unlisted()
 	if len(unlisted) == 0 {
 		return nil
-	}
-	if c.selector.needsUnlisted() {
-		return ErrNotSummed
 	}
 	return from.Labelled(ctx, unlisted, c.times, func(run *Change) {
 		g, byCell := c.judge(run)

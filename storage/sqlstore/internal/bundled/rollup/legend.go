@@ -14,10 +14,11 @@ const LegendKey = -1
 // Marks say whether a run has a finish time, and which labels of a [Legend] it has.
 type Marks uint64
 
-const (
-	finishMark Marks = 1
-	maxLabels        = 63
-)
+// finishMark is the bit for a finish time.
+const finishMark Marks = 1
+
+// maxLabels is how many bits that leaves.
+const maxLabels = 63
 
 // labelMark returns the bit for the i'th label of a legend.
 func labelMark(i int) Marks { return 2 << i }

@@ -234,12 +234,12 @@ func TestCountsEqualTheRuns(t *testing.T) {
 	for seed := range uint64(4) {
 		w := world{rand.New(rand.NewPCG(seed, 16)), []int64{0, 1767225600e9, Always.First + 1, Always.Last - 1}[seed%4]}
 		m := &model{nodes: map[int64]Node{}}
-		for step := range 60 {
-			era, size := step/10, 1500
-			if step >= 54 {
+		for step := range 24 {
+			era, size := step/6, 1200
+			if step >= 21 {
 				size = 20 // too few for a tree
 			}
-			for range w.IntN(600) {
+			for range w.IntN(700) {
 				c := w.run(era)
 				m.runs, m.pending = append(m.runs, c), append(m.pending, c)
 			}

@@ -260,29 +260,6 @@ SELECT node, statuses, workflows
   FROM listruns_counts
   WHERE tenant = (SELECT $4::text) AND node BETWEEN CAST(value ->> 0 AS bigint) AND CAST(value ->> 1 AS bigint) OFFSET 0) AS found;
   -- {"[[-1,-1]]", "acme", "[]", "acme"}
-SELECT set_config('enable_seqscan', $1, true), set_config('enable_bitmapscan', $2, true), set_config('jit', $3, true);
-  -- {"off", "off", "off"}
-SELECT 1
-  FROM (SELECT value
-  FROM json_array_elements((SELECT $1::text)::json)
-  WHERE json_typeof(value) = 'array') AS list
-  CROSS JOIN LATERAL (SELECT *
-  FROM listruns_labels
-  WHERE run_tenant = (SELECT $2::text) AND label BETWEEN CAST(value ->> 0 AS text) AND CAST(value ->> 1 AS text) OFFSET 0) AS found LIMIT 1 OFFSET 65536;
-  -- {"[[\"parent:\",\"parent;\"]]", "acme"}
-SELECT created_at, workflow_id, workflow_name, status, error, labels, finished_at, id
-  FROM (SELECT *
-  FROM (SELECT value
-  FROM json_array_elements((SELECT $1::text)::json)
-  WHERE json_typeof(value) = 'array') AS list
-  CROSS JOIN LATERAL (SELECT *
-  FROM listruns_labels
-  WHERE run_tenant = (SELECT $2::text) AND label BETWEEN CAST(value ->> 0 AS text) AND CAST(value ->> 1 AS text) OFFSET 0) AS found
-  WHERE run_created_at BETWEEN (SELECT $3::bigint) AND (SELECT $4::bigint)) AS entries
-  CROSS JOIN LATERAL (SELECT *
-  FROM listruns_runs
-  WHERE tenant = run_tenant AND id = substr(run_id, strpos(run_id, ' ') + 1) AND created_at = run_created_at OFFSET 0) AS found;
-  -- {"[[\"parent:\",\"parent;\"]]", "acme", -9223372036854775808, 9223372036854775807}
 SELECT node, statuses, workflows
   FROM (SELECT value
   FROM json_array_elements((SELECT $1::text)::json)
@@ -313,6 +290,29 @@ SELECT *
   FROM "listruns_runs"
   WHERE tenant COLLATE "POSIX" = (SELECT $4::text) AND (id <> 'by time'::text) AND created_at BETWEEN CAST(value ->> 0 AS bigint) AND CAST(value ->> 1 AS bigint) OFFSET 0) AS found LIMIT (SELECT $5::bigint)) AS settled;
   -- {"acme", 0, "[[-9223372036854775808,9223372036854775807]]", "acme", 4096}
+SELECT set_config('enable_seqscan', $1, true), set_config('enable_bitmapscan', $2, true), set_config('jit', $3, true);
+  -- {"off", "off", "off"}
+SELECT 1
+  FROM (SELECT value
+  FROM json_array_elements((SELECT $1::text)::json)
+  WHERE json_typeof(value) = 'array') AS list
+  CROSS JOIN LATERAL (SELECT *
+  FROM listruns_labels
+  WHERE run_tenant = (SELECT $2::text) AND label BETWEEN CAST(value ->> 0 AS text) AND CAST(value ->> 1 AS text) OFFSET 0) AS found LIMIT 1 OFFSET 65536;
+  -- {"[[\"parent:\",\"parent;\"]]", "acme"}
+SELECT created_at, workflow_id, workflow_name, status, error, labels, finished_at, id
+  FROM (SELECT *
+  FROM (SELECT value
+  FROM json_array_elements((SELECT $1::text)::json)
+  WHERE json_typeof(value) = 'array') AS list
+  CROSS JOIN LATERAL (SELECT *
+  FROM listruns_labels
+  WHERE run_tenant = (SELECT $2::text) AND label BETWEEN CAST(value ->> 0 AS text) AND CAST(value ->> 1 AS text) OFFSET 0) AS found
+  WHERE run_created_at BETWEEN (SELECT $3::bigint) AND (SELECT $4::bigint)) AS entries
+  CROSS JOIN LATERAL (SELECT *
+  FROM listruns_runs
+  WHERE tenant = run_tenant AND id = substr(run_id, strpos(run_id, ' ') + 1) AND created_at = run_created_at OFFSET 0) AS found;
+  -- {"[[\"parent:\",\"parent;\"]]", "acme", -9223372036854775808, 9223372036854775807}
 
 -- Put
 INSERT INTO listruns_runs AS old_row (tenant, id, tie_key, created_at, workflow_id, workflow_name, status, error, labels, finished_at, duration, words, run)

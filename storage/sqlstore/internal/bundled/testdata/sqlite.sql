@@ -201,23 +201,6 @@ SELECT node, statuses, workflows
   FROM json_each(+?)) AS list
   CROSS JOIN listruns_counts ON tenant = +? AND node BETWEEN CAST(json_extract(value, '$[0]') AS bigint) AND CAST(json_extract(value, '$[1]') AS bigint);
   -- {"[[-1,-1]]", "acme", "[]", "acme"}
-SELECT 1
-  FROM (SELECT value
-  FROM json_each(+?)) AS list
-  CROSS JOIN listruns_labels ON run_tenant = +? AND label BETWEEN CAST(json_extract(value, '$[0]') AS text) AND CAST(json_extract(value, '$[1]') AS text) LIMIT 1 OFFSET 65536;
-  -- {"[[\"parent:\",\"parent;\"]]", "acme"}
-SELECT created_at, workflow_id, workflow_name, status, error, labels, finished_at, id
-  FROM (SELECT *
-  FROM (SELECT value
-  FROM json_each(+?)) AS list
-  CROSS JOIN listruns_labels ON run_tenant = +? AND label BETWEEN CAST(json_extract(value, '$[0]') AS text) AND CAST(json_extract(value, '$[1]') AS text)
-  WHERE run_created_at BETWEEN +? AND +?) AS entries
-  CROSS JOIN listruns_runs ON listruns_runs.rowid = coalesce( (SELECT rowid
-  FROM listruns_runs
-  WHERE rowid = run_row AND +sort_key = run_id AND +tenant = run_tenant), (SELECT rowid
-  FROM listruns_runs
-  WHERE tenant = run_tenant AND id = substr(run_id, instr(run_id, ' ') + 1))) AND +created_at = run_created_at;
-  -- {"[[\"parent:\",\"parent;\"]]", "acme", -9223372036854775808, 9223372036854775807}
 SELECT node, statuses, workflows
   FROM (SELECT value
   FROM json_each(+?)) AS list
@@ -237,6 +220,23 @@ SELECT *
   FROM json_each(+?)) AS list
   CROSS JOIN "listruns_runs" INDEXED BY "listruns_runs_by_text" ON tenant = +? AND created_at BETWEEN CAST(json_extract(value, '$[0]') AS bigint) AND CAST(json_extract(value, '$[1]') AS bigint) LIMIT +?) AS settled;
   -- {"acme", 0, "[[-9223372036854775808,9223372036854775807]]", "acme", 4096}
+SELECT 1
+  FROM (SELECT value
+  FROM json_each(+?)) AS list
+  CROSS JOIN listruns_labels ON run_tenant = +? AND label BETWEEN CAST(json_extract(value, '$[0]') AS text) AND CAST(json_extract(value, '$[1]') AS text) LIMIT 1 OFFSET 65536;
+  -- {"[[\"parent:\",\"parent;\"]]", "acme"}
+SELECT created_at, workflow_id, workflow_name, status, error, labels, finished_at, id
+  FROM (SELECT *
+  FROM (SELECT value
+  FROM json_each(+?)) AS list
+  CROSS JOIN listruns_labels ON run_tenant = +? AND label BETWEEN CAST(json_extract(value, '$[0]') AS text) AND CAST(json_extract(value, '$[1]') AS text)
+  WHERE run_created_at BETWEEN +? AND +?) AS entries
+  CROSS JOIN listruns_runs ON listruns_runs.rowid = coalesce( (SELECT rowid
+  FROM listruns_runs
+  WHERE rowid = run_row AND +sort_key = run_id AND +tenant = run_tenant), (SELECT rowid
+  FROM listruns_runs
+  WHERE tenant = run_tenant AND id = substr(run_id, instr(run_id, ' ') + 1))) AND +created_at = run_created_at;
+  -- {"[[\"parent:\",\"parent;\"]]", "acme", -9223372036854775808, 9223372036854775807}
 
 -- Put
 SELECT CAST(json_extract(value, '$[2]') AS bigint), sort_key, created_at, workflow_id, workflow_name, status, labels, finished_at

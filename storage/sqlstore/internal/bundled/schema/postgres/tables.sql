@@ -7,7 +7,7 @@ CREATE TABLE IF NOT EXISTS listruns_runs (
 	workflow_id   text COLLATE "C" NOT NULL,
 	status        text COLLATE "C" NOT NULL,
 	run           bytea NOT NULL,            -- from storage.Encode; with tie_key, the source of all else
-	error         text COLLATE "C" NOT NULL, -- the key of that label, or empty
+	error         text COLLATE "C" NOT NULL, -- the key of that label; empty if it has no error
 	finished_at   text COLLATE "C",          -- sorts as completedAt does
 	labels        text COLLATE "C" NOT NULL, -- the keys of all its labels
 	words         bytea,                     -- the text that a search looks in, if it is short
