@@ -215,32 +215,34 @@ func (s slowCounts) ListRuns(ctx context.Context, q storage.Query, page storage.
 	return s.Store.ListRuns(ctx, q, page)
 }
 
-func TestRowsDoNotWaitForCounts(t *testing.T) {
+func TestRowsDoNotWaitForCounts(t *testing.T) { testLateCounts(t, true) }
+
+func TestLateCountsNeedNoScript(t *testing.T) { testLateCounts(t, false) }
+
+func testLateCounts(t *testing.T, script bool) {
 	runs := history()
-	for _, script := range []bool{true, false} {
-		store := slowCounts{memory.New(), make(chan struct{})}
-		s := serve(t, backend{struct{ storage.Storage }{store}, store.Put}, runs)
-		b := newTab(t, s.url)
-		if !script {
-			b.disableScript()
-		}
-		b.open("?asset=icon.svg")
-		b.run(js(`location.assign(%s)`, s.url+"?status=failed"))
-		b.seeRows(ids(runs, isFailed)...)
-		b.see(".tabs a, .chart", "All", "Failed", "Running", "Completed", "Counting…")
-		top := `document.querySelector("#page").offsetTop`
-		before := eval[int](b, top)
-		if script {
-			b.see("#live", "Live")
-			b.press("j")
-			await(b, `document.activeElement.closest("tr")?.dataset.run ?? ""`, id(3))
-		}
-		close(store.goOn)
-		b.see(".tabs a", "All 120", "Failed 8", "Running 1", "Completed 111")
-		b.see(".cause.wide a, .counting", "timed out 6", "Disk is FULL 2")
-		assert.InDelta(t, before, eval[int](b, top), 1, "the rows stay where they are, below the counts")
-		assert.Empty(t, s.logged())
+	store := slowCounts{memory.New(), make(chan struct{})}
+	s := serve(t, backend{struct{ storage.Storage }{store}, store.Put}, runs)
+	b := newTab(t, s.url)
+	if !script {
+		b.disableScript()
 	}
+	b.open("?asset=icon.svg")
+	b.run(js(`location.assign(%s)`, s.url+"?status=failed"))
+	b.seeRows(ids(runs, isFailed)...)
+	b.see(".tabs a, .chart", "All", "Failed", "Running", "Completed", "Counting…")
+	top := `document.querySelector("#page").offsetTop`
+	before := eval[int](b, top)
+	if script {
+		b.see("#live", "Live")
+		b.press("j")
+		await(b, `document.activeElement.closest("tr")?.dataset.run ?? ""`, id(3))
+	}
+	close(store.goOn)
+	b.see(".tabs a", "All 120", "Failed 8", "Running 1", "Completed 111")
+	b.see(".cause.wide a, .counting", "timed out 6", "Disk is FULL 2")
+	assert.InDelta(t, before, eval[int](b, top), 1, "the rows stay where they are, below the counts")
+	assert.Empty(t, s.logged())
 }
 
 func TestAsksOnlyForWhatMayHaveChanged(t *testing.T) {

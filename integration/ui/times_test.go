@@ -117,6 +117,9 @@ func TestAnyTimeHasOneChartOfTheWholeList(t *testing.T) {
 		b.see(".caption", "2 failed runs · "+since)
 		assert.Equal(t, axis, b.text(".axis text"))
 
+		b.open("?q=" + id(1))
+		assert.Len(t, b.texts(".bars a"), 31, "a list of recent runs has the last 30 days, and today")
+
 		s.add(t, failed(newRun(4, 3000*day), "ancient"))
 		b.open("?status=failed")
 		b.see(".caption", "3 failed runs · at any time")

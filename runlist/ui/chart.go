@@ -156,11 +156,11 @@ func (t *timeline) periods(chosen filter.StatusSet, length time.Duration, most i
 		periods[0].earlier = true
 		most--
 	}
-	days := int(calendar.Wall(t.Until).Sub(calendar.Wall(t.Since).Truncate(day))/day) + 1
-	daysEach := (days + most - 1) / most
+	daysEach := t.stride * divideUp(t.days(), most*t.stride)
 	next := t.Since
 	for i, b := range t.buckets {
-		if start := next; i == 0 || !b.Start.Before(start) {
+		if i == 0 || !b.Start.Before(next) {
+			start := next
 			begin(start)
 			next = calendar.Next(start, length)
 			if length == day {
@@ -215,7 +215,7 @@ func (p *period) stack(x, top int) (segments []segment) {
 // ticks label the periods that begin at a multiple of step or, if that is zero, evenly
 // spaced ones.
 func (w window) ticks(periods []period, step time.Duration, most int) (ticks []tick) {
-	every := (len(periods) + most - 1) / most
+	every := divideUp(len(periods), most)
 	daily := w.bar == day || len(periods) > 2 && beginsDay(periods[1].Since) && beginsDay(periods[2].Since)
 	var dated time.Time // the day of the last tick
 	for i, p := range periods {

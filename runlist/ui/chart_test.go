@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"slices"
 	"testing"
 	"time"
 
@@ -34,9 +35,10 @@ func TestBarsCoverTheRange(t *testing.T) {
 			v := view{clock: clock{zone: zone, now: now.In(zone)}}.with(filter.Created{Since: until.Add(-length), Until: until})
 			w, ok := v.window(time.Time{})
 			require.True(t, ok)
-			summary, err := engine.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", Span: w.Range, Bucket: w.bucket, Zone: zone})
+			summary, err := engine.Summarize(t.Context(), runlist.SummaryRequest{Tenant: "acme", Span: w.Range, Bucket: w.bucket, Stride: w.stride, Zone: zone})
 			require.NoError(t, err)
 
+			require.True(t, w.bucket != runlist.Day || len(summary.Buckets) < mostBars, "%d buckets", len(summary.Buckets))
 			c := v.chart(&timeline{window: w, buckets: summary.Buckets})
 			for most, p := range map[int]plot{mostBars: c.Wide, mostNarrowBars: c.Narrow} {
 				require.LessOrEqual(t, len(p.Bars), most, length)
@@ -50,6 +52,8 @@ func TestBarsCoverTheRange(t *testing.T) {
 					r := view{list: req}.fixedRange()
 					require.True(t, r.Since.Equal(edge) && r.Until.After(edge), "%s: %v", name, b.URL)
 					edge = r.Until
+					isStart := func(b runlist.BucketCounts) bool { return b.Start.Equal(edge) }
+					require.True(t, edge.Equal(until) || slices.ContainsFunc(summary.Buckets, isStart), "a bar ends inside a bucket: %v", b.URL)
 				}
 				require.True(t, edge.Equal(until))
 			}

@@ -99,15 +99,15 @@ func (v *visit) counts(runs []storage.Run, workflows map[string]string) counts {
 
 func (v *visit) tryCounts(runs []storage.Run, workflows map[string]string) (c counts, err error) {
 	all := v.view.anyStatus()
-	req := runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: all.terms(), By: []string{byStatus}, Zone: v.view.clock.zone}
 	oldest, err := v.oldest()
 	if err != nil {
 		return c, err
 	}
 	w, charted := v.view.window(oldest)
 	charted = charted && v.offer.Terms&v.view.timeKind() != 0
+	req := v.requestOver(all, window{})
 	if charted && !v.view.byFinish() {
-		req.Span, req.Bucket = w.Range, w.bucket
+		req = v.requestOver(all, w)
 	}
 	unnamed := func(id string) bool {
 		_, known := workflows[id]
@@ -134,25 +134,9 @@ func (v *visit) tryCounts(runs []storage.Run, workflows map[string]string) (c co
 	if !charted {
 		return c, nil
 	}
-
-	// The tabs' summary serves the chart too, unless the list is less than whole statuses.
-	var t *timeline
-	switch {
-	case v.view.byFinish():
-		t, err = v.finishedTimeline(w)
-	case v.view.retrying == nil && !v.view.hasState():
-		t, err = v.createdTimeline(all, w, &summary)
-	default:
-		req.Terms = v.view.terms()
-		if summary, err = v.engine.Summarize(v.ctx, req); err == nil {
-			t, err = v.createdTimeline(v.view, w, &summary)
-		}
-	}
+	t, err := v.timeline(w, &summary)
 	if err != nil || t.empty() {
 		return c, err
-	}
-	if t.exact || oldest.IsZero() { // otherwise the days that were not reached show as such
-		t.trim()
 	}
 	c.Chart = v.view.chart(t)
 	return c, nil

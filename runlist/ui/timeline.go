@@ -20,7 +20,30 @@ const usualDays, mostDays = 30, 1400
 type window struct {
 	filter.Range // in the viewer's zone
 	scale
-	asked filter.Range // the view's range, which may go on at either end
+	stride  int          // units in each bucket
+	guessed bool         // the store could not tell where its runs begin
+	asked   filter.Range // the view's range, which may go on at either end
+}
+
+// days returns on how many dates the window lies.
+func (w window) days() int {
+	return int(calendar.Wall(w.Until).Sub(calendar.Wall(w.Since).Truncate(day))/day) + 1
+}
+
+// byBars returns w with no more buckets than a chart has bars for, as a store pays for each.
+func (w window) byBars() window {
+	w.stride = divideUp(w.days(), mostBars-1) // one is for what is earlier
+	return w
+}
+
+func divideUp(n, by int) int { return (n + by - 1) / by }
+
+// requestOver asks for the counts of a view by status, in all and over w.
+func (v *visit) requestOver(of view, w window) runlist.SummaryRequest {
+	return runlist.SummaryRequest{
+		Tenant: v.caller.Tenant, Terms: of.terms(), By: []string{byStatus},
+		Span: w.Range, Bucket: w.bucket, Stride: w.stride, Zone: of.clock.zone,
+	}
 }
 
 // window returns the view's range up to now. If that has no start, it reaches back to
@@ -40,7 +63,11 @@ func (v view) window(oldest time.Time) (w window, ok bool) {
 	if limit := calendar.AddDays(w.Until, -mostDays); w.Since.Before(limit) {
 		w.Since = limit
 	}
-	w.scale = scaleFor(w.Until.Sub(w.Since))
+	w.scale, w.stride = scaleFor(w.Until.Sub(w.Since)), 1
+	w.guessed = w.asked.Since.IsZero() && oldest.IsZero()
+	if !w.guessed && !v.byFinish() {
+		w = w.byBars()
+	}
 	return w, w.Since.Before(w.Until) && w.Since.Year() > 1
 }
 
@@ -70,6 +97,41 @@ type timeline struct {
 	buckets []runlist.BucketCounts
 	earlier byStatusCounts // before the window
 	exact   bool
+}
+
+// timeline returns the view's runs over w. all is the summary of every status over w, which
+// serves unless the list is less than whole statuses.
+func (v *visit) timeline(w window, all *runlist.Summary) (t *timeline, err error) {
+	of := v.view.anyStatus()
+	switch {
+	case v.view.byFinish():
+		t, err = v.finishedTimeline(w)
+	case v.view.retrying != nil || v.view.hasState():
+		of = v.view
+		t, err = v.countTimeline(of, w)
+	default:
+		t, err = v.createdTimeline(of, w, all)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.trim()
+	if finer := t.byBars(); t.exact && finer.stride <= t.stride/2 { // the runs took up little of w
+		t, err = v.countTimeline(of, finer)
+		if err != nil {
+			return nil, err
+		}
+		t.trim()
+	}
+	return t, nil
+}
+
+func (v *visit) countTimeline(of view, w window) (*timeline, error) {
+	summary, err := v.engine.Summarize(v.ctx, v.requestOver(of, w))
+	if err != nil {
+		return nil, err
+	}
+	return v.createdTimeline(of, w, &summary)
 }
 
 // createdTimeline completes a summary of a view, by status and over w.
@@ -139,22 +201,23 @@ func (t *timeline) empty() bool {
 }
 
 // trim fits the timeline of a range without a start to its runs. It drops the days before the
-// first run and, if the usual days have none, those after the last.
+// first run and, if the usual days have none, those after the last. It keeps days that are
+// known to have runs which there was no time to count.
 func (t *timeline) trim() {
 	first := slices.IndexFunc(t.buckets, hasRuns)
-	if !t.asked.Since.IsZero() || first < 0 {
+	if !t.asked.Since.IsZero() || first < 0 || !t.exact && !t.guessed {
 		return
 	}
 	end := len(t.buckets)
 	for !hasRuns(t.buckets[end-1]) {
 		end--
 	}
-	zone := t.Since.Location()
-	if len(t.buckets)-end > usualDays {
+	zone, usual := t.Since.Location(), divideUp(usualDays, t.stride)
+	if len(t.buckets)-end > usual {
 		t.Until = t.buckets[end].Start.In(zone)
 		t.asked.Until = t.Until
 		t.buckets = t.buckets[:end]
 	}
-	t.buckets = t.buckets[max(min(first, len(t.buckets)-1-usualDays), 0):]
+	t.buckets = t.buckets[max(min(first, len(t.buckets)-1-usual), 0):]
 	t.Since = t.buckets[0].Start.In(zone)
 }
