@@ -228,7 +228,7 @@ func testLateCounts(t *testing.T, script bool) {
 		b.disableScript()
 	}
 	b.open("?asset=icon.svg")
-	b.run(js(`location.assign(%s)`, s.url+"?status=failed"))
+	b.run(js(`location.assign(%s)`, b.base+"?status=failed"))
 	b.seeRows(ids(runs, isFailed)...)
 	b.see(".tabs a, .chart", "All", "Failed", "Running", "Completed", "Counting…")
 	top := `document.querySelector("#page").offsetTop`

@@ -32,7 +32,7 @@ func TestFollowsWhoIsSignedInInAnotherTab(t *testing.T) {
 	theirs := newRun(1, time.Hour)
 	theirs.ID.Tenant = "globex"
 	s := serve(t, inMemory(t), []storage.Run{newRun(0, time.Hour), theirs}, byCookie)
-	b, other := hurried(t, s.url), newTab(t, s.url)
+	other, b := newTab(t, s.url), hurried(t, s.url) // the later one is in front
 	other.open("")
 	other.run(`document.cookie = "tenant=acme"`)
 	b.open("")
