@@ -101,6 +101,26 @@ func TestEverythingGoesByTheTimeOfTheOrder(t *testing.T) {
 	})
 }
 
+func TestALongListIsChartedByFinishToo(t *testing.T) {
+	runs := manyRuns(6000)
+	runs[5999] = failed(runs[5999], "slow")
+	runs[5999].CompletedAt = began
+	s := serve(t, inMemory(t), runs)
+	b := newTab(t, s.url)
+	b.open("?sort=finished")
+	assert.Regexp(t, `^6,000 runs · finished since `, b.text(".caption"))
+	b.follow(".bars a", "1 failed")
+	assert.Contains(t, eval[[]string](b, rowIDs), id(5999))
+}
+
+func TestANewTenantsChartIsOfItsFirstHour(t *testing.T) {
+	b := newTab(t, serve(t, inMemory(t), manyRuns(3)).url)
+	b.open("")
+	assert.Regexp(t, `^3 runs · since `, b.text(".caption"))
+	b.follow(".bars a", "1 completed")
+	b.seeRows(id(2))
+}
+
 func TestAnyTimeHasOneChartOfTheWholeList(t *testing.T) {
 	const day = 24 * time.Hour
 	runs := []storage.Run{newRun(0, -2*day), newRun(1, time.Hour), failed(newRun(2, 45*day), "old"), failed(newRun(3, 200*day), "older")}

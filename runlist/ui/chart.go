@@ -160,16 +160,20 @@ func (t *timeline) periods(chosen filter.StatusSet, length time.Duration, most i
 	next := t.Since
 	for i, b := range t.buckets {
 		if i == 0 || !b.Start.Before(next) {
-			start := next
-			begin(start)
-			next = calendar.Next(start, length)
-			if length == day {
-				next = calendar.AddDays(start, daysEach)
-			}
+			begin(next)
+			next = barAfter(next, length, daysEach)
 		}
 		add(b.Counts)
 	}
 	return periods
+}
+
+// barAfter returns where a bar ends that begins at start. A bar of a day takes so many days.
+func barAfter(start time.Time, length time.Duration, days int) time.Time {
+	if length == day {
+		return calendar.AddDays(start, days)
+	}
+	return calendar.Next(start, length)
 }
 
 func (p *period) describe(exact bool) string {

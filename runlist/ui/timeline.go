@@ -3,7 +3,6 @@ package ui
 import (
 	"maps"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/listruns/listruns/filter"
@@ -12,8 +11,8 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// A chart of a range without a start has at least the usual number of days. None has more
-// than the most, as a summary has at most 1,500 buckets.
+// A chart of a range without a start has at least the usual number of days, unless the
+// tenant is new. None has more than the most, as a summary has at most 1,500 buckets.
 const usualDays, mostDays = 30, 1400
 
 // A window is the time that is counted in buckets.
@@ -55,26 +54,35 @@ func (v view) window(oldest time.Time) (w window, ok bool) {
 		w.Until = v.clock.now
 	}
 	if w.Since.IsZero() {
-		w.Since = calendar.AddDays(w.Until, -usualDays)
-		if oldest.Before(w.Since) {
-			w.Since = calendar.AddDays(oldest.In(v.clock.zone), 0)
-		}
+		w.Since = startBefore(oldest, w.Until)
 	}
 	if limit := calendar.AddDays(w.Until, -mostDays); w.Since.Before(limit) {
 		w.Since = limit
 	}
 	w.scale, w.stride = scaleFor(w.Until.Sub(w.Since)), 1
 	w.guessed = w.asked.Since.IsZero() && oldest.IsZero()
-	if !w.guessed && !v.byFinish() {
+	if !w.guessed {
 		w = w.byBars()
 	}
 	return w, w.Since.Before(w.Until) && w.Since.Year() > 1
 }
 
+// startBefore returns where a chart begins that reaches from oldest to until. It grows by a
+// few steps, so that the chart of a new tenant keeps its scale from one update to the next.
+func startBefore(oldest, until time.Time) time.Time {
+	for _, length := range []time.Duration{time.Hour, day, 7 * day, usualDays * day} {
+		start := calendar.Floor(until.Add(-length), scaleFor(length).bar)
+		if !oldest.Before(start) {
+			return start
+		}
+	}
+	return calendar.AddDays(oldest.In(until.Location()), 0)
+}
+
 // oldest returns when the tenant's first run was created, or the zero time if the view has
 // no use for that or the store cannot tell.
 func (v *visit) oldest() (time.Time, error) {
-	if !v.offer.Oldest || v.view.byFinish() || !v.view.timeRange().Since.IsZero() {
+	if !v.offer.Oldest || !v.view.timeRange().Since.IsZero() {
 		return time.Time{}, nil
 	}
 	first, err := v.engine.List(v.ctx, runlist.Request{Tenant: v.caller.Tenant, Order: runlist.Oldest, Limit: 1, Drop: storage.AllMembers})
@@ -99,34 +107,41 @@ type timeline struct {
 	exact   bool
 }
 
-// timeline returns the view's runs over w. all is the summary of every status over w, which
-// serves unless the list is less than whole statuses.
+// timeline returns the view's runs over w. all is the summary for the tabs.
 func (v *visit) timeline(w window, all *runlist.Summary) (t *timeline, err error) {
-	of := v.view.anyStatus()
-	switch {
-	case v.view.byFinish():
-		t, err = v.finishedTimeline(w)
-	case v.view.retrying != nil || v.view.hasState():
-		of = v.view
-		t, err = v.countTimeline(of, w)
-	default:
-		t, err = v.createdTimeline(of, w, all)
+	if v.view.byFinish() || v.view.lessThanStatuses() {
+		t, err = v.countTimeline(w, all)
+	} else {
+		t, err = v.createdTimeline(v.view.anyStatus(), w, all)
 	}
 	if err != nil {
 		return nil, err
 	}
 	t.trim()
-	if finer := t.byBars(); t.exact && finer.stride <= t.stride/2 { // the runs took up little of w
-		t, err = v.countTimeline(of, finer)
-		if err != nil {
-			return nil, err
-		}
-		t.trim()
+	finer := t.byBars()
+	if !t.exact || finer.stride > t.stride/2 {
+		return t, nil
 	}
+	t, err = v.countTimeline(finer, all) // the runs took up little of w
+	if err != nil {
+		return nil, err
+	}
+	t.trim()
 	return t, nil
 }
 
-func (v *visit) countTimeline(of view, w window) (*timeline, error) {
+// lessThanStatuses reports whether the list has only some of the runs of its statuses' tabs.
+func (v view) lessThanStatuses() bool { return v.retrying != nil || v.hasState() }
+
+// countTimeline is for when the buckets of the tabs' summary do not serve.
+func (v *visit) countTimeline(w window, all *runlist.Summary) (*timeline, error) {
+	if v.view.byFinish() {
+		return v.finishedTimeline(w, all)
+	}
+	of := v.view
+	if !of.lessThanStatuses() {
+		of = of.anyStatus() // so that every tab has the same days
+	}
 	summary, err := v.engine.Summarize(v.ctx, v.requestOver(of, w))
 	if err != nil {
 		return nil, err
@@ -168,25 +183,6 @@ func (v *visit) createdTimeline(of view, w window, summary *runlist.Summary) (*t
 	return t, nil
 }
 
-// finishedTimeline reads the finish times of the view's runs, the latest first, until the
-// engine's budget is spent. A summary's buckets are of creation only.
-func (v *visit) finishedTimeline(w window) (t *timeline, err error) {
-	t = &timeline{window: w, earlier: byStatusCounts{}}
-	for start := calendar.Floor(w.Since, w.unit); start.Before(w.Until); start = calendar.Next(start, w.unit) {
-		t.buckets = append(t.buckets, runlist.BucketCounts{Start: start, Counts: byStatusCounts{}})
-	}
-	req := runlist.Request{Terms: v.view.filterTerms(), Sort: runlist.ByFinish, Drop: storage.AllMembers &^ storage.MemberCompletedAt}
-	t.exact, err = v.readWithinBudget(req, func(run *storage.Run) {
-		next := sort.Search(len(t.buckets), func(i int) bool { return t.buckets[i].Start.After(run.CompletedAt) })
-		if next == 0 {
-			t.earlier[run.Status]++
-		} else {
-			t.buckets[next-1].Counts[run.Status]++
-		}
-	})
-	return t, err
-}
-
 func total(counts byStatusCounts) (sum int) {
 	for n := range maps.Values(counts) {
 		sum += n
@@ -205,7 +201,7 @@ func (t *timeline) empty() bool {
 // known to have runs which there was no time to count.
 func (t *timeline) trim() {
 	first := slices.IndexFunc(t.buckets, hasRuns)
-	if !t.asked.Since.IsZero() || first < 0 || !t.exact && !t.guessed {
+	if !t.asked.Since.IsZero() || t.unit < day || first < 0 || !t.exact && !t.guessed {
 		return
 	}
 	end := len(t.buckets)

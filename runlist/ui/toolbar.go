@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/display"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 )
@@ -73,7 +74,11 @@ func (v *visit) labelNames(runs []storage.Run) (names []string) {
 	}
 	derived := []string{filter.LabelTag, filter.LabelError, filter.LabelSubject, filter.LabelWorkspace}
 	own := slices.DeleteFunc(slices.Sorted(maps.Keys(seen)), func(name string) bool { return slices.Contains(derived, name) })
-	for _, name := range slices.Concat(v.config.Labels, v.offer.Labels, own, derived) {
+	// The menu opens on the first, and few people narrow a list by these two.
+	rarely := []string{display.LabelAttempt, display.LabelName}
+	found := slices.Concat(v.offer.Labels, own)
+	usual := slices.DeleteFunc(slices.Clone(found), func(name string) bool { return slices.Contains(rarely, name) })
+	for _, name := range slices.Concat(v.config.Labels, usual, found, derived) {
 		if name != filter.LabelParent && v.offer.HasLabel(name) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}

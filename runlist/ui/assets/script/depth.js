@@ -20,8 +20,10 @@ function isDue(depth) {
   return Date.now() - depth.readAt >= Math.min(wait, longestWait);
 }
 
+const onFailed = () => $("#tabs [aria-current][data-tab=Failed]");
+
 function depthDue() {
-  if ($("#tabs [aria-current][data-tab=Failed]") && isDue(causesDepth)) return causesDepth;
+  if (onFailed() && isDue(causesDepth)) return causesDepth;
   return $(".list") && isDue(countsDepth) ? countsDepth : rowsDepth;
 }
 
@@ -46,4 +48,5 @@ function noteFirstAnswer() {
   const [{requestStart, responseStart}] = performance.getEntriesByType("navigation");
   rowsDepth.took = [responseStart - requestStart];
   noteAnswer(causesDepth, document, performance.now() - requestStart);
+  if (onFailed()) countsDepth.took = rowsDepth.took; // that time was mostly the causes'
 }

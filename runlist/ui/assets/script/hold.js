@@ -46,7 +46,7 @@ function holdRun(page, fresh) {
 function offerNews(page, fresh, changed) {
   const shown = byRun(page), isShown = row => shown.has(row.dataset.run), rows = rowsIn(fresh);
   // Those that have moved up from the next page, to take the place of others, are not new.
-  const refilled = $(".left", page) && goesOn(page, "next");
+  const refilled = $(".left, .stale", page) && goesOn(page, "next");
   const added = rows.slice(0, refilled ? rows.findLastIndex(isShown) + 1 : rows.length).filter(row => !isShown(row)).length;
   const all = added === rows.length && goesOn(fresh, "next");
   const text = added ? `Show ${added}${all ? "+" : ""} new run${added > 1 ? "s" : ""}` : "Show the changes";
