@@ -42,6 +42,10 @@ type SummaryRequest struct {
 	// Span, if it is set, is the range that the buckets cover in place of the
 	// filter's, such as the last month of all that is counted. It is for Go only.
 	Span filter.Range
+
+	// Stride, if it is over 1, joins every so many buckets into one, such as 7 days. The
+	// last may have fewer. Fewer buckets cost a store less. It is for Go only.
+	Stride int
 }
 
 // A Summary is the counts of the runs that match a filter.
@@ -138,8 +142,8 @@ func (e *Engine) summarize(ctx context.Context, req *SummaryRequest, ev *Event) 
 
 // newTally checks what req asks to count. For buckets it closes the range in state.
 func (e *Engine) newTally(req *SummaryRequest, state *token.State) (*storage.Tally, error) {
-	if req.Top < 0 {
-		return nil, &RequestError{Message: "Top is negative"}
+	if req.Top < 0 || req.Stride < 0 {
+		return nil, &RequestError{Message: "Top or Stride is negative"}
 	}
 	tally := new(storage.Tally)
 	for i, group := range slices.Compact(slices.Sorted(slices.Values(req.By))) {
@@ -180,7 +184,12 @@ func (e *Engine) newTally(req *SummaryRequest, state *token.State) (*storage.Tal
 			edit(&state.Terms, created, func(c *filter.Created) { c.Until = span.Until })
 		}
 	}
-	tally.Edges, err = bucket.edges(span, cmp.Or(req.Zone, time.UTC))
+	edges, err := bucket.edges(span, cmp.Or(req.Zone, time.UTC))
+	for i, edge := range edges {
+		if i%max(req.Stride, 1) == 0 || i == len(edges)-1 {
+			tally.Edges = append(tally.Edges, edge)
+		}
+	}
 	return tally, err
 }
 

@@ -95,6 +95,20 @@ func TestBucketsCanCoverPartOfWhatIsCounted(t *testing.T) {
 	})
 }
 
+func TestBucketsCanBeJoined(t *testing.T) {
+	bothWays(t, runlist.Config{}, letters(), func(t *testing.T, h *host) {
+		s, err := h.Summarize(t.Context(), runlist.SummaryRequest{
+			Tenant: "acme", Bucket: runlist.Minute, Stride: 3, Span: filter.Range{Since: epoch.Add(-4 * time.Minute), Until: epoch.Add(3 * time.Minute)},
+		})
+		require.NoError(t, err)
+		assert.Equal(t, []runlist.BucketCounts{
+			{Start: epoch.Add(-4 * time.Minute), Counts: map[filter.Status]int{}},
+			{Start: epoch.Add(-time.Minute), Counts: map[filter.Status]int{filter.Completed: 3, filter.Failed: 3}},
+			{Start: epoch.Add(2 * time.Minute), Counts: map[filter.Status]int{}},
+		}, s.Buckets)
+	})
+}
+
 func TestACountTellsOfSkippedRows(t *testing.T) {
 	store := stored(t, letters()...)
 	h := newHost(t, described{storeFunc(func(ctx context.Context, q storage.Query, page storage.Page) error {

@@ -174,7 +174,7 @@ func TestMistakes(t *testing.T) {
 	assert.ErrorAs(t, err, new(*runlist.RequestError))
 
 	for _, req := range []runlist.SummaryRequest{
-		{Zone: time.FixedZone("", 3*3600)}, {Zone: time.FixedZone("CET", 3600)}, {Zone: time.Local}, {Top: 5}, {Span: filter.Range{Since: start}},
+		{Zone: time.FixedZone("", 3*3600)}, {Zone: time.FixedZone("CET", 3600)}, {Zone: time.Local}, {Top: 5}, {Stride: 7}, {Span: filter.Range{Since: start}},
 	} {
 		_, err = c.Summarize(t.Context(), req)
 		assert.ErrorAs(t, err, new(*runlist.RequestError))

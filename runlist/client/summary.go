@@ -21,7 +21,7 @@ type Summary struct {
 
 // Summarize returns the counts that req asks for. The token decides the tenant,
 // and no answer shows whether that is req.Tenant. What HTTP cannot carry is a
-// [*runlist.RequestError]: Top, Span, and a Zone without an IANA name.
+// [*runlist.RequestError]: Top, Span, Stride, and a Zone without an IANA name.
 func (c *Client) Summarize(ctx context.Context, req runlist.SummaryRequest) (Summary, error) {
 	if c.summary == nil {
 		return Summary{}, errors.New("client: a summary needs Config.Summary or Browse")
@@ -30,8 +30,8 @@ func (c *Client) Summarize(ctx context.Context, req runlist.SummaryRequest) (Sum
 	switch {
 	case err != nil:
 		return Summary{}, err
-	case req.Top != 0 || req.Span != (filter.Range{}):
-		return Summary{}, &runlist.RequestError{Message: "Top and Span cannot be sent to a host; leave them zero"}
+	case req.Top != 0 || req.Stride != 0 || req.Span != (filter.Range{}):
+		return Summary{}, &runlist.RequestError{Message: "Top, Span and Stride cannot be sent to a host; leave them zero"}
 	case req.Zone != nil && !isNamed(req.Zone):
 		return Summary{}, &runlist.RequestError{Field: "zone", Message: fmt.Sprintf(
 			"zone %q cannot be sent to a host, which goes by its name; use time.LoadLocation with a name such as Europe/Berlin", req.Zone)}
