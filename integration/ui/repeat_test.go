@@ -11,6 +11,7 @@ import (
 // TestInFirefox repeats the main tests in the other browser.
 func TestInFirefox(t *testing.T) {
 	t.Run("finding runs", TestFindingRuns)
+	t.Run("search box", TestSearchBox)
 	t.Run("keyboard", TestByKeyboard)
 	t.Run("keys in rows", TestKeysInRows)
 	t.Run("labels", TestEveryLabelOfARowIsShownOrCounted)
@@ -25,6 +26,7 @@ func TestBehindNginx(t *testing.T) {
 	t.Run("finding runs", TestFindingRuns)
 	t.Run("actions", TestActions)
 	t.Run("slow section", TestASlowSectionHoldsNothingUp)
+	t.Run("late counts", TestRowsDoNotWaitForCounts)
 }
 
 func repeatedBy(t *testing.T, test string) bool { return strings.HasPrefix(t.Name(), test+"/") }

@@ -118,7 +118,7 @@ func testPastedText(b *tab) {
 	b.open("")
 	b.loading(func() {
 		b.run(js(`{const clipboardData = new DataTransfer(); clipboardData.setData("text", %s);
-			document.querySelector("#query").dispatchEvent(new ClipboardEvent("paste", {clipboardData, cancelable: true}))}`,
+			document.querySelector("#query").dispatchEvent(Object.assign(new Event("paste", {cancelable: true}), {clipboardData}))}`,
 			traceback(strings.Repeat("  File \"deep.py\", line 1, in f\n", 500)+"TimeoutError: HTTP 504 for order 99")))
 	})
 	b.seeRows(id(0), id(1))
