@@ -21,7 +21,7 @@ const (
 	maxBatch       = 5000
 	maxReasonBytes = 64 << 10
 
-	// batchLifetime is well within the day for which a ledger keeps its keys.
+	// batchLifetime is well within the day for which a shared ledger keeps its keys.
 	batchLifetime = 4 * time.Hour
 )
 
@@ -31,7 +31,7 @@ const (
 type batch struct {
 	ID       string
 	Action   string
-	Expires  time.Time
+	Asked    time.Time
 	Total    int
 	Done     int
 	Rest     []target // in the order in which they are taken
@@ -147,7 +147,7 @@ func (v *visit) openBatch(sealed string) (*batch, error) {
 	if err := json.NewDecoder(zip).Decode(b); err != nil {
 		return nil, err
 	}
-	if time.Now().After(b.Expires) {
+	if time.Since(b.Asked) > batchLifetime {
 		return nil, errExpiredBatch
 	}
 	return b, nil

@@ -50,7 +50,7 @@ func (v *visit) confirmation() (*batchScreen, error) {
 	}
 	b := &batch{
 		ID: digest(v.viewer(), action.Name, form.Get("once")), Action: action.Name,
-		Expires: time.Now().Add(batchLifetime), Total: len(targets), Rest: targets,
+		Asked: time.Now(), Total: len(targets), Rest: targets,
 	}
 	return v.questionScreen(b, &q)
 }

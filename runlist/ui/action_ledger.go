@@ -11,19 +11,26 @@ import (
 
 // A Ledger remembers which runs each confirmation has been used on, so that a double
 // click, a reload or a repeated request does not act again. It is safe for concurrent use.
+// Make one with [MemoryLedger] or [SharedLedger].
 type Ledger struct {
-	keys  *token.Ring
-	claim func(ctx context.Context, key string) (first bool, err error)
+	keys *token.Ring
+
+	// claim records a key of a batch that the viewer was asked about at some time.
+	claim func(ctx context.Context, key string, asked time.Time) (first bool, err error)
 }
 
 // MemoryLedger returns a ledger for a host that is one process. A confirmation that it
-// has issued is refused by every other ledger, and so after a restart.
-func MemoryLedger() *Ledger {
+// has issued is refused by every other ledger, and so after a restart. It remembers at
+// least the latest 100,000 runs, and refuses a confirmation that is older than those.
+func MemoryLedger() *Ledger { return memoryLedger(100_000) }
+
+func memoryLedger(size int) *Ledger {
 	keys, err := cursor.ParseKeys(cursor.GenerateKey())
 	if err != nil {
 		panic(err)
 	}
-	return SharedLedger(keys, new(memoryClaims).claim)
+	claims := &memoryClaims{size: size, newer: map[string]bool{}}
+	return &Ledger{keys: (*token.Ring)(keys), claim: claims.claim}
 }
 
 // SharedLedger returns a ledger for a host of several processes, any of which can go
@@ -39,25 +46,34 @@ func SharedLedger(keys *cursor.Keys, claim func(ctx context.Context, key string)
 	if ring.Empty() || claim == nil {
 		panic("runlist/ui: SharedLedger needs keys and a function that claims")
 	}
-	return &Ledger{keys: ring, claim: claim}
+	return &Ledger{keys: ring, claim: func(ctx context.Context, key string, _ time.Time) (bool, error) {
+		return claim(ctx, key)
+	}}
 }
 
-// memoryClaims keeps each key for at least batchLifetime.
+// memoryClaims keeps two generations of keys. When the newer is full, it forgets the older.
 type memoryClaims struct {
+	size int // of a generation
+
 	mu           sync.Mutex
 	newer, older map[string]bool
-	newerSince   time.Time
+	olderUntil   time.Time // no key of older was claimed later
+	forgotUntil  time.Time // nor any forgotten key
 }
 
-func (m *memoryClaims) claim(_ context.Context, key string) (bool, error) {
+func (m *memoryClaims) claim(_ context.Context, key string, asked time.Time) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if time.Since(m.newerSince) > batchLifetime {
-		m.newer, m.older, m.newerSince = map[string]bool{}, m.newer, time.Now()
+	if !asked.After(m.forgotUntil) {
+		return false, errExpiredBatch
 	}
 	if m.newer[key] || m.older[key] {
 		return false, nil
 	}
 	m.newer[key] = true
+	if len(m.newer) == m.size {
+		m.forgotUntil, m.olderUntil = m.olderUntil, time.Now()
+		m.older, m.newer = m.newer, map[string]bool{}
+	}
 	return true, nil
 }

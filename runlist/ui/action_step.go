@@ -45,8 +45,11 @@ func (v *visit) advance() (*batchScreen, error) {
 		limit = scriptedStep
 	}
 	end := time.Now().Add(timeFor(v.r, limit))
-	for len(b.Rest) > 0 && v.r.Context().Err() == nil {
-		o, err := v.take(action, b.ID, b.Rest[0])
+	for taken := 0; len(b.Rest) > 0 && v.r.Context().Err() == nil; taken++ {
+		o, err := v.take(action, b)
+		if taken == 0 && errors.Is(err, errExpiredBatch) {
+			return nil, err
+		}
 		if err != nil {
 			v.log(err)
 			return v.progressScreen(b, true)
@@ -59,9 +62,10 @@ func (v *visit) advance() (*batchScreen, error) {
 	return v.progressScreen(b, false)
 }
 
-// take acts on one run, unless it should not. An error means that the store or the ledger
-// is out of reach: the run has not been touched, and keeps its turn.
-func (v *visit) take(action *Action, batchID string, t target) (outcome, error) {
+// take acts on a batch's next run, unless it should not. An error means that the store or
+// the ledger cannot tell: the run has not been touched, and keeps its turn.
+func (v *visit) take(action *Action, b *batch) (outcome, error) {
+	t := b.Rest[0]
 	v.lease.Keep(0) // whoever has the lock may need that memory
 	unlock, err := v.acting.lock(v.ctx, tenant.RunID{Tenant: v.caller.Tenant, Opaque: t.ID})
 	if err != nil {
@@ -81,7 +85,7 @@ func (v *visit) take(action *Action, batchID string, t target) (outcome, error) 
 	}
 	first := false
 	err = v.callHost(func(ctx context.Context) (err error) {
-		first, err = v.config.Actions.Ledger.claim(ctx, digest(batchID, t.ID))
+		first, err = v.config.Actions.Ledger.claim(ctx, digest(b.ID, t.ID), b.Asked)
 		return err
 	})
 	switch {
@@ -92,7 +96,7 @@ func (v *visit) take(action *Action, batchID string, t target) (outcome, error) 
 	case stageOf(&run) != t.Stage || !v.applies(action, &run):
 		return skippedChanged, nil
 	}
-	return v.do(action, Act{Action: action.Name, Caller: v.caller, Viewer: v.viewerID(), Run: &run, Batch: batchID}), nil
+	return v.do(action, Act{Action: action.Name, Caller: v.caller, Viewer: v.viewerID(), Run: &run, Batch: b.ID}), nil
 }
 
 func (v *visit) do(action *Action, act Act) outcome {

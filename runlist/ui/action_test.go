@@ -343,18 +343,33 @@ func TestTwoViewersRetryTheSameOutage(t *testing.T) {
 	})
 }
 
-func TestAConfirmationExpiresBeforeItIsForgotten(t *testing.T) {
+func TestAConfirmationExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newDesk(t, 1)
-		d.submit(d.askAll(""))
-		time.Sleep(3 * time.Hour)
 		question := d.askAll("")
-		for range 3 {
-			d.submit(question)
-			time.Sleep(110 * time.Minute)
-		}
+		time.Sleep(4*time.Hour - time.Second)
+		assert.Contains(t, d.submit(question).text, "1 done")
+		time.Sleep(2 * time.Second)
 		assert.Contains(t, d.submit(question).text, "has expired")
-		assert.Len(t, d.acted, 2)
+	})
+}
+
+func TestALedgerRefusesWhatItHasForgotten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDesk(t, 3)
+		d.config.Ledger = ui.MemoryLedgerOf(4)
+		d.restart()
+		var questions []screen
+		for range 4 {
+			time.Sleep(time.Second)
+			questions = append(questions, d.askAll(""))
+			assert.Contains(t, d.submit(questions[len(questions)-1]).text, "Finished: 3 done.")
+			for _, earlier := range questions {
+				assert.Regexp(t, "0 done, 3 skipped|has expired", d.submit(earlier).text)
+			}
+		}
+		assert.Contains(t, d.submit(questions[0]).text, "has expired")
+		assert.Len(t, d.acted, 12)
 	})
 }
 

@@ -1,0 +1,4 @@
+package ui
+
+// MemoryLedgerOf returns a MemoryLedger that remembers at least so many runs.
+var MemoryLedgerOf = memoryLedger
