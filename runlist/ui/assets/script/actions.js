@@ -6,8 +6,6 @@ acting.setAttribute("aria-labelledby", "batch-title");
 let batchState = "idle"; // or "running" or "stopping"
 let batchBegun = false;
 
-const made = (tag, className, textContent = "") => Object.assign(document.createElement(tag), {className, textContent});
-
 // postBatch returns the next screen's form. Its error says whether to try again.
 async function postBatch(form, fields) {
   let response, doc;
@@ -34,7 +32,7 @@ function showBatch(form) {
 
 function warnInBatch(text) {
   $(".batch .stalled")?.remove();
-  const warning = made("p", "banner stalled", text);
+  const warning = newElement("p", "banner stalled", text);
   warning.role = "alert";
   $(".batch .choices").before(warning);
 }
@@ -58,9 +56,9 @@ on("submit", "#act", async (form, event) => {
 });
 
 function waitingScreen(action, back) {
-  const screen = Object.assign(made("div", "batch"), {tabIndex: -1}), choices = made("div", "choices");
-  choices.append(Object.assign(made("a", "button", "Go back"), {href: back}));
-  screen.append(Object.assign(made("h1", "", action), {id: "batch-title"}), made("p", "aside", "Finding the runs…"), choices);
+  const screen = Object.assign(newElement("div", "batch"), {tabIndex: -1}), choices = newElement("div", "choices");
+  choices.append(Object.assign(newElement("a", "button", "Go back"), {href: back}));
+  screen.append(Object.assign(newElement("h1", "", action), {id: "batch-title"}), newElement("p", "aside", "Finding the runs…"), choices);
   return screen;
 }
 
@@ -73,7 +71,7 @@ on("submit", "#batch", (form, event) => {
 // runBatch shows each step's screen around one Stop button, which so keeps its place and the focus.
 async function runBatch(form) {
   const mostTries = 15;
-  const choices = $(".choices", form), stop = Object.assign(made("button", "button", "Stop"), {type: "button", onclick: stopBatch});
+  const choices = $(".choices", form), stop = Object.assign(newElement("button", "button", "Stop"), {type: "button", onclick: stopBatch});
   let paused = [...choices.children]; // the buttons that Stop stands in for
   choices.replaceChildren(stop);
   stop.focus();
@@ -91,7 +89,7 @@ async function runBatch(form) {
     if (tries === mostTries) break;
     if (tries > 0) await new Promise(resume => setTimeout(resume, 2000));
   }
-  if (batchState === "stopping" && $("[name=batch]", form)) $(".tally", form)?.prepend(made("b", "", "Stopped: "));
+  if (batchState === "stopping" && $("[name=batch]", form)) $(".tally", form)?.prepend(newElement("b", "", "Stopped: "));
   batchState = "idle";
   choices.replaceChildren(...paused);
   $(".tally", form)?.setAttribute("role", "alert");
