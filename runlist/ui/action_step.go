@@ -135,9 +135,14 @@ func (v *visit) audit(act Act, result error) {
 }
 
 func (v *visit) logAct(level slog.Level, message string, act Act, err error) {
-	v.engine.Logger().LogAttrs(v.caller.Context, level, message,
-		slog.String("action", act.Action), slog.String("viewer", act.Viewer), slog.String("run", act.Run.ID.String()),
-		slog.String("batch", act.Batch), slog.Any("error", err))
+	attrs := []slog.Attr{
+		slog.String("action", act.Action), slog.String("viewer", act.Viewer),
+		slog.String("run", act.Run.ID.String()), slog.String("batch", act.Batch),
+	}
+	if err != nil {
+		attrs = append(attrs, slog.Any("error", err))
+	}
+	v.engine.Logger().LogAttrs(v.caller.Context, level, message, attrs...)
 }
 
 // callHost calls a function that is not to be cut short when the viewer leaves.

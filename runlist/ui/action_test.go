@@ -45,7 +45,8 @@ type desk struct {
 	log    bytes.Buffer
 
 	do   func(context.Context, ui.Act) error
-	down error // what the store answers
+	down error              // what the store answers
+	edit func(*storage.Run) // changes each run as the store lists it
 
 	mu    sync.Mutex
 	acted []string
@@ -58,7 +59,24 @@ func (d *desk) ListRuns(ctx context.Context, q storage.Query, page storage.Page)
 	if d.down != nil {
 		return d.down
 	}
+	if d.edit != nil {
+		page = editedPage{page, d.edit}
+	}
 	return d.runs.ListRuns(ctx, q, page)
+}
+
+type editedPage struct {
+	storage.Page
+	edit func(*storage.Run)
+}
+
+func (p editedPage) AddEncoded(encoded []byte, _ string) bool {
+	run, err := storage.Decode(encoded)
+	if err != nil {
+		panic(err)
+	}
+	p.edit(&run)
+	return p.Add(&run)
 }
 
 // newDesk has n failed runs, of which run 0 is the oldest.
@@ -279,6 +297,31 @@ func TestSelectedRuns(t *testing.T) {
 	}
 }
 
+func TestADamagedRunIsNeverTaken(t *testing.T) {
+	d := newDesk(t, 3)
+	d.use(d)
+	earlier := d.askAll("")
+	d.edit = func(run *storage.Run) {
+		if run.ID.Opaque == runID(1) {
+			run.Owner.Workspace = "not a workspace"
+		}
+	}
+	later := d.askAll("")
+	assert.Contains(t, later.text, "Retry 2 runs?")
+	assert.Contains(t, later.text, "1 of the runs that match will be left alone")
+	assert.Contains(t, d.submit(earlier).text, "Finished: 2 done, 1 skipped.")
+	assert.Equal(t, runIDs(0, 2), d.acted)
+}
+
+func TestAStoreThatAnswersWithAnotherTenantsRun(t *testing.T) {
+	d := newDesk(t, 1)
+	d.use(d)
+	question := d.askAll("")
+	d.edit = func(run *storage.Run) { run.ID.Tenant = "globex" }
+	assert.Contains(t, d.submit(question).text, "1 run failed. The run could not be read.")
+	assert.Empty(t, d.acted)
+}
+
 func TestARunThatMovesOn(t *testing.T) {
 	d := newDesk(t, 0)
 	d.config.List[0].Statuses = 0
@@ -453,7 +496,7 @@ func TestLeavingStopsBetweenRuns(t *testing.T) {
 	}
 	d.send(ctx, http.MethodPost, "", d.askAll("").fields)
 	assert.Equal(t, runIDs(0), d.acted)
-	assert.Regexp(t, `action=Retry viewer=ann run=acme/0+ batch=\w+`, d.log.String(), "the default audit")
+	assert.Regexp(t, `action=Retry viewer=ann run=acme/0+ batch=\w+\n`, d.log.String(), "the default audit")
 }
 
 func TestFailuresAndTheAudit(t *testing.T) {
