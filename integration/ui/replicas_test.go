@@ -37,7 +37,7 @@ func claimIn(db *sql.DB) func(context.Context, string) (bool, error) {
 // to the first step. One call of the action outlasts their WriteTimeout.
 func TestABatchAcrossReplicas(t *testing.T) {
 	db := dbtest.PostgresBackend.Open(t)
-	dbtest.Exec(t, db, "CREATE TABLE action_claims (key text PRIMARY KEY, claimed_at timestamptz NOT NULL DEFAULT now())")
+	dbtest.Exec(t, db, "CREATE TABLE action_claims (key text PRIMARY KEY, claimed_at timestamptz NOT NULL DEFAULT CURRENT_TIMESTAMP)")
 	const writeTimeout = 1500 * time.Millisecond
 	store, keys, runs := inMemory(t), newKeys(t), outage(6)
 	require.NoError(t, store.put(t.Context(), runs...))

@@ -62,14 +62,16 @@ type Act struct {
 	Viewer string // as Actions.Viewer gives it
 
 	// Run has just been read as the caller, and the action applies to it. Like every run
-	// of the engine, it lacks the members in the engine's Config.Drop.
+	// of the engine, it lacks the members in the engine's Config.Drop. The opaque part of
+	// its id is unique only within its tenant.
 	Run *storage.Run
 
 	// Batch is the same for all the acts of one confirmation.
 	Batch string
 }
 
-// A Reason is an error of [Action.Do] whose text is meant for the viewer.
+// A Reason is an error of [Action.Do] whose text is meant for the viewer. They see its
+// first line, up to 300 bytes.
 type Reason string
 
 func (r Reason) Error() string { return string(r) }
