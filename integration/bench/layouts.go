@@ -64,6 +64,7 @@ var typedIndexes = map[string]string{
 	"list_status":          "(tenant, status, created_at, id)",
 	"list_workflow_status": "(tenant, workflow_id, status, created_at, id)",
 	"list_branch":          "(tenant, branch, created_at, id)",
+	"list_branch_status":   "(tenant, branch, status, created_at, id)",
 
 	"count":          "(tenant, status, created_at)",
 	"count_workflow": "(tenant, workflow_id, status, created_at)",
