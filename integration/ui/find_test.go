@@ -252,7 +252,8 @@ func TestMenuOfThousands(t *testing.T) {
 	b.click("#Label summary", "")
 	b.see("#Label .note", "None among the listed runs.")
 	b.press("rare:a:b")
-	b.follow("#Label .values a", "Filter by rare: a:b")
+	b.see("#Label .values a", "rare a:b 1")
+	b.follow("#Label .values a", "rare a:b")
 	b.seeRows(id(2999))
 }
 
