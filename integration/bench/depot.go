@@ -125,6 +125,9 @@ func (d *depot) load(ctx context.Context, trials []*trial) {
 			d.database(t.system, t.set, l)
 		}
 	}
+	slices.SortStableFunc(d.databases, func(a, b *database) int {
+		return slices.Index(allLayouts, a.layout) - slices.Index(allLayouts, b.layout)
+	})
 	var group errgroup.Group
 	group.SetLimit(runtime.NumCPU() + 1) // each also waits for the disk
 	for _, db := range d.databases {

@@ -28,6 +28,9 @@ var (
 	typedLayout    = &layout{"typed", loadTyped}
 	snapshotLayout = &layout{"snapshots", loadSnapshots}
 	riverLayout    = &layout{"river", loadRiver}
+
+	// allLayouts are in the order in which to load them: the slowest first, so that no core idles at the end.
+	allLayouts = []*layout{bundledLayout, riverLayout, typedLayout, snapshotLayout}
 )
 
 func loadBundled(ctx context.Context, db *database) error {

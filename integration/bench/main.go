@@ -53,7 +53,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	pace := pace{rounds: 20, least: 8 * time.Second, turn: 40 * time.Millisecond}
+	pace := pace{rounds: 20, least: 6 * time.Second, turn: 40 * time.Millisecond}
 	if *quick {
 		pace.rounds, pace.least = pace.rounds/4, pace.least/4
 	}
