@@ -51,15 +51,13 @@ func TestKitWithLabels(t *testing.T) {
 
 // follow creates the indexes that a store suggests.
 func (h *host) follow(t testing.TB, store *sqlstore.TableStore) {
-	for range 2 { // an index of the status leads to more
-		suggestions, err := store.SuggestIndexes(t.Context())
-		require.NoError(t, err)
-		for _, s := range suggestions {
-			dbtest.Exec(t, h.db, s.Statements...)
-		}
+	suggestions, err := store.SuggestIndexes(t.Context())
+	require.NoError(t, err)
+	for _, s := range suggestions {
+		dbtest.Exec(t, h.db, s.Statements...)
 	}
 	require.NoError(t, store.Ready(t.Context()))
-	suggestions, err := store.SuggestIndexes(t.Context())
+	suggestions, err = store.SuggestIndexes(t.Context())
 	require.NoError(t, err)
 	require.Empty(t, suggestions)
 }

@@ -21,8 +21,8 @@ type Group struct {
 	Rows   int
 }
 
-// Sample reads up to n rows at each end of the table. The primary key's order
-// makes both cheap, and shows the rows of a host's first release as well as its
+// Sample reads up to n rows at each end of the table. Both are cheap to reach,
+// and show the rows of a host's first release as well as its
 // live ones. A row that is near both ends counts twice.
 func (t *Table) Sample(ctx context.Context, n int, columns ...*Column) (s Sample, err error) {
 	var selected, names []string

@@ -84,6 +84,9 @@ func New(column *dialect.Column, spec Spec) (k *Clock, err error) {
 		k.form, k.unit, k.zone, k.first = seconds, time.Microsecond, nil, epoch.Add(time.Second)
 	case plain && c.Kind == dialect.Timestamp:
 		k.form, k.unit, k.layout = timestamp, time.Microsecond, timestampLayout
+		if extras.IsDate != "" {
+			k.valid = fmt.Sprintf(extras.IsDate, c.SQL)
+		}
 		if c.Zoned {
 			k.zone = nil
 		}
@@ -151,8 +154,11 @@ func (k *Clock) Zoneless() bool {
 
 // Selected returns the expression for [Clock.Read].
 func (k *Clock) Selected() string {
-	if k.form == spelled {
+	switch {
+	case k.form == spelled:
 		return "coalesce(" + k.Key.SQL + ", " + k.Source.Bytes() + ")" // the latter to say what is wrong
+	case k.form == text && k.Key.Dialect.Traits().Untyped: // a BLOB sorts after all texts, and so is no time
+		return fmt.Sprintf("CASE WHEN %s >= x'' THEN 'BLOB ' || %[1]s ELSE %s END", k.Key.SQL, k.Key.Read())
 	}
 	return k.Key.Read()
 }
@@ -207,6 +213,12 @@ func (k *Clock) Valid() []sqltext.Cond {
 	return []sqltext.Cond{sqltext.Text(k.valid)}
 }
 
+// SortsLike reports whether the columns of k and other can be compared as they are.
+func (k *Clock) SortsLike(other *Clock) bool {
+	alike := k.form == other.form && k.unit == other.unit && k.layout == other.layout && k.Key.Type == other.Key.Type
+	return alike && k.form != spelled && k.zone == nil && other.zone == nil
+}
+
 // isoLayout matches the layouts that a database without a type for times reads as one.
 var isoLayout = regexp.MustCompile(`^2006-01-02[T ]15:04:05(\.0+)?(Z|Z07:00)?$`)
 
@@ -218,8 +230,8 @@ func (k *Clock) Milliseconds() (sql string, slack time.Duration) {
 		slack = 24 * time.Hour // which is more than any zone is off
 	}
 	switch format := k.Key.Dialect.Extras().Milliseconds; {
-	case k.form == seconds:
-		return k.Key.SQL + " * 1e3", slack
+	case k.form == seconds: // a placeholder may be the largest number, which would overflow
+		return fmt.Sprintf("CASE WHEN %s BETWEEN -1e12 AND 1e12 THEN %[1]s * 1e3 END", k.Key.SQL), slack
 	case (k.form == count || k.form == spelled) && k.unit < time.Millisecond:
 		return fmt.Sprintf("%s / %d", k.Key.SQL, time.Millisecond/k.unit), slack
 	case k.form == count: // with an exponent, so that no integer overflows

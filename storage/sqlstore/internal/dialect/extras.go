@@ -43,6 +43,8 @@ type Extras struct {
 	// Milliseconds is about those since 1970 of a timestamp, as %s, on whatever clock it shows. In an
 	// untyped database that is a text like 2026-01-02 15:04:05.000.
 	Milliseconds string
+	// IsDate is the condition that a timestamp, as %s, is in the calendar, if it need not be.
+	IsDate string
 	// Seconds is the seconds since 1970 of a column with SessionZone, as %s.
 	Seconds string
 	// Near returns a condition that an index of such a column serves, and that all

@@ -32,6 +32,7 @@ func newMySQL(mariaDB bool) *mysql {
 		LimitsBranches: true,
 		Hint:           " FORCE INDEX (%s)",
 		Seconds:        "UNIX_TIMESTAMP(%s)", // not by way of the session's zone, in which an hour may come twice
+		IsDate:         "TO_DAYS(%s) IS NOT NULL",
 		Milliseconds:   "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', %s) / 1000",
 		Near:           mysqlNear,
 		WithTimeout:    d.withTimeout,

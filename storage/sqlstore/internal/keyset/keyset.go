@@ -40,8 +40,7 @@ type Query struct {
 	MaySort bool
 
 	// RowID, if set, is a key of the table, and the query has no branches. A subquery then picks the rows by it.
-	// SQLite would else work out Columns for each row that leads at some point of its sort. In a table
-	// that grows with time, that is every row.
+	// SQLite would else work out Columns for nearly every row that it sorts.
 	RowID string
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/storage/sqlstore/internal/catalog"
 	"github.com/listruns/listruns/storage/sqlstore/internal/dialect"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -61,23 +60,19 @@ func (l *layout) suggest() (all suggestions) {
 	return all
 }
 
-// addColumn suggests the index for a label in a column. To a host that indexes its status it also
-// suggests one with both, which answers the counts under the label without the table.
+// addColumn suggests an index for a label in a column, and one with the status too, which
+// answers the counts under that label without the table.
 func (all *suggestions) addColumn(l *layout, name string, column *dialect.Column) {
-	m, tenant, byStatus := l.mapping, l.keysFor(0), l.keysFor(filter.ByStatus)
-	if m.Created.Source.Name == "" {
-		return
+	m := l.mapping
+	add := func(name string, keys []*dialect.Column) {
+		if m.Created.Source.Name != "" && l.pathFor(m.Created, keys) == nil {
+			all.addList(l.table, l.list(name, keys))
+		}
 	}
-	keys := append(slices.Clip(tenant), column)
-	if l.pathFor(m.Created, keys) == nil {
-		all.addList(l.table, l.list(name, keys))
-	}
-	if len(byStatus) == len(tenant) || column.Same(m.Status.Column) || l.pathFor(m.Created, byStatus) == nil {
-		return
-	}
-	keys = append(keys, m.Status.Column)
-	if l.pathFor(m.Created, keys) == nil {
-		all.addList(l.table, l.list("the counts and statuses under "+name, keys))
+	keys, status := append(slices.Clip(l.keysFor(0)), column), m.Status.Column
+	add(name, keys)
+	if status.Name != "" && !slices.ContainsFunc(keys, status.Same) {
+		add("the counts under "+name, append(keys, status))
 	}
 }
 

@@ -61,8 +61,8 @@ type Condition struct {
 	Searches bool // most rows may fail Filters
 }
 
-// DecidedInSQL reports whether SQL alone decides, at least on the rows that meet Sure.
-func (c *Condition) DecidedInSQL() bool {
+// MayCountInSQL reports whether SQL alone decides, or does so unless it meets a row that fails Sure.
+func (c *Condition) MayCountInSQL() bool {
 	return c.Digest == nil && (c.Recheck == nil || len(c.Recheck) == 1 && c.Sure != nil)
 }
 

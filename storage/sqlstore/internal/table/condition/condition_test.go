@@ -97,7 +97,7 @@ func TestCompile(t *testing.T) {
 			continue
 		}
 		assert.Equal(t, "org = ‹acme› AND "+c.want, plain(sqltext.And(cond.Where()...)), c.term)
-		assert.Equal(t, c.inGo, !cond.DecidedInSQL(), c.term)
+		assert.Equal(t, c.inGo, !cond.MayCountInSQL(), c.term)
 	}
 }
 

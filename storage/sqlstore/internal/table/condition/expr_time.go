@@ -1,8 +1,6 @@
 package condition
 
 import (
-	"time"
-
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/internal/scan"
 	"github.com/listruns/listruns/storage"
@@ -35,8 +33,8 @@ type duration struct {
 	milliseconds string
 	margin       int64 // by which that may be off
 
-	readable   sqltext.Cond // the run has the times that it takes, and SQL can read them
-	unreadable sqltext.Cond // only Go can tell
+	unreadable sqltext.Cond  // only Go can tell when the run began
+	exists     *sqltext.Cond // any other run has a duration; nil if SQL cannot tell
 }
 
 // duration follows [filter.DurationOf]. It reports false if SQL cannot work one out.
@@ -50,16 +48,18 @@ func (c *compiler) duration() (d duration, ok bool) {
 	finish, finishSlack := m.Finished.Milliseconds()
 	start, startSlack := m.Created.Milliseconds()
 	ok = finish != "" && start != ""
-	hasBegun := m.Status.Among(filter.Statuses(filter.Completed, filter.Failed))
+	hasBegun, begin := m.Status.Among(filter.Statuses(filter.Completed, filter.Failed)), m.Created.Key.SQL
 	d.unreadable = sqltext.Or()
 	if hasStart {
 		started, slack := x.Clock.Milliseconds()
 		start, startSlack, ok = "coalesce("+started+", "+start+")", max(startSlack, slack), ok && started != ""
 		hasBegun = sqltext.Or(x.Clock.Within(filter.Range{}), sqltext.And(sqltext.Not(x.Column.Present()), hasBegun))
-		d.unreadable = unreadable(x)
+		begin, d.unreadable = "coalesce("+x.Clock.Key.SQL+", "+begin+")", unreadable(x)
 	}
 	d.milliseconds, d.margin = finish+" - "+start, (finishSlack+startSlack).Milliseconds()+2
-	d.readable = sqltext.And(m.Finished.Within(filter.Range{}), hasBegun)
+	if m.Finished.SortsLike(m.Created) && (!hasStart || m.Finished.SortsLike(x.Clock)) {
+		d.exists = new(sqltext.And(m.Finished.Within(filter.Range{}), hasBegun, sqltext.Text(m.Finished.Key.Compared()+" >= "+begin)))
+	}
 	return d, ok
 }
 
@@ -69,16 +69,19 @@ func (c *compiler) durationTest(t filter.Test) expr.SQL {
 	if !ok {
 		return atMost(c.hasFinished())
 	}
-	// within returns the test with its bounds moved outward by a margin. No duration is below zero.
+	// within returns the test with its bounds moved outward by a margin.
 	within := func(margin int64) sqltext.Cond {
 		var conds []sqltext.Cond
-		for _, b := range append(expr.Milliseconds(t, margin), expr.Bound{Operator: ">=", Value: -margin}) {
+		for _, b := range expr.Milliseconds(t, margin) {
 			conds = append(conds, sqltext.Compare(d.milliseconds, b.Operator, c.m.Dialect.Arg(&dialect.Column{Kind: dialect.Integer}, b.Value)))
 		}
-		return sqltext.And(append(conds, d.readable)...)
+		if d.exists != nil {
+			conds = append(conds, *d.exists)
+		}
+		return sqltext.And(conds...)
 	}
 	s := atMost(sqltext.And(sqltext.Or(within(d.margin), d.unreadable), c.hasFinished()))
-	if d.margin < time.Second.Milliseconds() { // which it is not for times in a zone
+	if d.exists != nil {
 		s.Sure = new(sqltext.And(within(-d.margin), c.hasFinished()))
 	}
 	return s

@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math/bits"
@@ -26,7 +27,7 @@ type Member struct {
 	Fills    storage.Members // if Declared, all that Fill sets beside the subject
 	IsJSON   bool            // the value is that one member, as it is
 
-	// Clock, if set, reads most values of a start time as Fill does.
+	// Clock, if set, is that of a start time. Fill also takes some values that it cannot read.
 	Clock *clock.Clock
 
 	times    clock.Spec
@@ -73,7 +74,7 @@ func (x *Member) IsMessage() bool { return x.Fills == storage.MemberError && !x.
 func (x *Member) setFill() bool {
 	switch x.Fills {
 	case storage.MemberStartedAt:
-		x.Fill = func(r *storage.Run, v *Value) { r.StartedAt = v.Time() }
+		x.Fill = x.fillStart
 	case storage.MemberCurrentNodeID:
 		x.Fill = func(r *storage.Run, v *Value) { r.CurrentNodeID = v.Text() }
 	case storage.MemberError:
@@ -89,6 +90,21 @@ func (x *Member) setFill() bool {
 	return x.Fill != nil
 }
 
+// fillStart reads a start time as SQL does, where that can, so that filters agree with the list.
+func (x *Member) fillStart(r *storage.Run, v *Value) {
+	if x.Clock == nil {
+		r.StartedAt = v.Time()
+		return
+	}
+	at, _, err := x.Clock.Read(v.Src)
+	switch {
+	case err == nil:
+		r.StartedAt = at
+	case !errors.Is(err, clock.ErrUnset):
+		r.StartedAt = v.Time()
+	}
+}
+
 func (x *Member) fillJSON(r *storage.Run, v *Value) {
 	if _, heldBack := v.Size(); heldBack {
 		r.Omitted |= x.Fills
@@ -101,6 +117,9 @@ func (x *Member) fillJSON(r *storage.Run, v *Value) {
 // than that is held back, and its size comes in its place.
 func (x *Member) Selected(maxSize int) string {
 	c := x.Column
+	if x.Clock != nil {
+		return x.Clock.Selected()
+	}
 	if !x.IsJSON || maxSize == 0 {
 		return c.Read()
 	}
