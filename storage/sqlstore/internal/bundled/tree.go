@@ -130,12 +130,14 @@ func (r *tree) Ahead(ctx context.Context, since int64, n int) (int64, error) {
 	return last, err
 }
 
-// Sample implements [rollup.Tree]. It reads the tenant's part of an index, and only the runs that it takes.
-func (r *tree) Sample(ctx context.Context, oneIn int64) (sample [][]filter.Pair, err error) {
+// Sample implements [rollup.Tree]. It reads the primary key, and only the runs that it takes.
+// The greatest ids are those of the newest runs, or else of any.
+func (r *tree) Sample(ctx context.Context, among, oneIn int64) (sample [][]filter.Pair, err error) {
 	t := r.tables
 	byChance := strings.Replace(t.flavor.oneIn, "%s", "(SELECT CAST(%s AS bigint))", 1)
 	b := t.statement(`SELECT (SELECT labels FROM {runs} WHERE tenant = taken.tenant AND id = taken.id)
-		FROM {runs} AS taken WHERE tenant = %s AND `+byChance, r.tenant, oneIn)
+		FROM (SELECT tenant, id FROM {runs} WHERE tenant = %s ORDER BY id DESC LIMIT %s) AS taken WHERE `+byChance,
+		r.tenant, among, oneIn)
 	var labels labelList
 	err = t.each(ctx, r.in, b, []any{&labels}, func() { sample = append(sample, labels) })
 	return sample, err

@@ -18,6 +18,9 @@ const (
 	// sampleSize is about how many runs the choice rests on.
 	sampleSize = 2048
 
+	// maxSampled is the most runs from which a sample is drawn. A write waits for that.
+	maxSampled = 1 << 20
+
 	// A value is common if one run in so many has it, and likewise a name.
 	commonValue, commonName = 32, 256
 
@@ -42,7 +45,8 @@ func (l *Legend) review(ctx context.Context, tree Tree, runs int64) error {
 	l.ReviewIn, l.Boundary = max(runs/4, minRuns), Always.First
 	var chosen []filter.Pair
 	if runs >= minRuns {
-		sample, err := tree.Sample(ctx, max(runs/sampleSize, 1))
+		among := min(runs, maxSampled) // behind a backlog, the tenant has many more than its tree
+		sample, err := tree.Sample(ctx, among, max(among/sampleSize, 1))
 		if err != nil {
 			return err
 		}

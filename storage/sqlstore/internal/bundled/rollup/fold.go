@@ -23,8 +23,8 @@ type Tree interface {
 	// Ahead returns the time of the n'th run since a time, or the last of all times.
 	Ahead(ctx context.Context, since int64, n int) (int64, error)
 
-	// Sample returns the labels of one run in so many, by chance.
-	Sample(ctx context.Context, oneIn int64) ([][]filter.Pair, error)
+	// Sample looks at no more than among runs, and returns the labels of one in so many, by chance.
+	Sample(ctx context.Context, among, oneIn int64) ([][]filter.Pair, error)
 }
 
 // Fold adds changes that have just ceased to be pending to a tree that has a root. They

@@ -81,8 +81,9 @@ func (m *model) Read(_ context.Context, times []Span, _ bool, visit func(*Change
 	return nil
 }
 
-func (m *model) Sample(_ context.Context, oneIn int64) (sample [][]filter.Pair, _ error) {
-	for i := 0; i < len(m.runs); i += int(oneIn) {
+func (m *model) Sample(_ context.Context, among, oneIn int64) (sample [][]filter.Pair, _ error) {
+	for i := max(len(m.runs)-int(among), 0); i < len(m.runs); i += int(oneIn) {
+		m.read++
 		sample = append(sample, m.runs[i].Labels)
 	}
 	return sample, nil
@@ -296,6 +297,19 @@ func TestOnlyCommonLabelsAreSummed(t *testing.T) {
 	require.Subset(t, listed, []filter.Pair{{Name: "order"}, {Name: "user"}, {Name: "env", Value: "a"}, {Name: "env", Value: "b"}})
 	require.False(t, slices.ContainsFunc(listed, func(p filter.Pair) bool { return p.Value != "" && (p.Name == "order" || p.Name == "user") }))
 	require.Less(t, len(m.nodes[Root].Workflows), 8*maxCombinations)
+}
+
+func TestASampleStaysSmallBehindABacklog(t *testing.T) {
+	var runs []Change
+	for i := range int64(10_000) {
+		runs = append(runs, Change{Created: i, Workflow: "a", Status: filter.Failed, Labels: []filter.Pair{{Name: "env", Value: "a"}}, N: 1})
+	}
+	m := &model{runs: runs[:100], nodes: map[int64]Node{}}
+	m.rebuild(t)
+	m.runs, m.pending = runs, runs[100:]
+	m.fold(t, 2000)
+	require.Contains(t, m.legend(t).New, filter.Pair{Name: "env", Value: "a"})
+	require.Less(t, m.read, 2*sampleSize)
 }
 
 func TestCountingReadsLittleOfMany(t *testing.T) {
