@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -267,6 +268,17 @@ func TestPendingChangesStayFew(t *testing.T) {
 		}
 		assert.Zero(t, number(t, db, "SELECT count(*) FROM listruns_counts WHERE tenant <> ''"), "quiet tenants have no counts")
 		assert.Less(t, number(t, db, "SELECT count(*) FROM listruns_changes"), 4000)
+	})
+}
+
+func TestPuttingARunAgainChangesNoCount(t *testing.T) {
+	dbtest.Each(t, oneOfEach(), func(t *testing.T, b dbtest.Backend) {
+		db, run := b.Open(t), acme(1)[0]
+		store := dbtest.Store(t, db, b.Config())
+		run.Status, run.Error = filter.Failed, &storage.RunError{Code: strings.Repeat("no label ", 30)}
+		require.NoError(t, store.Put(t.Context(), run))
+		require.NoError(t, store.Put(t.Context(), run))
+		assert.Zero(t, number(t, db, "SELECT count(*) FROM listruns_changes WHERE delta <> 1"))
 	})
 }
 

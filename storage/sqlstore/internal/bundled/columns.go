@@ -137,7 +137,7 @@ func errorKey(r *stored.Row) string {
 			return labelKey(p)
 		}
 	}
-	if r.HasMessage { // and a code that cannot be a label's value
+	if r.HasError { // with a code that cannot be a label's value
 		return labelKey(filter.Pair{Name: filter.LabelError})
 	}
 	return ""

@@ -35,7 +35,7 @@ func (t *Tables) testSQL(test filter.Test) expr.SQL {
 	case filter.FieldText:
 		return exactly(t.hasWords(strings.TrimSpace(test.Value)))
 	case filter.FieldMessage:
-		return expr.SQL{Cond: sqltext.And(sqltext.Text("error <> ''"), t.mayHaveText(test))}
+		return t.messageTest(test)
 	case filter.FieldCreated:
 		return exactly(sqltext.And(inRange(paging.ByCreation, scan.Times(test))...))
 	case filter.FieldFinished:
@@ -47,6 +47,15 @@ func (t *Tables) testSQL(test filter.Test) expr.SQL {
 }
 
 func exactly(c sqltext.Cond) expr.SQL { return expr.SQL{Cond: c, Exact: true} }
+
+// messageTest relies on each error having a message.
+func (t *Tables) messageTest(test filter.Test) expr.SQL {
+	hasError := sqltext.Text("error <> ''")
+	if test.Op == filter.Present {
+		return exactly(hasError)
+	}
+	return expr.SQL{Cond: sqltext.And(hasError, t.mayHaveText(test))}
+}
 
 func durationTest(test filter.Test) sqltext.Cond {
 	if test.Op == filter.Present {

@@ -67,8 +67,8 @@ func (t *Tables) Check(ctx context.Context, batch stored.RunBatch) error {
 	return err
 }
 
-// check also returns, for each row of the batch, the keys and counted columns of the one that it would
-// replace, or nil.
+// check also returns, for each row of the batch, the keys and counted columns of the one
+// that it would replace, or nil.
 func (t *Tables) check(ctx context.Context, in conn.Session, batch stored.RunBatch) ([]*stored.Row, error) {
 	const perStatement = 1024
 	olds := make([]*stored.Row, len(batch.Rows))
@@ -79,15 +79,16 @@ func (t *Tables) check(ctx context.Context, in conn.Session, batch stored.RunBat
 		}
 		var i int
 		var old stored.Row
-		var labels string
 		var finished sql.NullString
-		b := t.statement("SELECT %s, sort_key, created_at, workflow_id, workflow_name, status, labels, finished_at FROM %s", t.field(2, "bigint"), t.runsOf(keys))
-		dest := []any{&i, &old.SortKey, &old.Created, &old.WorkflowID, (*workflowName)(&old.WorkflowName), &old.Status, &labels, &finished}
+		b := t.statement("SELECT %s, sort_key, "+countedColumns+" FROM %s", t.field(2, "bigint"), t.runsOf(keys))
+		dest := []any{
+			&i, &old.SortKey, &old.Created, &old.WorkflowID, decoded(&old.WorkflowName, fromASCII), &old.Status,
+			decoded(&old.HasError, isSet), decoded(&old.Labels, splitLabels), &finished,
+		}
 		err := t.each(ctx, in, b, dest, func() {
+			old.ID = batch.Rows[i].ID
+			old.CompletedAt, _ = parseTime(paging.ByFinish, finished.String) // zero if it has none
 			olds[i] = new(old)
-			olds[i].ID = batch.Rows[i].ID
-			olds[i].Labels = splitLabels(labels)
-			olds[i].CompletedAt, _ = parseTime(paging.ByFinish, finished.String) // zero if it has none
 		})
 		if err != nil {
 			return nil, err

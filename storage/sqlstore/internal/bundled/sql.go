@@ -64,6 +64,24 @@ func (t *Tables) one(ctx context.Context, in conn.Session, b *keyset.Builder, de
 	return found, err
 }
 
+// decoded returns where to scan a column of text, so that *to gets what decode makes of it.
+// NULL is read as "".
+func decoded[T any](to *T, decode func(string) T) sql.Scanner {
+	return textScanner(func(text string) { *to = decode(text) })
+}
+
+type textScanner func(string)
+
+// Scan implements [sql.Scanner].
+func (s textScanner) Scan(src any) error {
+	var text sql.NullString
+	err := text.Scan(src)
+	s(text.String)
+	return err
+}
+
+func isSet(text string) bool { return text != "" }
+
 // exec returns how many rows a statement changed.
 func (t *Tables) exec(ctx context.Context, in conn.Session, b *keyset.Builder) (int, error) {
 	query, args := b.Statement()

@@ -231,7 +231,7 @@ func (c *counting) scanStep(ctx context.Context, s *step) (*stored.Key, error) {
 	columns := []string{"sort_key", "created_at", "workflow_id", "status"}
 	dest := []any{&sortKey, &created, &run.WorkflowID, (*string)(&run.Status)}
 	if c.tally.ByWorkflow {
-		columns, dest = append(columns, "workflow_name"), append(dest, (*workflowName)(&run.WorkflowName))
+		columns, dest = append(columns, "workflow_name"), append(dest, decoded(&run.WorkflowName, fromASCII))
 	}
 	if len(c.labels) > 0 {
 		columns, dest = append(columns, "labels"), append(dest, &labels)

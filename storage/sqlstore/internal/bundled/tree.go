@@ -138,8 +138,8 @@ func (r *tree) Sample(ctx context.Context, among, oneIn int64) (sample [][]filte
 	b := t.statement(`SELECT (SELECT labels FROM {runs} WHERE tenant = taken.tenant AND id = taken.id)
 		FROM (SELECT tenant, id FROM {runs} WHERE tenant = %s ORDER BY id DESC LIMIT %s) AS taken WHERE `+byChance,
 		r.tenant, among, oneIn)
-	var labels labelList
-	err = t.each(ctx, r.in, b, []any{&labels}, func() { sample = append(sample, labels) })
+	var labels []filter.Pair
+	err = t.each(ctx, r.in, b, []any{decoded(&labels, splitLabels)}, func() { sample = append(sample, labels) })
 	return sample, err
 }
 
@@ -226,49 +226,9 @@ func (r *tree) Read(ctx context.Context, times []rollup.Span, rooted bool, visit
 
 // changeDest returns where to scan countedColumns, and then one more.
 func changeDest(c *rollup.Change, next any) []any {
-	return []any{&c.Created, &c.Workflow, (*workflowName)(&c.Name), (*string)(&c.Status), (*errorCode)(&c.Error), (*labelList)(&c.Labels), (*hasFinish)(&c.Finished), next}
-}
-
-// A hasFinish is read from the column finished_at.
-type hasFinish bool
-
-// Scan implements [sql.Scanner].
-func (h *hasFinish) Scan(src any) error {
-	var key sql.NullString
-	err := key.Scan(src)
-	*h = key.String != ""
-	return err
-}
-
-// A labelList is read from the column labels.
-type labelList []filter.Pair
-
-// Scan implements [sql.Scanner].
-func (l *labelList) Scan(src any) error {
-	var column sql.NullString
-	err := column.Scan(src)
-	*l = splitLabels(column.String)
-	return err
-}
-
-// A workflowName is read from the column workflow_name.
-type workflowName string
-
-// Scan implements [sql.Scanner].
-func (n *workflowName) Scan(src any) error {
-	var spelled sql.NullString
-	err := spelled.Scan(src)
-	*n = workflowName(fromASCII(spelled.String))
-	return err
-}
-
-// An errorCode is read from the column error.
-type errorCode string
-
-// Scan implements [sql.Scanner].
-func (c *errorCode) Scan(src any) error {
-	var key sql.NullString
-	err := key.Scan(src)
-	*c = errorCode(labelOf(key.String).Value)
-	return err
+	code := func(key string) string { return labelOf(key).Value }
+	return []any{
+		&c.Created, &c.Workflow, decoded(&c.Name, fromASCII), (*string)(&c.Status),
+		decoded(&c.Error, code), decoded(&c.Labels, splitLabels), decoded(&c.Finished, isSet), next,
+	}
 }

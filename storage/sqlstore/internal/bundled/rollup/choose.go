@@ -75,7 +75,7 @@ func (l *Legend) review(ctx context.Context, tree Tree, runs int64) error {
 func choose(sample [][]filter.Pair, listed []filter.Pair) (chosen []filter.Pair) {
 	for _, label := range commonLabels(sample, listed) {
 		if label.Value != "" && !slices.Contains(chosen, filter.Pair{Name: label.Name}) {
-			continue
+			continue // a value is never listed without its name
 		}
 		with := append(chosen, label)
 		combinations := map[Marks]bool{}

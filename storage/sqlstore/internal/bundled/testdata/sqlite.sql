@@ -239,7 +239,7 @@ SELECT created_at, workflow_id, workflow_name, status, error, labels, finished_a
   -- {"[[\"parent:\",\"parent;\"]]", "acme", -9223372036854775808, 9223372036854775807}
 
 -- Put
-SELECT CAST(json_extract(value, '$[2]') AS bigint), sort_key, created_at, workflow_id, workflow_name, status, labels, finished_at
+SELECT CAST(json_extract(value, '$[2]') AS bigint), sort_key, created_at, workflow_id, workflow_name, status, error, labels, finished_at
   FROM (SELECT value
   FROM json_each(+?)) AS list
   CROSS JOIN listruns_runs ON tenant = CAST(json_extract(value, '$[0]') AS text) AND id = CAST(json_extract(value, '$[1]') AS text);
