@@ -33,8 +33,8 @@ type Row struct {
 	Created int64 // CreatedAt in Unix nanoseconds
 	SortKey SortKey
 
-	filter.Facts      // without the message, which is in Text
-	HasError     bool // each has a message
+	filter.Facts // without the message, which is in Text
+	HasError     bool
 
 	Index   int  // of the run in its batch
 	Reopens bool // it may replace a finished run even if it is unfinished
@@ -47,7 +47,7 @@ func RowOf(rec *record.Record, tieKey string) Row {
 	r.ID = tenant.RunID{Tenant: tenant.ID(rec.Tenant), Opaque: r.Facts.ID}
 	r.SortKey = NewSortKey(tieKey, r.ID.Opaque)
 	r.Text = r.AppendText(make([]byte, 0, 64+len(r.Message)))
-	r.HasError = r.Message != ""
+	r.HasError = r.Message != "" // each has a message
 	r.Message = ""
 	return r
 }
