@@ -133,7 +133,7 @@ func TestNoticesAHostThatStandsStill(t *testing.T) {
 
 func TestBackAtTheStartNewRunsShow(t *testing.T) {
 	runs := history()[:6]
-	s := serve(t, inMemory(t), runs[1:])
+	s := serve(t, table(t), runs[1:])
 	b := hurried(t, s.url)
 	b.open("?limit=2")
 	b.click(".pager a", "Older")
@@ -178,9 +178,33 @@ func TestMarksARunThatNoLongerMatches(t *testing.T) {
 	retry(6)
 	b.see(".left .id", id(5), id(6))
 	b.see(".stale")
+	b.see("#news", "Show 3+ new runs")
 	s.add(t, runs[5])
 	b.see(".left .id", id(6))
 	b.seeRows(id(4), id(5), id(6))
+
+	// Older runs that move up in place of all those on the screen are not new.
+	b.click("#news", "")
+	b.seeRows(id(0), id(1), id(2))
+	b.press("j")
+	for n := range 3 {
+		retry(n)
+	}
+	b.see(".left .id", id(0), id(1), id(2))
+	b.see("#news", "Show the changes")
+}
+
+func TestARunThatFinishesAgainDoesNotMarkOthers(t *testing.T) {
+	runs := outage(5)
+	s := serve(t, inMemory(t), runs[1:])
+	b := hurried(t, s.url)
+	b.open("?sort=finished&limit=3")
+	b.press("j")
+	runs[3].CompletedAt = began
+	s.add(t, runs[0], runs[3]) // they push run 2 off the page
+	b.see("#news", "Show 1 new run")
+	s.awaitRefreshes(t, 4)
+	b.see(".left, .stale")
 }
 
 func TestTabsStayPut(t *testing.T) {
