@@ -38,8 +38,7 @@ func isFailed(r *storage.Run) bool { return r.Status == filter.Failed }
 func testTabs(b *tab, s *site, runs []storage.Run) {
 	before := s.calls.Load()
 	b.open("")
-	calls := map[bool]int{false: 3, true: 4}[s.offer.Oldest]
-	assert.EqualValues(b, calls, s.calls.Load()-before, "a page, a summary, a count of retries and, if the store can tell, its oldest run")
+	assert.EqualValues(b, 4, s.calls.Load()-before, "a page, the oldest run, a summary and a count of retries")
 	b.see(".tabs a", "All 120", "Failed 8", "Running 1", "Completed 111")
 	b.see(`[data-run="`+id(3)+`"] td`, "Failed", "deploy", id(3), "Disk is FULLbranch main",
 		runs[3].CreatedAt.Format("Jan 2 15:04:05"), "1m 30s")
@@ -279,6 +278,18 @@ func TestOffersOnlyWhatTheEngineAccepts(t *testing.T) {
 	b.follow("td.id", id(4))
 	b.see("#error pre", "Disk is FULL at step 2")
 	b.see(".more, h1 a[href], #error a[href]")
+}
+
+func TestEveryOrderIsCountedWithoutTheFilterThatItImplies(t *testing.T) {
+	s := serve(t, inMemory(t), history(), func(c *runlist.Config, _ *ui.Config) {
+		c.DisableFilters = filter.ByFinished | filter.ByExpr
+	})
+	for _, address := range []string{"?sort=finished", "?sort=duration", "?sort=finished&last=30d"} {
+		_, body := s.get(t, address)
+		assert.Contains(t, body, `All <span class="count">119<`, address)
+		assert.Contains(t, body, `119 runs · since `, address)
+	}
+	assert.Empty(t, s.logged())
 }
 
 func TestSearchGoesOnAfterItsBudget(t *testing.T) {

@@ -114,11 +114,13 @@ func TestALongListIsChartedByFinishToo(t *testing.T) {
 }
 
 func TestANewTenantsChartIsOfItsFirstHour(t *testing.T) {
-	b := newTab(t, serve(t, inMemory(t), manyRuns(3)).url)
-	b.open("")
-	assert.Regexp(t, `^3 runs · since `, b.text(".caption"))
-	b.follow(".bars a", "1 completed")
-	b.seeRows(id(2))
+	eachStore(t, manyRuns(3), func(t *testing.T, s *site) {
+		b := newTab(t, s.url)
+		b.open("")
+		assert.Regexp(t, `^3 runs · since `, b.text(".caption"))
+		b.follow(".bars a", "1 completed")
+		b.seeRows(id(2))
+	})
 }
 
 func TestAnyTimeHasOneChartOfTheWholeList(t *testing.T) {

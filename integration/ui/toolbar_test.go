@@ -57,8 +57,8 @@ func TestParametersOfOthers(t *testing.T) {
 	b.see(".reading")
 	assert.Equal(t, http.StatusOK, b.open("?run="+id(3)+"&from_app=chat"))
 
-	b.open("?stauts=failed")
-	b.see(".reading", "This list is not filtered by stauts: the page has no such parameter.")
+	b.open("?stauts=failed&ref=main")
+	b.see(".reading", "This list is not filtered by ref, stauts: the page has no such parameter.")
 	status, body := s.get(t, "?stauts=failed&download=csv")
 	assert.Equal(t, http.StatusBadRequest, status, "a file has nowhere to say so")
 	assert.Contains(t, body, "stauts")

@@ -89,7 +89,7 @@ func parseAddress(r *http.Request, t tenant.ID, offer *runlist.Offer) (v view, a
 	if err != nil {
 		return v, a, err
 	}
-	a.skip = req.Skip
+	a.skip, v.refused = req.Skip, ^offer.Terms
 	v.list = runlist.Request{Tenant: t, Terms: req.Terms, Sort: req.Sort, Order: req.Order, Limit: req.Limit}
 	if expr, ok := filter.Find[filter.Expr](req.Terms); ok {
 		v = v.without(expr)
@@ -109,7 +109,7 @@ func parseAddress(r *http.Request, t tenant.ID, offer *runlist.Offer) (v view, a
 }
 
 // trackers are what mail, chat and analytics add to a link, beside those that begin with utm_.
-var trackers = []string{"_ga", "_gl", "_hsenc", "_hsmi", "fbclid", "gclid", "mc_cid", "mc_eid", "mkt_tok", "msclkid", "ref"}
+var trackers = []string{"_ga", "_gl", "_hsenc", "_hsmi", "fbclid", "gclid", "mc_cid", "mc_eid", "mkt_tok", "msclkid"}
 
 // takeUnknown removes the parameters that browse does not have. It returns those that may
 // be a mistyped filter, which is all but the trackers.

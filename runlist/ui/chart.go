@@ -176,13 +176,18 @@ func barAfter(start time.Time, length time.Duration, days int) time.Time {
 	return calendar.Next(start, length)
 }
 
-func (p *period) describe(exact bool) string {
-	var parts []string
+// spellCounts returns texts such as "2 failed", in the order of the tabs.
+func spellCounts(counts byStatusCounts) (parts []string) {
 	for _, s := range statuses {
-		if n := p.counts[s.Value]; n > 0 {
+		if n := counts[s.Value]; n > 0 {
 			parts = append(parts, number(n)+" "+strings.ToLower(s.Text))
 		}
 	}
+	return parts
+}
+
+func (p *period) describe(exact bool) string {
+	parts := spellCounts(p.counts)
 	switch {
 	case exact:
 		return cmp.Or(strings.Join(parts, ", "), "no runs")

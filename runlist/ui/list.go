@@ -214,7 +214,8 @@ func (v *visit) page(a *ask, result *runlist.Result) page {
 // span returns the address at which the script can look for runs again, however far
 // newer ones have pushed them down the list, or "".
 func (v *visit) span(runs []storage.Run) string {
-	if len(runs) == 0 || v.view.list.Sort == runlist.ByDuration || v.offer.Terms&v.view.timeKind() == 0 {
+	inTimeOrder := v.view.byFinish() || v.view.order().sort == runlist.ByCreation
+	if len(runs) == 0 || !inTimeOrder || v.offer.Terms&v.view.timeKind() == 0 {
 		return ""
 	}
 	first, last := runs[0].CreatedAt, runs[len(runs)-1].CreatedAt

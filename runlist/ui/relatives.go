@@ -78,11 +78,7 @@ func (v *visit) related(result runlist.Result, err error) related {
 }
 
 // pressing are the statuses of the children that are shown first, in that order.
-var pressing = []filter.StatusSet{
-	filter.Statuses(filter.Failed),
-	filter.Statuses(filter.Pending, filter.Running, filter.Paused, filter.Cancelling,
-		filter.WaitingApproval, filter.WaitingInput, filter.WaitingExternal),
-}
+var pressing = []filter.StatusSet{filter.Statuses(filter.Failed), filter.AllStatuses &^ finishedStatuses}
 
 // rank returns the index in pressing of a row's status, or one after the last.
 func (r row) rank() int {
@@ -156,12 +152,7 @@ func (v *visit) countChildren(terms filter.Terms, seen statusCounts) statusCount
 
 // String returns a text such as "50 in all: 1 failed, 49 completed".
 func (c statusCounts) String() string {
-	var parts []string
-	for _, s := range statuses {
-		if n := c.of[s.Value]; n > 0 {
-			parts = append(parts, number(n)+" "+strings.ToLower(s.Text))
-		}
-	}
+	parts := spellCounts(c.of)
 	text := strings.Join(parts, ", ")
 	if len(parts) > 1 {
 		text = number(c.sum(filter.AllStatuses)) + " in all: " + text

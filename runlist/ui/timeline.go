@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -67,10 +66,13 @@ func (v view) window(oldest time.Time) (w window, ok bool) {
 	return w, w.Since.Before(w.Until) && w.Since.Year() > 1
 }
 
-// startBefore returns where a chart begins that reaches from oldest to until. It grows by a
-// few steps, so that the chart of a new tenant keeps its scale from one update to the next.
+// The chart of a new tenant grows by a few steps, so that it keeps its scale from one update
+// to the next.
+var firstLengths = []time.Duration{time.Hour, day, 7 * day}
+
+// startBefore returns where a chart begins that reaches from oldest to until.
 func startBefore(oldest, until time.Time) time.Time {
-	for _, length := range []time.Duration{time.Hour, day, 7 * day, usualDays * day} {
+	for _, length := range append(slices.Clip(firstLengths), usualDays*day) {
 		start := calendar.Floor(until.Add(-length), scaleFor(length).bar)
 		if !oldest.Before(start) {
 			return start
@@ -79,11 +81,14 @@ func startBefore(oldest, until time.Time) time.Time {
 	return calendar.AddDays(oldest.In(until.Location()), 0)
 }
 
-// oldest returns when the tenant's first run was created, or the zero time if the view has
+// oldest returns a time before which the tenant has no run, or the zero time if the view has
 // no use for that or the store cannot tell.
 func (v *visit) oldest() (time.Time, error) {
-	if !v.offer.Oldest || !v.view.timeRange().Since.IsZero() {
+	if !v.view.timeRange().Since.IsZero() || v.offer.Terms&filter.ByCreated == 0 {
 		return time.Time{}, nil
+	}
+	if !v.offer.Oldest {
+		return v.oldestOfNewTenant()
 	}
 	first, err := v.engine.List(v.ctx, runlist.Request{Tenant: v.caller.Tenant, Order: runlist.Oldest, Limit: 1, Drop: storage.AllMembers})
 	switch {
@@ -93,6 +98,22 @@ func (v *visit) oldest() (time.Time, error) {
 		return v.view.clock.now, nil
 	}
 	return first.Runs[0].CreatedAt, nil
+}
+
+// oldestOfNewTenant is for a store that cannot list its oldest run. It finds the shortest of
+// firstLengths that has all the runs, which takes one call if none has.
+func (v *visit) oldestOfNewTenant() (oldest time.Time, err error) {
+	for _, length := range slices.Backward(firstLengths) {
+		start := v.view.clock.now.Add(-length)
+		before, err := v.engine.List(v.ctx, runlist.Request{
+			Tenant: v.caller.Tenant, Terms: filter.Terms{filter.Created{Until: start}}, Limit: 1, Drop: storage.AllMembers,
+		})
+		if err != nil || before.Short || len(before.Runs) > 0 {
+			return oldest, err
+		}
+		oldest = start
+	}
+	return oldest, nil
 }
 
 // byStatusCounts are numbers of runs.
@@ -184,7 +205,7 @@ func (v *visit) createdTimeline(of view, w window, summary *runlist.Summary) (*t
 }
 
 func total(counts byStatusCounts) (sum int) {
-	for n := range maps.Values(counts) {
+	for _, n := range counts {
 		sum += n
 	}
 	return sum

@@ -9,10 +9,12 @@ import (
 	"github.com/listruns/listruns/runlist"
 )
 
-// A view goes by one time of a run: its finish if the list is in that order, and
-// otherwise its creation. The rows show that time, and the range and the chart are of it.
+// A view's range and chart go by one time of a run: its finish if the list is in that
+// order and can be filtered by it, and otherwise its creation.
 
-func (v view) byFinish() bool { return v.list.Sort == runlist.ByFinish }
+func (v view) byFinish() bool {
+	return v.list.Sort == runlist.ByFinish && v.refused&filter.ByFinished == 0
+}
 
 // timeTerm returns the term for the runs whose time lies in r.
 func (v view) timeTerm(r filter.Range) filter.Term {

@@ -20,6 +20,7 @@ type view struct {
 	retrying filter.Expr     // on that tab, what such a run has; list then has no status
 	clock    clock
 	columns  columnChoice
+	refused  filter.Fields // the kinds of term that the engine does not take
 }
 
 // A link leads to another view, and may stand for a choice that is on or off.
@@ -71,14 +72,24 @@ func (v view) fields() (fields []field) {
 // terms select the runs of the list as of now, in any order.
 func (v view) terms() filter.Terms {
 	terms := v.filterTerms()
-	switch {
-	case v.byFinish() && v.timeRange() == filter.Range{}:
-		return append(terms, filter.Finished{Since: time.Time{}.Add(time.Nanosecond)})
-	case v.list.Sort == runlist.ByDuration:
-		return append(terms, filter.Has(filter.FieldDuration))
+	if v.order().sort == runlist.ByCreation {
+		return terms
 	}
-	return terms
+	var implied filter.Term = filter.Finished{Since: time.Time{}.Add(time.Nanosecond)}
+	if v.list.Sort == runlist.ByDuration {
+		implied = filter.Has(filter.FieldDuration)
+	}
+	if implied.Fields()&v.refused != 0 {
+		implied = finishedStatuses // the nearest that can be asked
+	}
+	isSaid := implied.Fields() != filter.ByExpr && terms.Like(implied) != nil
+	if isSaid || implied.Fields()&v.refused != 0 {
+		return terms
+	}
+	return append(terms, implied)
 }
+
+var finishedStatuses = filter.Statuses(filter.Completed, filter.Failed, filter.Cancelled)
 
 // filterTerms are the terms without what the order implies: that a run has finished.
 func (v view) filterTerms() filter.Terms {
