@@ -1,6 +1,8 @@
 package ui_test
 
 import (
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,23 +12,23 @@ import (
 
 // TestInFirefox repeats the main tests in the other browser.
 func TestInFirefox(t *testing.T) {
-	t.Run("finding runs", TestFindingRuns)
-	t.Run("search box", TestSearchBox)
+	t.Run("finding", TestFindingRuns)
+	t.Run("search", TestSearchBox)
 	t.Run("keyboard", TestByKeyboard)
-	t.Run("keys in rows", TestKeysInRows)
+	t.Run("rows", TestKeysInRows)
 	t.Run("labels", TestEveryLabelOfARowIsShownOrCounted)
-	t.Run("keeps current", TestKeepsCurrent)
+	t.Run("live", TestKeepsCurrent)
 	t.Run("actions", TestActions)
 	t.Run("sections", TestHostsSections)
-	t.Run("right to left", TestTextRunsTheWayOfItsWords)
+	t.Run("direction", TestTextRunsTheWayOfItsWords)
 }
 
 // TestBehindNginx repeats them through a reverse proxy that has the page under another path.
 func TestBehindNginx(t *testing.T) {
-	t.Run("finding runs", TestFindingRuns)
+	t.Run("finding", TestFindingRuns)
 	t.Run("actions", TestActions)
-	t.Run("slow section", TestASlowSectionHoldsNothingUp)
-	t.Run("late counts", TestRowsDoNotWaitForCounts)
+	t.Run("sections", TestASlowSectionHoldsNothingUp)
+	t.Run("counts", TestRowsDoNotWaitForCounts)
 }
 
 func repeatedBy(t *testing.T, test string) bool { return strings.HasPrefix(t.Name(), test+"/") }
@@ -38,13 +40,33 @@ func behindNginx(t *testing.T, upstream string) string {
 	return proxied
 }
 
-// usesStore spares a repeated test the stores that would show nothing new.
+// quickStores are the stores that a slow test runs on, unless LISTRUNS_LONG is set. A main test
+// still meets each store, in one browser or the other or behind the proxy.
+var quickStores = map[string][]string{
+	"TestFindingRuns":         {"one method"},
+	"TestInFirefox/finding":   {"bundled"},
+	"TestBehindNginx/finding": {"table"},
+
+	"TestActions":             {"one method"},
+	"TestInFirefox/actions":   {"bundled"},
+	"TestBehindNginx/actions": {"table"},
+
+	"TestSearchBox":        {"bundled", "one method"},
+	"TestInFirefox/search": {"table"},
+
+	"TestKeepsCurrent":   {"bundled", "one method"},
+	"TestInFirefox/live": {"table"},
+
+	"TestHostsSections":      {"bundled", "one method"},
+	"TestInFirefox/sections": {"table"},
+
+	"TestLabelsAsColumns":          {"table"},
+	"TestTextStaysText":            {"table"},
+	"TestTimesAreInTheViewersZone": {"bundled"},
+	"TestWithoutScript":            {"table"},
+}
+
 func usesStore(t *testing.T, name string) bool {
-	switch {
-	case repeatedBy(t, "TestBehindNginx"):
-		return name == "table"
-	case repeatedBy(t, "TestInFirefox"):
-		return name == "table" || name == "bundled"
-	}
-	return true
+	stores, limited := quickStores[t.Name()]
+	return !limited || slices.Contains(stores, name) || os.Getenv("LISTRUNS_LONG") != ""
 }

@@ -53,7 +53,7 @@ func oneMethod(testing.TB) backend {
 	return backend{struct{ storage.Storage }{store}, store.Put}
 }
 
-// eachStore runs a subtest on each kind of store, holding runs.
+// eachStore runs a subtest on each kind of store that [usesStore] allows, holding runs.
 func eachStore(t *testing.T, runs []storage.Run, test func(*testing.T, *site), options ...option) {
 	for name, open := range map[string]func(testing.TB) backend{"bundled": bundled, "table": table, "one method": oneMethod} {
 		if usesStore(t, name) {
