@@ -40,8 +40,8 @@ func behindNginx(t *testing.T, upstream string) string {
 	return proxied
 }
 
-// quickStores are the stores that a slow test runs on, unless LISTRUNS_LONG is set. A main test
-// still meets each store, in one browser or the other or behind the proxy.
+// quickStores are the stores that a slow test runs on, unless LISTRUNS_LONG is set. The repeats
+// of a test take different ones.
 var quickStores = map[string][]string{
 	"TestFindingRuns":         {"one method"},
 	"TestInFirefox/finding":   {"bundled"},
@@ -51,7 +51,7 @@ var quickStores = map[string][]string{
 	"TestInFirefox/actions":   {"bundled"},
 	"TestBehindNginx/actions": {"table"},
 
-	"TestSearchBox":        {"bundled", "one method"},
+	"TestSearchBox":        {"one method"},
 	"TestInFirefox/search": {"table"},
 
 	"TestKeepsCurrent":   {"bundled", "one method"},
@@ -60,10 +60,13 @@ var quickStores = map[string][]string{
 	"TestHostsSections":      {"bundled", "one method"},
 	"TestInFirefox/sections": {"table"},
 
-	"TestLabelsAsColumns":          {"table"},
-	"TestTextStaysText":            {"table"},
-	"TestTimesAreInTheViewersZone": {"bundled"},
-	"TestWithoutScript":            {"table"},
+	"TestANewTenantsChartIsOfItsFirstHour": {"bundled", "one method"},
+	"TestAnyTimeHasOneChartOfTheWholeList": {"table", "one method"},
+	"TestRunOfSeveralMiB":                  {"bundled"},
+	"TestLabelsAsColumns":                  {"table"},
+	"TestTextStaysText":                    {"table"},
+	"TestTimesAreInTheViewersZone":         {"bundled"},
+	"TestWithoutScript":                    {"table"},
 }
 
 func usesStore(t *testing.T, name string) bool {

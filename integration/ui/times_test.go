@@ -49,7 +49,7 @@ func TestARunShowsOnlyTheTimesThatItHas(t *testing.T) {
 // queued are six runs that waited for up to 90 minutes, so that they started and finished in
 // another order than they were created in. The last is still waiting.
 func queued() (runs []storage.Run) {
-	for n, minutes := range [][2]time.Duration{{20, 1}, {50, 30}, {100, 90}, {130, 5}, {140, 5}, {150, 0}} {
+	for n, minutes := range [][2]time.Duration{{20, 1}, {30, 10}, {100, 90}, {130, 5}, {140, 5}, {150, 0}} {
 		run := newRun(n, minutes[0]*time.Minute)
 		run.StartedAt = run.CreatedAt.Add(minutes[1] * time.Minute)
 		run.CompletedAt = run.StartedAt.Add(time.Minute)

@@ -80,7 +80,7 @@ func TestEveryWayBackFromARunLeadsToItsList(t *testing.T) {
 func TestOnAPhone(t *testing.T) {
 	const message = "connection to the payments database was refused after the third try, giving up"
 	runs := history()
-	runs[0] = failed(runs[0], message)
+	runs[0] = failed(newRun(0, -time.Since(began)), message) // in the shortest range, however long the tests have run
 	runs[0].WorkflowID = "nightly-export-of-all-invoices"
 	b := newTab(t, serve(t, inMemory(t), append([]storage.Run{newRun(999, 400*24*time.Hour)}, runs...)).url)
 	b.resize(390, 800)
