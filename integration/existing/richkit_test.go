@@ -27,8 +27,8 @@ import (
 // Some drivers get only the index of the order, and the others all that are suggested.
 func TestKitWithLabels(t *testing.T) {
 	dbtest.Each(t, drivers(), func(t *testing.T, b dbtest.Backend) {
-		if os.Getenv("LISTRUNS_LONG") == "" && b.Name == "pq" {
-			t.Skip("only in the long form, since pgx runs the same SQL")
+		if os.Getenv("LISTRUNS_LONG") == "" && (b.Name == "pq" || b.Name == "mariadb") {
+			t.Skip("only in the long form, since another backend runs the same dialect")
 		}
 		t.Parallel()
 		h := newHost(t, b)
