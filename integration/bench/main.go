@@ -38,7 +38,7 @@ func main() {
 }
 
 func run() error {
-	quick := flag.Bool("quick", false, "race for a quarter of the time")
+	quick := flag.Bool("quick", false, "race for a fifth of the time")
 	only := flag.String("only", "", fmt.Sprint("measure only the targets that match this `regexp`, out of ", targets))
 	stores := flag.String("stores", "", fmt.Sprint("measure only on the stores that match this `regexp`, out of ", systems))
 	runs := flag.Int("runs", fullSize, "load this `number` of runs")
@@ -53,9 +53,9 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	pace := pace{rounds: 20, least: 6 * time.Second, turn: 40 * time.Millisecond}
+	pace := pace{rounds: 25, least: 5 * time.Second, turn: 40 * time.Millisecond}
 	if *quick {
-		pace.rounds, pace.least = pace.rounds/4, pace.least/4
+		pace.rounds, pace.least = pace.rounds/5, pace.least/5
 	}
 
 	began := time.Now()
