@@ -49,7 +49,9 @@ func stuckGoroutines(t *testing.T, host *hosttest.Server) (stuck []string) {
 	_, dump, _ := strings.Cut(host.Log(), "SIGQUIT: quit")
 	require.Contains(t, dump, "net/http.(*Server).Serve")
 	for stack := range strings.SplitSeq(dump, "\n\n") {
-		if blocked.MatchString(stack) && ofRequest.MatchString(stack) {
+		// After a write that took over 15 ms, pgx reads ahead on that connection, even while it is idle.
+		readsAhead := strings.Contains(stack, "(*BGReader).bgRead")
+		if blocked.MatchString(stack) && ofRequest.MatchString(stack) && !readsAhead {
 			stuck = append(stuck, stack)
 		}
 	}
