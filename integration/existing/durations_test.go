@@ -130,6 +130,9 @@ func TestDurationsOfOddTimes(t *testing.T) {
 			h.exec(t, "INSERT "+h.pick("", "", "IGNORE")+" INTO "+name+" VALUES "+strings.Join(rows, ", "))
 			l := newList(t, h.open(t, timedJobs(name, k.unit, k.layout)))
 			all, _, _ := l.pages(t, runlist.Request{Limit: 100})
+			if strings.Contains(k.values, "BLOB") { // the last value, and so the start of the first run
+				assert.False(t, all[0].StartedAt.IsZero(), "a start may be a BLOB")
+			}
 			for _, text := range []string{"duration:>5m", "duration:<5m", "-duration:<5m", "-duration:*", "started:<2026-01-02T03:10:00Z"} {
 				expr, err := filter.Parse(text)
 				require.NoError(t, err)
