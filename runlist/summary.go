@@ -27,7 +27,7 @@ type SummaryRequest struct {
 	Filter  filter.Filter
 	Created filter.Range
 
-	// By names at most 8 groups: "status", "workflow" or "label:NAME".
+	// By names at most 8 groups: "status", "workflow", "cause" or "label:NAME".
 	By []string
 
 	// Top is the most values in a group. The default, and the only one over
@@ -68,8 +68,12 @@ type Summary struct {
 // A Count is the number of runs with one value of a group.
 type Count struct {
 	Value string `json:"value"`
-	Name  string `json:"name,omitempty"` // of a workflow, if that is not its id
-	Count int    `json:"count"`
+
+	// Name is what to show, if not Value: a workflow's name, or what the headlines
+	// of a cause's runs share.
+	Name string `json:"name,omitempty"`
+
+	Count int `json:"count"`
 }
 
 // BucketCounts are the runs created in one bucket, by status.
@@ -82,6 +86,7 @@ type BucketCounts struct {
 const (
 	byStatus   = "status"
 	byWorkflow = "workflow"
+	byCause    = "cause"
 	byLabel    = "label:"
 
 	maxGroups  = 8
@@ -161,8 +166,13 @@ func (e *Engine) newTally(req *SummaryRequest, state *token.State) (*storage.Tal
 			}
 		case group == byWorkflow:
 			tally.ByWorkflow = true
+		case group == byCause:
+			if e.offer.checkField(filter.FieldCause) != nil || e.offer.Terms&filter.ByExpr == 0 {
+				return nil, &RequestError{paramBy, "this list does not support counting by cause"}
+			}
+			tally.ByCause = e.offer.HasField(filter.FieldCause)
 		case group != byStatus:
-			return nil, invalid(paramBy, fmt.Errorf("%s is not status, workflow or label:NAME", ident.Quote(group)))
+			return nil, invalid(paramBy, fmt.Errorf("%s is not status, workflow, cause or label:NAME", ident.Quote(group)))
 		}
 	}
 	if req.Bucket == "" {
@@ -241,6 +251,14 @@ func countsOf(c *storage.Counts, group string) []Count {
 		counts = slices.Grow(counts, len(c.Workflows))
 		for id, n := range c.Workflows {
 			counts = append(counts, Count{id, c.Names[id], n})
+		}
+	case byCause:
+		for key, n := range c.Causes {
+			count := Count{Value: key, Count: n}
+			if c.Headlines[key] != key {
+				count.Name = c.Headlines[key]
+			}
+			counts = append(counts, count)
 		}
 	default:
 		for label, n := range c.Labels {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/cause"
 )
 
 // A Tally collects the counts of the runs that a query matches; see [TallyOf].
@@ -16,6 +17,10 @@ type Tally struct {
 	// of these labels.
 	ByWorkflow bool
 	Labels     []string
+
+	// ByCause asks for counts by the causes of the runs' errors. It is set only for
+	// a store that declares [Features.Expressions].
+	ByCause bool
 
 	// Edges, if there are any, ask for counts by status in each bucket of creation
 	// time [Edges[i], Edges[i+1]). They ascend, and may be any instants.
@@ -31,6 +36,8 @@ type Counts struct {
 	Workflows map[string]int    // by id
 	Names     map[string]string // of those workflows that have one, by id
 	Labels    map[filter.Pair]int
+	Causes    map[string]int    // by the value of [filter.FieldCause]
+	Headlines map[string]string // what the headlines of each cause's runs share
 	Buckets   []map[filter.Status]int
 	Stopped   bool // all are lower bounds
 }
@@ -56,6 +63,26 @@ func (t *Tally) AddLabel(name, value string, n int) {
 	add(&t.Counts.Labels, filter.Pair{Name: name, Value: repaired(value)}, n)
 }
 
+// AddError counts n more runs whose error has a message, under its cause.
+func (t *Tally) AddError(message string, n int) {
+	headline := cause.Headline(message)
+	key := cause.OfHeadline(headline)
+	if key == "" {
+		return
+	}
+	add(&t.Counts.Causes, key, n)
+	if t.Counts.Headlines == nil {
+		t.Counts.Headlines = map[string]string{}
+	}
+	switch shared := t.Counts.Headlines[key]; shared {
+	case "":
+		t.Counts.Headlines[key] = headline
+	case key: // they share nothing more
+	default:
+		t.Counts.Headlines[key] = cause.Common(shared, headline)
+	}
+}
+
 // AddBucket counts n more runs of a status in the bucket that holds a time, if
 // one does.
 func (t *Tally) AddBucket(created time.Time, s filter.Status, n int) {
@@ -75,6 +102,9 @@ func (t *Tally) AddRun(run *filter.Facts) {
 	t.AddBucket(run.CreatedAt, run.Status, 1)
 	if t.ByWorkflow {
 		t.AddWorkflow(run.WorkflowID, run.WorkflowName, 1)
+	}
+	if t.ByCause && run.Message != "" {
+		t.AddError(run.Message, 1)
 	}
 	for _, p := range run.Labels {
 		if slices.Contains(t.Labels, p.Name) {

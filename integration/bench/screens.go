@@ -6,7 +6,6 @@ import (
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/dataset"
-	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 )
@@ -141,7 +140,11 @@ func (s screen) ask(ctx context.Context, engine *runlist.Engine) (*shown, error)
 	if err != nil || !s.causes {
 		return out, err
 	}
-	return out, s.countCauses(ctx, engine, out.Causes)
+	summary, err = summarize(ctx, engine, runlist.SummaryRequest{Terms: s.listed(), By: []string{"cause"}})
+	for _, c := range summary.By["cause"] {
+		out.Causes[c.Value] = c.Count
+	}
+	return out, err
 }
 
 func (s screen) countRetrying(ctx context.Context, engine *runlist.Engine) (int, error) {
@@ -152,24 +155,4 @@ func (s screen) countRetrying(ctx context.Context, engine *runlist.Engine) (int,
 	terms := append(filter.Terms{filter.Statuses(filter.Pending, filter.Running), signs}, s.terms...)
 	summary, err := summarize(ctx, engine, runlist.SummaryRequest{Terms: terms})
 	return summary.Total, err
-}
-
-// countCauses reads one page, and then the rest in larger ones.
-func (s screen) countCauses(ctx context.Context, engine *runlist.Engine, causes map[string]int) error {
-	req := runlist.Request{Tenant: dataset.Big, Terms: s.listed(), Drop: storage.AllMembers &^ storage.MemberError}
-	first, err := engine.List(ctx, req)
-	for _, run := range first.Runs {
-		causes[cause.Of(run.Error.Message)]++
-	}
-	if err != nil || first.NextCursor == "" {
-		return err
-	}
-	req.Terms, req.Cursor = nil, first.NextCursor
-	for run, err := range engine.All(ctx, req) {
-		if err != nil {
-			return err
-		}
-		causes[cause.Of(run.Error.Message)]++
-	}
-	return nil
 }

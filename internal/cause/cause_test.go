@@ -103,5 +103,6 @@ func FuzzOf(f *testing.F) {
 		assert.NotContains(t, of, "\x00")
 		assert.Less(t, len(of), 256)
 		assert.Equal(t, cause.Headline(message) == "", of == "")
+		assert.Equal(t, cause.Headline(message), cause.Headline(cause.Headline(message)))
 	})
 }

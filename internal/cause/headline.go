@@ -1,4 +1,7 @@
 // Package cause says in one line why a run failed, and which failures have the same reason.
+//
+// The bundled tables store each run's headline and cause. A change to either needs a
+// version of their schema that derives them anew.
 package cause
 
 import (
@@ -16,11 +19,23 @@ const longestHeadline = 300
 // a Python traceback, the root cause of a Java one, the message of a Go panic or
 // the one inside JSON, and otherwise the first line. It has no colour codes or control
 // characters, and shares no memory with message.
+//
+// A headline is its own headline, so it can stand for its message.
 func Headline(message string) string {
-	line := tellingLine(Plain(message))
-	line = cut(line, longestHeadline)
+	for {
+		line := shorten(message)
+		if line == message {
+			return strings.Clone(line)
+		}
+		message = line // tidying may have turned it into JSON, for one
+	}
+}
+
+// shorten returns the telling line of a text, cut and tidied.
+func shorten(text string) string {
+	line := cut(tellingLine(Plain(text)), longestHeadline)
 	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return strings.Clone(strings.ToValidUTF8(strings.Join(words, " "), "\uFFFD"))
+	return strings.ToValidUTF8(strings.Join(words, " "), "\uFFFD")
 }
 
 // terminalCodes matches the sequences that set colours, move the cursor or make links.

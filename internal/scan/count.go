@@ -22,7 +22,7 @@ func (p Plan) Count(ctx context.Context, t *storage.Tally, deadline time.Time, w
 	kinds, needs := Counted(t)
 	p.needs |= needs
 	var facts filter.Facts
-	trimmed := false // a run has more values of a counted label than it shows
+	trimmed := false // a run has more of a counted member than it shows
 	o.Take = func(row *Row) bool {
 		row.Record.Facts(&facts, kinds, uint32(p.list.Secret))
 		t.AddRun(&facts)
@@ -53,6 +53,10 @@ func (p Plan) Count(ctx context.Context, t *storage.Tally, deadline time.Time, w
 func Counted(t *storage.Tally) (kinds filter.Fields, members uint32) {
 	if t.ByWorkflow {
 		kinds = filter.ByWorkflows
+	}
+	if t.ByCause {
+		kinds |= filter.ByLabel | filter.ByText // the message is read with the labels
+		members |= record.FieldMembers(filter.FieldCause)
 	}
 	for _, name := range t.Labels {
 		kinds |= filter.ByLabel

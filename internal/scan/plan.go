@@ -217,6 +217,9 @@ func (p *Plan) StoreCounts(t *storage.Tally) bool {
 	if !p.features.Tallies || !p.complete || p.query.Terms.Fields()&filter.ByID != 0 {
 		return false
 	}
+	if t.ByCause && !p.applies(filter.Has(filter.FieldCause)) {
+		return false
+	}
 	for _, name := range t.Labels {
 		if !p.applies(filter.Label{Name: name}) {
 			return false

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/record"
 	"github.com/listruns/listruns/storage"
@@ -18,12 +19,15 @@ import (
 )
 
 // Features returns the features of a bundled store.
-func Features() storage.Features {
+func Features(store storage.Storage) storage.Features {
 	return storage.Features{
-		SeveralStatuses: true, Ascending: true, ByFinish: true, Tallies: true, Precision: time.Nanosecond,
+		SeveralStatuses: true, Ascending: true, ByFinish: true, Tallies: true, Precision: time.Nanosecond, Expressions: store,
 		Terms: filter.ByWorkflows | filter.ByLabel | filter.ByText | filter.ByID | filter.ByCreated | filter.ByFinished,
 	}
 }
+
+// LabelCause is the label under which a run's cause is indexed. No label of a host can have that name.
+const LabelCause = "#cause"
 
 // A Row is a run that is ready to be stored.
 type Row struct {
@@ -33,7 +37,7 @@ type Row struct {
 	Created int64 // CreatedAt in Unix nanoseconds
 	SortKey SortKey
 
-	filter.Facts // without the message, which is in Text
+	filter.Facts // with only the headline of the message, and with the label [LabelCause]
 	HasError     bool
 
 	Index   int  // of the run in its batch
@@ -48,7 +52,10 @@ func RowOf(rec *record.Record, tieKey string) Row {
 	r.SortKey = NewSortKey(tieKey, r.ID.Opaque)
 	r.Text = r.AppendText(make([]byte, 0, 64+len(r.Message)))
 	r.HasError = r.Message != "" // each has a message
-	r.Message = ""
+	r.Message = cause.Headline(r.Message)
+	if key := cause.OfHeadline(r.Message); key != "" {
+		r.Labels = append(r.Labels, filter.Pair{Name: LabelCause, Value: key})
+	}
 	return r
 }
 

@@ -15,6 +15,7 @@ import (
 const (
 	byStatus   = "status"
 	byWorkflow = "workflow"
+	byCause    = "cause"
 	byLabel    = "label:" // and its name
 )
 

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -168,6 +169,9 @@ func (v view) choices(group string, counts []runlist.Count, of *runlist.Summary)
 func shownValue(group string, c runlist.Count) string {
 	if name, ok := labelOf(group); ok {
 		return display.LabelValue(name, c.Value)
+	}
+	if group == byCause {
+		return cmp.Or(c.Name, c.Value)
 	}
 	return display.WorkflowOf(c.Value, c.Name)
 }

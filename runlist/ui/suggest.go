@@ -124,11 +124,7 @@ func (v *visit) valuesOf(field filter.Field) (all []suggestion, err error) {
 			example(today.Format(time.DateOnly), "today"), example(calendar.AddDays(today, -1).Format(time.DateOnly), "yesterday"),
 		}, nil
 	case info.Name == filter.FieldCause:
-		ranking, err := v.rankCauses(rest.anyStatus().with(filter.Statuses(filter.Failed)))
-		for _, c := range ranking.causes {
-			all = append(all, value(c.key, c.headline, &count{number(c.runs), ranking.complete}))
-		}
-		return all, err
+		group, rest = byCause, rest.anyStatus().with(filter.Statuses(filter.Failed))
 	case info.Name == filter.FieldStatus:
 		group, rest = byStatus, rest.anyStatus()
 	case info.Name == filter.FieldWorkflow:

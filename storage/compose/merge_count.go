@@ -35,7 +35,7 @@ func (m *merged) count(ctx context.Context, q *storage.Query, t *storage.Tally, 
 	last := &m.parts[len(m.parts)-1]
 	list := scan.ListOf(q)
 	plan := last.plan(list)
-	if !plan.StoreCounts(t) {
+	if t.ByCause || !plan.StoreCounts(t) { // a copy's headline cannot be taken off again
 		return false, nil
 	}
 	f := finder{part: last, tenant: q.Tenant, unit: m.unit, drop: uint32(q.Drop)}

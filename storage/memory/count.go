@@ -13,7 +13,7 @@ import (
 
 // tally counts the walk's runs.
 func (w *walk) tally(ctx context.Context, t *storage.Tally, deadline time.Time) error {
-	if w.selection.Countable() && w.selection.Named == nil && len(t.Labels) == 0 {
+	if w.selection.Countable() && w.selection.Named == nil && len(t.Labels) == 0 && !t.ByCause {
 		w.measure(t)
 		return ctx.Err()
 	}

@@ -15,13 +15,13 @@ import (
 
 // Features implements [storage.Describer]: the store does all of browse and the
 // summary by itself.
-func (*Store) Features() storage.Features { return stored.Features() }
+func (s *Store) Features() storage.Features { return stored.Features(s) }
 
 // ListRuns implements [storage.Storage].
 func (s *Store) ListRuns(ctx context.Context, q storage.Query, page storage.Page) error {
 	w := s.newWalk(&q)
 	defer w.release()
-	if tally := storage.TallyOf(page); tally != nil {
+	if tally := storage.TallyOf(page); tally != nil && w.selection.Expr == nil {
 		return w.tally(ctx, tally, q.Deadline)
 	}
 	out := stored.NewOutput(&q, page)

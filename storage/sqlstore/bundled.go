@@ -50,9 +50,8 @@ func (s *Store) Ready(ctx context.Context) error {
 // Features implements [storage.Describer]: the store does all of browse and the
 // summary by itself.
 func (s *Store) Features() storage.Features {
-	f := stored.Features()
+	f := stored.Features(s)
 	f.ObeysDrop = true
-	f.Expressions = s
 	return f
 }
 

@@ -21,7 +21,7 @@ import (
 // The columns of a run: those that never change, those that any run has, and those of a large one.
 const (
 	fixedColumns = "tenant, id, tie_key"
-	mainColumns  = countedColumns + ", duration, words, run"
+	mainColumns  = countedColumns + ", duration, headline, words, run"
 	largeColumns = "long_words, sizes, head_lacks, head, body_lacks, body"
 
 	countedColumns = "created_at, workflow_id, workflow_name, status, error, labels, finished_at" // the changes have them too
@@ -46,7 +46,7 @@ func appendValues(args []any, r *stored.Row) []any {
 	}
 	args = append(args, string(r.ID.Tenant), r.ID.Opaque, tieKey)
 	args = appendCounted(args, r)
-	return append(args, duration, words, r.Encoded)
+	return append(args, duration, toASCII(r.Message), words, r.Encoded)
 }
 
 // appendCounted appends the values of countedColumns.

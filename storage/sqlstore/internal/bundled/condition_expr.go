@@ -10,6 +10,7 @@ import (
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/paging"
 	"github.com/listruns/listruns/internal/scan"
+	"github.com/listruns/listruns/internal/stored"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore/internal/expr"
 	"github.com/listruns/listruns/storage/sqlstore/internal/sqltext"
@@ -36,6 +37,8 @@ func (t *Tables) testSQL(test filter.Test) expr.SQL {
 		return exactly(t.hasWords(strings.TrimSpace(test.Value)))
 	case filter.FieldMessage:
 		return t.messageTest(test)
+	case filter.FieldCause:
+		return t.labelTest(stored.LabelCause, test)
 	case filter.FieldCreated:
 		return exactly(sqltext.And(inRange(paging.ByCreation, scan.Times(test))...))
 	case filter.FieldFinished:
@@ -124,7 +127,7 @@ func (t *Tables) labelTest(name string, test filter.Test) expr.SQL {
 		// It needs a value other than the bound. That rules out nearly every run for attempt:>1.
 		bound := " " + labelKey(filter.Pair{Name: name, Value: test.Value}) + " "
 		return expr.SQL{Cond: sqltext.Format(t.flavor.position+"(replace(labels, %s, ' '), %s) > 0", bound, " "+name+":")}
-	case name == filter.LabelSubject: // which is not among the words
+	case name == filter.LabelSubject || name == stored.LabelCause: // which are not among the words
 		return expr.SQL{Cond: present}
 	}
 	return expr.SQL{Cond: sqltext.And(present, t.mayHaveText(test))}

@@ -39,7 +39,7 @@ func (t *Tables) upsert(rows []stored.Row, condition string) *bulk.Insert {
 	insert := &bulk.Insert{
 		Table: t.schema.Qualify(schema.Runs), Columns: fixedColumns + ", " + mainColumns,
 		Tail: schema.WriteMark + " " + replaceRun + " WHERE " + condition,
-		Args: make([]any, 0, 13*len(rows)),
+		Args: make([]any, 0, 14*len(rows)),
 	}
 	large := slices.ContainsFunc(rows, isLarge)
 	if large {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ func (t *Tables) Tally(ctx context.Context, q *storage.Query, tally *storage.Tal
 	if err != nil {
 		return err
 	}
-	addCounts(tally, &counts.Counts)
+	tally.Counts = counts.Counts
 	return nil
 }
 
@@ -61,25 +62,16 @@ func total(tally *storage.Tally) (runs int) {
 	return runs
 }
 
-// addCounts adds the result of an attempt to a tally with the same edges.
-func addCounts(to *storage.Tally, from *storage.Counts) {
-	for status, n := range from.Statuses {
-		to.AddStatus(status, n)
+// cloneCounts lets an attempt add to what a tally holds already, and still be given up.
+func cloneCounts(c storage.Counts) storage.Counts {
+	c.Statuses, c.Labels = maps.Clone(c.Statuses), maps.Clone(c.Labels)
+	c.Workflows, c.Names = maps.Clone(c.Workflows), maps.Clone(c.Names)
+	c.Causes, c.Headlines = maps.Clone(c.Causes), maps.Clone(c.Headlines)
+	c.Buckets = slices.Clone(c.Buckets)
+	for i := range c.Buckets {
+		c.Buckets[i] = maps.Clone(c.Buckets[i])
 	}
-	for id, n := range from.Workflows {
-		to.AddWorkflow(id, from.Names[id], n)
-	}
-	for label, n := range from.Labels {
-		to.AddLabel(label.Name, label.Value, n)
-	}
-	for i, bucket := range from.Buckets {
-		for status, n := range bucket {
-			to.AddBucket(to.Edges[i], status, n)
-		}
-	}
-	if from.Stopped {
-		to.Stop()
-	}
+	return c
 }
 
 // A counting is one attempt to count the runs of a query.
@@ -96,7 +88,7 @@ type counting struct {
 func (t *Tables) newCounting(q *storage.Query, asked *storage.Tally, in conn.Session) *counting {
 	c := &counting{walk: t.newWalk(q, 1024), tally: *asked, deadline: q.Deadline}
 	c.walk.in = in
-	c.tally.Counts = storage.Counts{}
+	c.tally.Counts = cloneCounts(asked.Counts)
 	c.labels = slices.Compact(slices.Sorted(slices.Values(asked.Labels)))
 	return c
 }
@@ -121,7 +113,7 @@ func (c *counting) count(ctx context.Context, maxPending int) error {
 	if err := c.widenFinish(ctx); err != nil {
 		return err
 	}
-	if !rollup.CanCount(&w.selection) {
+	if c.tally.ByCause || !rollup.CanCount(&w.selection) {
 		return c.scan(ctx)
 	}
 	counts := w.tables.tree(w.in, w.tenant)
@@ -232,6 +224,9 @@ func (c *counting) scanStep(ctx context.Context, s *step) (*stored.Key, error) {
 	dest := []any{&sortKey, &created, &run.WorkflowID, (*string)(&run.Status)}
 	if c.tally.ByWorkflow {
 		columns, dest = append(columns, "workflow_name"), append(dest, decoded(&run.WorkflowName, fromASCII))
+	}
+	if c.tally.ByCause {
+		columns, dest = append(columns, "headline"), append(dest, decoded(&run.Message, fromASCII))
 	}
 	if len(c.labels) > 0 {
 		columns, dest = append(columns, "labels"), append(dest, &labels)

@@ -53,17 +53,22 @@ func (c *counting) countJoined(ctx context.Context, s *step) (*stored.Key, error
 	return end, err
 }
 
-// addWords counts the statuses and the keys of labels in a text, whose runs are of one bucket.
+// headlineMark stands before a headline in a joined text. No status or label begins with it.
+const headlineMark = "!"
+
+// addWords counts the statuses, the keys of labels and the headlines in a text, whose runs are of one bucket.
 func (c *counting) addWords(text string, bucket time.Time) {
 	words := map[string]int{}
 	for word := range strings.FieldsSeq(text) {
-		if name, _, isLabel := strings.Cut(word, ":"); !isLabel || slices.Contains(c.labels, name) {
+		if name, _, isLabel := strings.Cut(word, ":"); !isLabel || slices.Contains(c.labels, name) || strings.HasPrefix(word, headlineMark) {
 			words[word]++
 		}
 	}
 	for word, n := range words {
 		status := filter.Status(word)
-		if label := labelOf(word); label.Value != "" {
+		if headline, ok := strings.CutPrefix(word, headlineMark); ok {
+			c.tally.AddError(fromASCII(headline), n)
+		} else if label := labelOf(word); label.Value != "" {
 			c.tally.AddLabel(label.Name, label.Value, n)
 		} else if filter.AllStatuses.Has(status) && !c.labelsOnly {
 			c.tally.AddStatus(status, n)
@@ -89,7 +94,10 @@ func (c *counting) joinedIn(s *step, ranges [][]any) sqltext.Cond {
 	w, t := c.walk, c.walk.tables
 	x, words := t.index(s.path.Keys), "status"
 	if len(c.labels) > 0 {
-		words = "status || labels"
+		words += " || labels"
+	}
+	if c.tally.ByCause {
+		words += " || ' " + headlineMark + "' || headline"
 	}
 	column, _ := orderColumns(s.path)
 	where := []sqltext.Cond{
@@ -98,7 +106,7 @@ func (c *counting) joinedIn(s *step, ranges [][]any) sqltext.Cond {
 	}
 	where = append(where, t.tests(s.path, s.rest)...)
 	if s.path.Keys == filter.ByLabel {
-		if s.rest.Fields()&^filter.ByStatus == 0 && len(c.labels) == 0 { // the label's rows say all
+		if s.rest.Fields()&^filter.ByStatus == 0 && words == "status" { // the label's rows say all
 			words = "run_status"
 		} else {
 			x.From += t.joinRuns()

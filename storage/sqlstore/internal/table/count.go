@@ -24,7 +24,7 @@ const maxArgs = 32766
 func (c *call) canCount(t *storage.Tally) bool {
 	m := c.layout.mapping
 	undeclared := func(name string) bool { return m.Label(name) == nil }
-	return c.cond.MayCountInSQL() && c.cond.Order == m.Created && !slices.ContainsFunc(t.Labels, undeclared)
+	return !t.ByCause && c.cond.MayCountInSQL() && c.cond.Order == m.Created && !slices.ContainsFunc(t.Labels, undeclared)
 }
 
 // A group is one row of a count's statement.

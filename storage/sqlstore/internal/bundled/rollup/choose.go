@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/stored"
 )
 
 // The choice of a legend's labels decides only how fast a count is, never its result.
@@ -93,12 +94,14 @@ func choose(sample [][]filter.Pair, listed []filter.Pair) (chosen []filter.Pair)
 }
 
 // commonLabels returns the common names and values of some runs, the most deserving first.
-// A name comes before its values. Error codes are left out, since a kind holds them all.
+// A name comes before its values. Error codes are left out, since a kind holds them all, and so
+// are causes, since each outage would have every run marked anew.
 func commonLabels(sample [][]filter.Pair, listed []filter.Pair) []filter.Pair {
 	scores := map[filter.Pair]int{}
 	for _, labels := range sample {
 		for _, label := range labels {
-			if label.Name != filter.LabelError && label.Value != "" && utf8.ValidString(label.Name+":"+label.Value) {
+			ofError := label.Name == filter.LabelError || label.Name == stored.LabelCause
+			if !ofError && label.Value != "" && utf8.ValidString(label.Name+":"+label.Value) {
 				scores[label] += commonValue
 				scores[filter.Pair{Name: label.Name}] += commonName
 			}

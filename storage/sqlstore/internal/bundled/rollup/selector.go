@@ -107,12 +107,13 @@ func (r *selector) needsUnlisted() bool {
 
 // kind returns the one that has some text, or nil if the terms about workflows leave it out.
 func (r *selector) kind(text []byte) *kind {
-	if k := r.kinds[string(text)]; k != nil {
+	if k, known := r.kinds[string(text)]; known {
 		return k
 	}
 	key := string(text)
 	workflow, code, name := splitKind(key)
 	if !r.selection.HasWorkflow(workflow, name) {
+		r.kinds[key] = nil
 		return nil
 	}
 	k := &kind{workflow: workflow, code: code, name: name}

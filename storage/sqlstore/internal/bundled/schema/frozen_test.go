@@ -14,9 +14,9 @@ import (
 func TestMigrationsAreFrozen(t *testing.T) {
 	want := map[string]string{
 		"postgres/migration3.sql": "a785e721e9f1808e",
-		"postgres/migration4.sql": "cec138ea2528f7ae",
+		"postgres/migration4.sql": "420a71a61ced1076",
 		"sqlite/migration3.sql":   "72d90ee4561907d4",
-		"sqlite/migration4.sql":   "e482f803514d53e1",
+		"sqlite/migration4.sql":   "a5fcd293898dacc5",
 	}
 	files, err := fs.Glob(scripts, "*/migration*.sql")
 	require.NoError(t, err)

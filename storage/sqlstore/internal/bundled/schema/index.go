@@ -31,9 +31,10 @@ var sqliteRuns = []definition{
 	{Runs, "time", "tenant, created_at, sort_key, small_run", "", []filter.Fields{0}},
 	{Runs, "text", "tenant, created_at, sort_key, words, workflow_id, status, error, workflow_name, labels, finished_at, duration", "", []filter.Fields{filter.ByText}},
 	{Runs, "workflow", "tenant, workflow_id, created_at, sort_key", "", []filter.Fields{filter.ByWorkflow}},
-	{Runs, "status", "tenant, status, created_at, sort_key, workflow_id, workflow_name, duration", "", []filter.Fields{filter.ByStatus}},
-	{Runs, "workflow_status", "tenant, workflow_id, status, created_at, sort_key", "", []filter.Fields{filter.ByWorkflow | filter.ByStatus}},
+	{Runs, "status", "tenant, status, created_at, sort_key, workflow_id, workflow_name, duration, headline", "", []filter.Fields{filter.ByStatus}},
+	{Runs, "workflow_status", "tenant, workflow_id, status, created_at, sort_key, headline", "", []filter.Fields{filter.ByWorkflow | filter.ByStatus}},
 	{Runs, "finish", "tenant, finished_at, sort_key, workflow_id, status", "(finished_at IS NOT NULL)", []filter.Fields{filter.ByFinished}},
+	{table: Counts, by: "node", columns: "tenant, node, statuses"}, // in the table, each node takes up to a block
 }
 
 var sqliteHistory = []definition{
@@ -49,9 +50,12 @@ var sqliteHistory = []definition{
 var postgresRuns = []definition{
 	{Runs, "time", `tenant COLLATE "POSIX", created_at, sort_key, words, duration`, "(id <> 'by time'::text)", []filter.Fields{0, filter.ByText}},
 	{Runs, "workflow", `tenant COLLATE "POSIX", workflow_id, created_at, sort_key`, "(id <> 'by workflow'::text)", []filter.Fields{filter.ByWorkflow}},
-	{Runs, "status", `tenant COLLATE "POSIX", status, created_at, sort_key, duration`, "(id <> 'by status'::text)", []filter.Fields{filter.ByStatus}},
 	{
-		Runs, "workflow_status", `tenant COLLATE "POSIX", workflow_id, status, created_at, sort_key`,
+		Runs, "status", `tenant COLLATE "POSIX", status, created_at, sort_key, workflow_id, workflow_name, duration, headline`,
+		"(id <> 'by status'::text)", []filter.Fields{filter.ByStatus},
+	},
+	{
+		Runs, "workflow_status", `tenant COLLATE "POSIX", workflow_id, status, created_at, sort_key, headline`,
 		"(id <> 'by workflow_status'::text)", []filter.Fields{filter.ByWorkflow | filter.ByStatus},
 	},
 	{Runs, "finish", `tenant COLLATE "POSIX", finished_at, sort_key, status`, "(finished_at IS NOT NULL)", []filter.Fields{filter.ByFinished}},

@@ -180,7 +180,7 @@ func (m *Migration) EmptySideTables(ctx context.Context) error {
 	return execAll(ctx, m.in, "TRUNCATE "+Labels+", "+Counts+", "+Changes)
 }
 
-// UpdateRuns calls update, which changes the labels, finish times or durations of runs, so that the
+// UpdateRuns calls update, which changes the labels, finish times, durations or headlines of runs, so that the
 // indexes that are built afterwards can serve this transaction.
 //
 // If PostgreSQL can put a row's new version beside the old without a new index entry, it
@@ -190,7 +190,7 @@ func (m *Migration) UpdateRuns(ctx context.Context, update func() error) error {
 	if m.schema.IsSQLite() {
 		return update()
 	}
-	err := execAll(ctx, m.in, "CREATE INDEX listruns_runs_migrating ON "+Runs+" (labels, finished_at, duration) WHERE false")
+	err := execAll(ctx, m.in, "CREATE INDEX listruns_runs_migrating ON "+Runs+" (labels, finished_at, duration, headline) WHERE false")
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
--- Frozen. Gives the runs tie keys, durations and the names of their workflows. The labels and
--- the counts get more to hold, and are emptied to be built again.
+-- Frozen. Gives the runs tie keys, durations, headlines and the names of their workflows. The labels
+-- and the counts get more to hold, and are emptied to be built again.
 
 -- These end with the id, and are made anew once they can end with sort_key.
 DROP INDEX IF EXISTS listruns_runs_by_time, listruns_runs_by_workflow, listruns_runs_by_status,
@@ -9,10 +9,11 @@ ALTER TABLE listruns_runs
 	ADD tie_key text COLLATE "C",
 	ADD workflow_name text COLLATE "C" NOT NULL DEFAULT '',
 	ADD duration bigint,
+	ADD headline text COLLATE "C" NOT NULL DEFAULT '',
 	ADD sort_key text COLLATE "C" GENERATED ALWAYS AS (coalesce(tie_key || ' ' || id, id)) STORED;
 
 -- The release before can then write no run, for want of a default, and no counts, for want of n.
-ALTER TABLE listruns_runs ALTER workflow_name DROP DEFAULT;
+ALTER TABLE listruns_runs ALTER workflow_name DROP DEFAULT, ALTER headline DROP DEFAULT;
 
 DO $$ BEGIN
 	IF to_regclass('listruns_changes') IS NOT NULL THEN

@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS listruns_runs (
 	tie_key       text COLLATE "C",          -- escaped; see stored.SortKey
 	workflow_name text COLLATE "C" NOT NULL, -- spelled like a label's value, or empty
 	duration      bigint,                    -- in nanoseconds; see filter.DurationOf
+	headline      text COLLATE "C" NOT NULL, -- of its error, spelled like workflow_name
 	sort_key      text COLLATE "C" GENERATED ALWAYS AS (coalesce(tie_key || ' ' || id, id)) STORED
 );
 

@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS listruns_runs (
 	tie_key       TEXT,
 	workflow_name TEXT NOT NULL DEFAULT '',
 	duration      INTEGER,
+	headline      TEXT NOT NULL DEFAULT '',
 	sort_key      TEXT AS (coalesce(tie_key || ' ' || id, id)) VIRTUAL,
 	PRIMARY KEY (tenant, id)
 );
