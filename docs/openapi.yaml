@@ -368,7 +368,7 @@ components:
       additionalProperties: false
       properties:
         value: { type: string }
-        name: { type: string, description: "A workflow's name, if that is not its id." }
+        name: { type: string, description: "What to show, if not the value: a workflow's name, or what the headlines of a cause's runs share." }
         count: { type: integer, minimum: 1 }
 
     Bucket:
@@ -531,7 +531,7 @@ components:
       type: string
       enum: [pending, running, paused, waiting-approval, waiting-input, waiting-external, completed, failed, cancelling, cancelled]
     AnyObject: { type: object, additionalProperties: true }
-    Group: { type: string, pattern: "^(status|workflow|label:.+)$", examples: [status, workflow, "label:tag"] }
+    Group: { type: string, pattern: "^(status|workflow|cause|label:.+)$", examples: [status, workflow, cause, "label:tag"] }
     Bound:
       description: An RFC 3339 time, or a date for midnight UTC.
       anyOf: [{ type: string, format: date-time }, { type: string, format: date }]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http/httptest"
+	"net/url"
 	"testing"
 	"time"
 
@@ -35,7 +36,7 @@ func TestSummary(t *testing.T) {
 	h := newHost(t, untouched(t), runlist.Config{})
 	for query, want := range map[string][2]string{
 		"limit=1":    {"limit", "not one of"},
-		"by=tag":     {"by", "not status, workflow or label:NAME"},
+		"by=tag":     {"by", "not status, workflow, cause or label:NAME"},
 		"by=label:":  {"by", "label name"},
 		"bucket=day": {"bucket", "needs since"},
 		"by=label:1,label:2,label:3,label:4,label:5,label:6,label:7,status,workflow": {"by", "more than 8"},
@@ -48,6 +49,33 @@ func TestSummary(t *testing.T) {
 		requireInvalid(t, h.send(h.Summary(), request(query)), want[0], want[1])
 	}
 	assert.Equal(t, 401, h.send(h.Summary(), request("", "Authorization", "")).Code)
+}
+
+func TestCountsByCause(t *testing.T) {
+	runs := []storage.Run{run("no-error", 0)}
+	for i, message := range []string{
+		"order 7 timed out after 30s", "order 8 timed out after 30s", "order 7 timed out after 30s",
+		"Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 'заказ'", "try 1", "try 2", " ",
+	} {
+		runs = append(runs, with(run(fmt.Sprint(i), float64(i)), func(r *storage.Run) { r.Error = &storage.RunError{Code: "x", Message: message} }))
+	}
+	bothWays(t, runlist.Config{}, runs, func(t *testing.T, h *host) {
+		s := h.summary("by=cause")
+		assert.Equal(t, len(runs), s.Total)
+		assert.Equal(t, []runlist.Count{
+			{Value: "order # timed out after #", Name: "order # timed out after 30s", Count: 3},
+			{Value: "try #", Count: 2},
+			{Value: "KeyError: 'заказ'", Count: 1},
+		}, s.By["cause"])
+		for _, c := range s.By["cause"] {
+			query := url.Values{"filter": {filter.Is(filter.FieldCause, c.Value).String()}}
+			assert.Equal(t, c.Count, h.summary(query.Encode()).Total, c.Value)
+		}
+	})
+	for _, config := range []runlist.Config{{Drop: storage.MemberError}, {DisableFilters: filter.ByText}} {
+		h := newHost(t, untouched(t), config)
+		requireInvalid(t, h.send(h.Summary(), request("by=cause")), "by", "counting by cause")
+	}
 }
 
 func TestBucketsFollowTheClock(t *testing.T) {

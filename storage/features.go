@@ -43,7 +43,8 @@ type Features struct {
 	// [filter.Expr], whose times are all instants. The store may apply any part of it:
 	// it must add every run that matches, and the engine passes over those that do not.
 	// It may add counts to a tally only if it applies the whole exactly, to each run as it
-	// is listed: what is left out as unusable meets no test.
+	// is listed: what is left out as unusable meets no test. Its tally may also ask for
+	// counts by cause.
 	//
 	// This names the store so that a wrapper which passes on another's Features does
 	// not declare it by accident. [filter.ByExpr] in Terms has no effect.

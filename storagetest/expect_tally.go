@@ -26,7 +26,7 @@ func (f *fixture) talliedLabels() []string {
 func (f *fixture) fullTally() storage.Tally {
 	names := f.talliedLabels()
 	return storage.Tally{
-		ByWorkflow: true, Labels: names[max(0, len(names)-8):],
+		ByWorkflow: true, ByCause: f.can(filter.ByExpr), Labels: names[max(0, len(names)-8):],
 		Edges: []time.Time{year(2000), f.at(1), f.at(3), year(2100)},
 	}
 }
@@ -49,6 +49,9 @@ func (f *fixture) askTally(q storage.Query, asked storage.Tally) (judge func()) 
 	q = lean(q)
 	for _, name := range asked.Labels {
 		q.Drop &^= storage.Members(record.LabelMember(name))
+	}
+	if asked.ByCause {
+		q.Drop &^= storage.MemberError
 	}
 	p := f.serve(f.ctx, q, &page{tally: &got})
 	return func() { f.judgeTally(q, asked, p) }
@@ -108,6 +111,11 @@ func (f *fixture) figures(t *storage.Tally) map[string]int {
 			figures[fmt.Sprintf("of the label %s: %q", p.Name, p.Value)] = n
 		}
 	}
+	for key, n := range t.Counts.Causes {
+		if t.ByCause {
+			figures[fmt.Sprintf("by cause: %q", key)] = n
+		}
+	}
 	for i, bucket := range t.Counts.Buckets[:min(len(t.Counts.Buckets), max(0, len(t.Edges)-1))] {
 		for status, n := range bucket {
 			figures["in the bucket "+f.showRange(filter.Range{Since: t.Edges[i], Until: t.Edges[i+1]})+": "+string(status)] = n
@@ -121,6 +129,9 @@ func (f *fixture) showTally(t *storage.Tally) string {
 	s := "by status"
 	if t.ByWorkflow {
 		s += ", by workflow"
+	}
+	if t.ByCause {
+		s += ", by cause"
 	}
 	if len(t.Labels) > 0 {
 		s += fmt.Sprintf(", by the labels %v", t.Labels)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storagetest/internal/rule"
 )
@@ -98,6 +99,7 @@ func (f *fixture) textTests() (tests []filter.Test) {
 	add(filter.FieldWorkflow, sample(f.model, 3, func(r *filter.Facts) []string { return []string{r.WorkflowID, r.WorkflowName} })...)
 	add(filter.FieldID, f.model[0].ID.Opaque)
 	add(filter.FieldMessage, sample(f.model, 2, func(r *filter.Facts) []string { return []string{r.Message} })...)
+	add(filter.FieldCause, sample(f.model, 2, func(r *filter.Facts) []string { return []string{cause.Of(r.Message)} })...)
 	for i, name := range f.labelNames(f.model) {
 		field := filter.LabelField(name)
 		add(field, labelValues(f.model, name, 2)...)
@@ -112,7 +114,7 @@ func (f *fixture) textTests() (tests []filter.Test) {
 	compare("metadata.é", "0", "-0.5")
 	return append(tests,
 		filter.Test{Field: "inputs.a", Value: "7.0"}, filter.Test{Field: "inputs.a", Value: "9007199254740992"}, filter.Test{Field: "inputs.a"},
-		filter.Has(filter.FieldCause), filter.Word("ÜBER"), filter.Word("100%"), filter.Word("a_n"))
+		filter.Word("ÜBER"), filter.Word("100%"), filter.Word("a_n"))
 }
 
 func (f *fixture) timeTests() (tests []filter.Test) {

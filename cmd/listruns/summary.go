@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -39,7 +40,7 @@ RUNLIST_TOKEN.
 
 ` + hostHelp,
 		Example: `  listruns summary --url https://host.example/host/example/runs/summary --since 7d
-  listruns summary --url https://host.example/host/example/runs/summary --status failed --by label:branch
+  listruns summary --url https://host.example/host/example/runs/summary --status failed --by cause,label:branch
   listruns summary --db postgres://localhost/app --filter 'attempt:>1' --by workflow`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
 	}
@@ -47,7 +48,7 @@ RUNLIST_TOKEN.
 	cmd.Flags().StringVar(&s.Browse, "browse", "", "the `URL` of the host's browse list, or its path on the host of --url, as for list")
 	s.filters = newFilters(cmd)
 	s.filters.named = true
-	s.filters.declare("by", "the `groups` to count: status, workflow or label:NAME (default status,workflow)", "status", "workflow", "label:")
+	s.filters.declare("by", "the `groups` to count: status, workflow, cause or label:NAME (default status,workflow)", "status", "workflow", "cause", "label:")
 	s.filters.declare("bucket", "the chart's `step`: minute, hour or day (default by --since)", "minute", "hour", "day")
 	cmd.Flags().StringVar(&s.format, "format", "table", "the `format`: table or json")
 	suggest(cmd, "format", "table", "json")
@@ -201,7 +202,7 @@ func groupName(group, value, name string) string {
 	if label, ok := strings.CutPrefix(group, "label:"); ok {
 		return display.LabelValue(label, value)
 	}
-	return value
+	return cmp.Or(name, value)
 }
 
 // writeChart draws a line for all runs and one for each status, in at most 60 columns.

@@ -36,7 +36,7 @@ func importCommand(fs *flag.FlagSet) action {
 
 func (h *host) runImporter() *importer[storage.Run] {
 	return &importer[storage.Run]{
-		noun: "runs", timeName: "createdAt",
+		one: "run", many: "runs", timeName: "createdAt",
 		parse:    parseRun,
 		identify: func(run *storage.Run) (string, int64) { return run.ID.String(), run.CreatedAt.UnixNano() },
 		check:    h.writer.CheckPut,
@@ -46,7 +46,7 @@ func (h *host) runImporter() *importer[storage.Run] {
 
 func (h *host) historyImporter() *importer[storage.Admission] {
 	return &importer[storage.Admission]{
-		noun: "history entries", timeName: "admittedAtMs",
+		one: "history entry", many: "history entries", timeName: "admittedAtMs",
 		parse:    func(line []byte, a *storage.Admission) error { return a.UnmarshalJSON(line) },
 		identify: func(a *storage.Admission) (string, int64) { return a.ProjectID + "/" + a.RunID, a.AdmittedAtMs },
 		check:    h.admissions.CheckPut,
@@ -62,10 +62,11 @@ var errDamaged = errors.New("the run is marked as damaged")
 // everything, so an invalid line changes nothing. The second commits in short
 // batches, so other writers, a revocation among them, never wait long.
 type importer[T any] struct {
-	noun, timeName string
-	parse          func(line []byte, record *T) error
-	identify       func(record *T) (id string, fixed int64) // the time that no update may change
-	check, put     func(ctx context.Context, records ...T) error
+	one, many  string // the noun for a record
+	timeName   string
+	parse      func(line []byte, record *T) error
+	identify   func(record *T) (id string, fixed int64) // the time that no update may change
+	check, put func(ctx context.Context, records ...T) error
 
 	stale, damaged, repaired lineCount
 }
@@ -112,9 +113,9 @@ func (im *importer[T]) run(ctx context.Context, input io.Reader) error {
 	progress.total = total
 	err = im.eachBatch(spool, progress, func(records []T, numbers []int) error { return im.putFresh(ctx, records, numbers) })
 	if err != nil {
-		return fmt.Errorf("%w; %d of %d %s were imported, and running the import again completes it", err, progress.count-im.stale.count, total, im.noun)
+		return fmt.Errorf("%w; %d of %s were imported, and running the import again completes it", err, progress.count-im.stale.count, plural(total, im.one, im.many))
 	}
-	fmt.Printf("imported %d %s\n", total-im.stale.count, im.noun)
+	fmt.Println("imported", plural(total-im.stale.count, im.one, im.many))
 	im.stale.report("passed over", "stale", storage.ErrStale.Error())
 	im.damaged.report("passed over", "damaged", errDamaged.Error())
 	im.repaired.report("repaired", "broken", "text that is not UTF-8 became U+FFFD; if the file is in another encoding, convert it and import it again")

@@ -73,3 +73,11 @@ func (p *stepProgress) done() {
 		fmt.Fprintln(os.Stderr, "ended after", time.Since(p.began).Round(100*time.Millisecond))
 	}
 }
+
+// plural returns a number with its noun.
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}

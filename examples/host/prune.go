@@ -18,7 +18,7 @@ func pruneCommand(fs *flag.FlagSet) action {
 			prune = h.writer.PruneAll
 		}
 		n, err := prune(ctx, *t, before)
-		fmt.Printf("deleted %d runs\n", n)
+		fmt.Println("deleted", plural(n, "run", "runs"))
 		return err
 	})
 }

@@ -9,9 +9,10 @@ import (
 func repairCommand(fs *flag.FlagSet) action {
 	return withHost(fs, func(ctx context.Context, h *host, _ []string) error {
 		found, err := h.writer.Repair(ctx)
-		fmt.Printf("repaired %d runs, %d labels and the counts of %d tenants\n", found.Runs, found.Labels, found.Counts)
+		fmt.Printf("repaired %s, %s and the counts of %s\n",
+			plural(found.Runs, "run", "runs"), plural(found.Labels, "label", "labels"), plural(found.Counts, "tenant", "tenants"))
 		if err == nil && found.Damaged > 0 {
-			return fmt.Errorf("%d runs are damaged and cannot be read; export marks them, and importing a whole copy mends each", found.Damaged)
+			return fmt.Errorf("damage keeps %s from being read; export marks those, and importing a whole copy mends each", plural(found.Damaged, "run", "runs"))
 		}
 		return err
 	})

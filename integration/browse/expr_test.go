@@ -13,6 +13,7 @@ import (
 
 	"github.com/listruns/listruns/integration/internal/apitest"
 	"github.com/listruns/listruns/integration/internal/dbtest"
+	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/storage/sqlstore"
@@ -171,7 +172,7 @@ func (w *exprWorld) checkCounts(engine *runlist.Engine, query url.Values, want [
 	query = maps.Clone(query)
 	query.Del("sort")
 	query.Del("order")
-	query.Set("by", pick(w.world, []string{"status", "status,workflow", "label:team,label:branch"}))
+	query.Set("by", pick(w.world, []string{"status", "status,workflow", "label:team,label:branch", "cause"}))
 	req, err := runlist.ParseSummaryRequest(query)
 	require.NoError(w, err, "%q", query)
 	req.Tenant = w.tenant
@@ -185,6 +186,9 @@ func (w *exprWorld) checkCounts(engine *runlist.Engine, query url.Values, want [
 		for _, r := range want {
 			values := map[string][]string{
 				"status": {string(r.Status)}, "workflow": {r.WorkflowID}, "label:team": r.Labels["team"], "label:branch": r.Labels["branch"],
+			}
+			if r.Error != nil {
+				values["cause"] = []string{cause.Of(r.Error.Message)}
 			}
 			for _, value := range values[group] {
 				wanted[value]++

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -87,10 +88,15 @@ func TestARunWithTwoRareValuesCountsOnce(t *testing.T) {
 }
 
 func TestCountsAreExactWhileALabelBecomesCommon(t *testing.T) {
+	t.Run("writes go on", func(t *testing.T) { testALabelBecomesCommon(t, true) })
+	t.Run("writes stop", func(t *testing.T) { testALabelBecomesCommon(t, false) })
+}
+
+func testALabelBecomesCommon(t *testing.T, byWrites bool) {
 	dbtest.Each(t, oneOfEach(), func(t *testing.T, b dbtest.Backend) {
 		ctx, db, runs := t.Context(), b.Open(t), acme(9000)
 		store := dbtest.Store(t, db, b.Config())
-		engine := apitest.Engine(t, store, runlist.Config{})
+		engine := apitest.Engine(t, store, runlist.Config{Budget: time.Minute, Timeout: 2 * time.Minute})
 		require.NoError(t, store.Put(ctx, runs...))
 		tagged := 0
 		tag := func(n int) {
@@ -101,13 +107,11 @@ func TestCountsAreExactWhileALabelBecomesCommon(t *testing.T) {
 				tagged++
 			}
 			require.NoError(t, store.Put(ctx, batch...))
-			for want, term := range map[int]filter.Term{
-				tagged: filter.Label{Name: "tag", Values: []string{"canary"}}, len(runs) - tagged: filter.Label{Name: "tag", None: true},
-			} {
-				summary, err := engine.Summarize(ctx, runlist.SummaryRequest{Tenant: "acme", Terms: filter.Terms{term}})
-				require.NoError(t, err)
-				require.Equal(t, want, summary.Total, "%+v", term)
-			}
+		}
+		count := func(term filter.Term) int {
+			summary, err := engine.Summarize(ctx, runlist.SummaryRequest{Tenant: "acme", Terms: filter.Terms{term}})
+			require.NoError(t, err)
+			return summary.Total
 		}
 		tag(800)
 		tag(400)
@@ -117,10 +121,19 @@ func TestCountsAreExactWhileALabelBecomesCommon(t *testing.T) {
 		dbtest.Exec(t, db, "INSERT INTO listruns_counts VALUES ('', 1, '', '')") // a second seal, so that Ready verifies all
 		require.NoError(t, store.Ready(ctx))
 
-		tag(1)
-		tag(1)
+		require.Equal(t, len(runs)-tagged, count(filter.Label{Name: "tag", None: true}))
 		_, changing = summedLabels(t, db)
-		require.False(t, changing, "and the next ones the rest")
+		require.True(t, changing, "that count has corrected the sums by a few runs")
+
+		if byWrites {
+			tag(1)
+			tag(1)
+		} else {
+			require.Equal(t, tagged, count(filter.Label{Name: "tag", Values: []string{"canary"}}))
+		}
+		_, changing = summedLabels(t, db)
+		require.False(t, changing, "the rest is marked")
+		require.Equal(t, tagged, count(filter.Label{Name: "tag", Values: []string{"canary"}}))
 		requireSound(t, store)
 	})
 }

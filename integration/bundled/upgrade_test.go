@@ -173,7 +173,7 @@ func TestAnUpgradeTakesTheFinishTimeFromAReopenedRun(t *testing.T) {
 		config := b.Config()
 		config.Progress = func(step string, _, _ int) { steps = append(steps, step) }
 		store := dbtest.Store(t, db, config)
-		assert.Subset(t, steps, []string{"indexing runs", "mending reopened runs", "building indexes"})
+		assert.Subset(t, steps, []string{"indexing runs", "building indexes"})
 
 		finished := apitest.All(t, apitest.Engine(t, store, runlist.Config{}), runlist.Request{Tenant: "retried", Sort: runlist.ByFinish})
 		assert.Equal(t, ids(runs[1:]), ids(finished))

@@ -16,6 +16,7 @@ import (
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/integration/internal/apitest"
 	"github.com/listruns/listruns/integration/internal/dataset"
+	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
 	"github.com/listruns/listruns/tenant"
@@ -37,6 +38,7 @@ func pick[T any](w world, of ...T) T { return of[w.IntN(len(of))] }
 var (
 	statuses = slices.Collect(filter.AllStatuses.All())
 	values   = []string{"main", "a b", `50%_"\`, "#1", "Ёлка", "工作流 🙂", "x:y,z"}
+	causes   = []string{"main", "#", "Ёлка", "x:y,z"} // of some of those as messages
 
 	// Berlin's day has 23 hours here, and a week later Lord Howe's has 24 and a half.
 	spring = time.Date(2026, 3, 29, 1, 0, 0, 0, time.UTC)
@@ -129,7 +131,8 @@ func (w world) terms(kinds int) (terms filter.Terms) {
 	if kinds == everyTerm && w.IntN(4) == 0 {
 		terms = append(terms, w.expr(2))
 	} else if kinds == labelTerms && w.IntN(3) == 0 {
-		terms = append(terms, filter.Not{Expr: filter.Is("tag", tags[0])})
+		terms = append(terms, pick[filter.Expr](w,
+			filter.Not{Expr: filter.Is("tag", tags[0])}, filter.Has(filter.FieldDuration), filter.Is(filter.FieldCause, pick(w, causes...))))
 	}
 	return terms
 }
@@ -153,7 +156,7 @@ func (w world) expr(depth int) filter.Expr {
 		text("branch", values...), text("subject", "ann"), text(filter.FieldMessage, values...),
 		text(filter.FieldWorkflow, "build", "deploy", "Ё", "builder of things"), text(filter.FieldStatus, "failed", "cancelling"),
 		filter.Word(pick(w, "rare", "ёЛКА", "things")), filter.Compare(filter.FieldDuration, order, time.Second),
-		filter.Compare("attempt", order, pick(w, 1, 2)),
+		filter.Compare("attempt", order, pick(w, 1, 2)), text(filter.FieldCause, causes...), filter.Has(filter.FieldDuration),
 		filter.Compare(pick(w, filter.FieldCreated, filter.FieldFinished), order, w.instant()), filter.Has(filter.FieldFinished))
 }
 
@@ -182,6 +185,9 @@ func (w world) checkSummary(t *testing.T, engine *runlist.Engine, req runlist.Su
 	req.Zone, err = time.LoadLocation(pick(w, zones...))
 	require.NoError(t, err)
 	req.By = []string{"status", "workflow", "label:error", "label:subject", "label:branch", "label:tag"}[:pick(w, 1, 1, 1, 4, 6)]
+	if w.IntN(5) == 0 {
+		req.By = append(req.By, "cause")
+	}
 	req.Bucket = pick(w, runlist.Minute, runlist.Hour, runlist.Day)
 	half, center := map[runlist.Bucket]time.Duration{runlist.Minute: 1, runlist.Hour: 60, runlist.Day: 400}[req.Bucket]*2*time.Hour, w.instant()
 	req.Span = filter.Range{Since: center.Add(-half), Until: center.Add(half)}
@@ -197,6 +203,9 @@ func (w world) checkSummary(t *testing.T, engine *runlist.Engine, req runlist.Su
 		want["status "+string(run.Status)]++
 		if slices.Contains(req.By, "workflow") {
 			want["workflow "+run.WorkflowID]++
+		}
+		if key := cause.Of(run.Message); key != "" && slices.Contains(req.By, "cause") {
+			want["cause "+key]++
 		}
 		for _, p := range run.Labels {
 			if slices.Contains(req.By, "label:"+p.Name) {

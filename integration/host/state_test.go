@@ -56,7 +56,7 @@ func TestPruneKeepsLiveWork(t *testing.T) {
 		store.Must(t, "migrate")
 		store.Import(t, line(0)+line(1)+finishedLater+line(60))
 		prune := []string{"--tenant", "acme", "--before", "2026-02-01"}
-		assert.Equal(t, "deleted 1 runs\n", store.Must(t, "prune", prune...))
+		assert.Equal(t, "deleted 1 run\n", store.Must(t, "prune", prune...))
 		assert.Equal(t, line(60)+finishedLater+line(1), export(t, store))
 		assert.Equal(t, "deleted 2 runs\n", store.Must(t, "prune", append(prune, "--unfinished")...))
 		assert.Equal(t, line(60), export(t, store))
@@ -123,7 +123,7 @@ func TestRepairWhileServing(t *testing.T) {
 		assert.Equal(t, "repaired 0 runs, 0 labels and the counts of 0 tenants\n", store.Must(t, "repair"))
 		dbtest.Exec(t, store.Connect(t), "UPDATE listruns_counts SET workflows = statuses WHERE tenant = 'acme'",
 			"DELETE FROM listruns_labels WHERE run_id < (SELECT max(id) FROM listruns_runs)")
-		assert.Regexp(t, "2999 labels and the counts of 1 tenants", store.Must(t, "repair"))
+		assert.Regexp(t, "2999 labels and the counts of 1 tenant\n", store.Must(t, "repair"))
 		assert.JSONEq(t, `{"total":1000,"exact":true}`, string(host.Get(t, "/host/example/runs/summary?status=failed", token).Body))
 		assert.Len(t, host.Get(t, "/host/example/runs?label=subject:s", token).JSON(t)["runs"], 50)
 	})

@@ -43,7 +43,8 @@ func Select(q *storage.Query) Selection {
 				s.keepWorkflows(t.IDs)
 			}
 		case filter.Expr:
-			s.addExpr(t)
+			s.Expr = t
+			s.causeAsLabel()
 		case filter.Label:
 			s.Labels = append(s.Labels, t)
 		case filter.Text:
@@ -57,23 +58,6 @@ func Select(q *storage.Query) Selection {
 		}
 	}
 	return s
-}
-
-// addExpr has the index of labels serve an expression's test for one cause.
-func (s *Selection) addExpr(e filter.Expr) {
-	parts := filter.Conjuncts(e)
-	i := slices.IndexFunc(parts, func(part filter.Expr) bool {
-		test, ok := part.(filter.Test)
-		return ok && test.Field == filter.FieldCause && test.Op == filter.Equal && test.Value != ""
-	})
-	if i < 0 {
-		s.Expr = e
-		return
-	}
-	s.Labels = append(s.Labels, filter.Label{Name: LabelCause, Values: []string{parts[i].(filter.Test).Value}})
-	if len(parts) > 1 {
-		s.Expr = filter.And(slices.Concat(parts[:i], parts[i+1:]))
-	}
 }
 
 // Narrow lets the indexes by workflow serve s.Named. ids must hold every workflow

@@ -26,9 +26,6 @@ func Features(store storage.Storage) storage.Features {
 	}
 }
 
-// LabelCause is the label under which a run's cause is indexed. No label of a host can have that name.
-const LabelCause = "#cause"
-
 // A Row is a run that is ready to be stored.
 type Row struct {
 	Encoded []byte
@@ -37,7 +34,7 @@ type Row struct {
 	Created int64 // CreatedAt in Unix nanoseconds
 	SortKey SortKey
 
-	filter.Facts // with only the headline of the message, and with the label [LabelCause]
+	filter.Facts // with only the headline of the message, and with the hidden labels
 	HasError     bool
 
 	Index   int  // of the run in its batch
@@ -53,9 +50,7 @@ func RowOf(rec *record.Record, tieKey string) Row {
 	r.Text = r.AppendText(make([]byte, 0, 64+len(r.Message)))
 	r.HasError = r.Message != "" // each has a message
 	r.Message = cause.Headline(r.Message)
-	if key := cause.OfHeadline(r.Message); key != "" {
-		r.Labels = append(r.Labels, filter.Pair{Name: LabelCause, Value: key})
-	}
+	r.addHiddenLabels()
 	return r
 }
 

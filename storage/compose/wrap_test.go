@@ -22,7 +22,7 @@ func TestWrapSeesEveryCall(t *testing.T) {
 	store := holding(t, newRun(1, 0, filter.Running))
 	var counts []bool
 	wrapped := watched(counting{declared{store, store.Features()}}, func(call compose.Call) { counts = append(counts, call.Counts) })
-	assert.Equal(t, store.Features(), storage.FeaturesOf(wrapped))
+	assert.Equal(t, storage.FeaturesOf(declared{store, store.Features()}), storage.FeaturesOf(wrapped))
 
 	e := newEngine(t, wrapped)
 	page, err := e.List(t.Context(), runlist.Request{Tenant: "acme", Skip: 1, Count: true})

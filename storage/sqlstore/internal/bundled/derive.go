@@ -12,14 +12,13 @@ import (
 	"github.com/listruns/listruns/tenant"
 )
 
-// eachBatch calls do with the keys of the runs that meet a condition, as tuples of a tenant and
+// eachBatch calls do with the keys of all the runs, as tuples of a tenant and
 // an id. Each batch is small enough to hold in memory. in may be nil.
-func (t *Tables) eachBatch(ctx context.Context, in conn.Session, condition string, do func(keys [][]any) error) error {
+func (t *Tables) eachBatch(ctx context.Context, in conn.Session, do func(keys [][]any) error) error {
 	const maxBytes = 4 << 20
 	var last tenant.RunID
 	for {
-		b := t.statement("SELECT tenant, id, length(run) FROM {runs} WHERE (tenant, id) > (%s, %s) AND "+condition+
-			" ORDER BY tenant, id LIMIT 512", last.Tenant, last.Opaque)
+		b := t.statement("SELECT tenant, id, length(run) FROM {runs} WHERE (tenant, id) > (%s, %s) ORDER BY tenant, id LIMIT 512", last.Tenant, last.Opaque)
 		var keys [][]any
 		var id tenant.RunID
 		var size, total int
@@ -46,7 +45,8 @@ type derivation struct {
 	damaged int
 }
 
-// derive reads some runs and works out their rows. It takes the members in drop out of each.
+// derive reads some runs and works out their rows. It takes the members in drop out of each
+// that is unfinished.
 func (t *Tables) derive(ctx context.Context, in conn.Session, keys [][]any, drop uint32) (derivation, error) {
 	d := derivation{labels: t.newLabels()}
 	columns := make([]any, len(appendLarge(appendValues(nil, new(stored.Row)), new(stored.Row))))
@@ -82,7 +82,7 @@ var encodedColumn = len(appendValues(nil, new(stored.Row))) - 1
 func rowOf(have *stored.Row, drop uint32) (row stored.Row, sound bool) {
 	var rec record.Record
 	if rec.Parse(have.Encoded) == nil {
-		if rec.Present()&drop != 0 {
+		if rec.Present()&drop != 0 && !rec.KnownStatus().Finished() {
 			_ = rec.ParseBuilt(rec.Trim(nil, drop, 0)) // Trim has built it
 		}
 		row = stored.RowOf(&rec, have.SortKey.TieKey())

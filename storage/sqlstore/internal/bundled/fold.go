@@ -72,8 +72,9 @@ func (t *Tables) foldIn(ctx context.Context, tx *sql.Tx, due dueFold) error {
 	return nil
 }
 
-// catchUp is for a reader that has met a backlog, which no write may come to clear. It folds
-// for up to half the time that is left, and gives up if it may not write or would have to wait.
+// catchUp is for a reader that has met a backlog or a changing legend, which no write may come to
+// clear. It folds for up to half the time that is left, and gives up if it may not write or
+// would have to wait.
 func (t *Tables) catchUp(ctx context.Context, owner tenant.ID, deadline time.Time) {
 	t.folds.setBehind(owner, true)
 	patience := time.Second
@@ -89,7 +90,7 @@ func (t *Tables) catchUp(ctx context.Context, owner tenant.ID, deadline time.Tim
 	due.maxRebuild = 500_000
 	for start := time.Now(); !t.replica.Load() && time.Since(start) < patience; {
 		result, err := t.foldIfFree(ctx, due)
-		if err != nil || !result.more {
+		if err != nil || !result.more && !result.marking {
 			return
 		}
 	}

@@ -68,9 +68,10 @@ func (m *migrating) run(ctx context.Context) error {
 	if err := m.tables.useIndexes(ctx, m.in); err != nil {
 		return err
 	}
-	err = m.schema.UpdateRuns(ctx, func() error { return m.updateRuns(ctx, rebuild) })
-	if err != nil {
-		return err
+	if rebuild {
+		if err := m.schema.UpdateRuns(ctx, func() error { return m.deriveRuns(ctx) }); err != nil {
+			return err
+		}
 	}
 	err = m.schema.CreateIndexes(ctx, func(done, total int) { m.progress("building indexes", done, total) })
 	if err != nil {
@@ -157,33 +158,22 @@ func (m *migrating) mustRebuild(ctx context.Context) (bool, error) {
 	return false, err
 }
 
-func (m *migrating) updateRuns(ctx context.Context, rebuild bool) error {
-	if rebuild {
-		if err := m.schema.EmptySideTables(ctx); err != nil {
-			return err
-		}
-		if err := m.deriveRuns(ctx, "indexing runs", "true", 0); err != nil {
-			return err
-		}
-	}
-	if !m.schema.Before.Predates(4) {
-		return nil
-	}
-	// Until then, Update left a run that it reopened with the finish time of its last attempt.
-	reopened := "finished_at IS NOT NULL AND status NOT IN " + finishedStatuses
-	return m.deriveRuns(ctx, "mending reopened runs", reopened, 1<<record.CompletedAt)
-}
-
-// deriveRuns gives the runs that meet a condition their columns and labels, and takes the
-// members in drop out of them.
-func (m *migrating) deriveRuns(ctx context.Context, step, condition string, drop uint32) error {
+// deriveRuns gives all the runs their columns and labels anew.
+func (m *migrating) deriveRuns(ctx context.Context) error {
 	t := m.tables
-	var done, total int
-	if _, err := t.one(ctx, m.in, t.statement("SELECT count(*) FROM {runs} WHERE "+condition), &total); err != nil || total == 0 {
+	if err := m.schema.EmptySideTables(ctx); err != nil {
 		return err
 	}
-	return t.eachBatch(ctx, m.in, condition, func(keys [][]any) error {
-		d, err := t.derive(ctx, m.in, keys, drop)
+	var done, total int
+	if _, err := t.one(ctx, m.in, t.statement("SELECT count(*) FROM {runs}"), &total); err != nil {
+		return err
+	}
+	var stale uint32
+	if m.schema.Before.Predates(4) { // until then, a run that Update reopened kept its finish time
+		stale = 1 << record.CompletedAt
+	}
+	return t.eachBatch(ctx, m.in, func(keys [][]any) error {
+		d, err := t.derive(ctx, m.in, keys, stale)
 		if err != nil {
 			return err
 		}
@@ -191,7 +181,7 @@ func (m *migrating) deriveRuns(ctx context.Context, step, condition string, drop
 			return err
 		}
 		done += len(keys)
-		m.progress(step, done, total)
+		m.progress("indexing runs", done, total)
 		return nil
 	})
 }

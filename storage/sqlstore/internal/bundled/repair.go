@@ -23,7 +23,7 @@ type Repairs struct {
 // Repair checks all that is derived from the runs, and rebuilds what is wrong, while others
 // go on writing. It holds no lock for long while it waits for another, so it cannot deadlock.
 func (t *Tables) Repair(ctx context.Context) (found Repairs, err error) {
-	err = t.eachBatch(ctx, nil, "true", func(keys [][]any) error { return t.repairRuns(ctx, keys, &found) })
+	err = t.eachBatch(ctx, nil, func(keys [][]any) error { return t.repairRuns(ctx, keys, &found) })
 	if err != nil {
 		return found, err
 	}

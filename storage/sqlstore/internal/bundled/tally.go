@@ -29,7 +29,7 @@ var errLongLog = errors.New("the write-ahead log is long")
 // then counted as a walk lists them: each run once, as it is when the walk comes to it.
 func (t *Tables) Tally(ctx context.Context, q *storage.Query, tally *storage.Tally) error {
 	counts, err := t.countInSnapshot(ctx, q, tally, backlog)
-	if errors.Is(err, errBacklog) || errors.Is(err, errNoCounts) {
+	if isBehind(err) {
 		t.catchUp(ctx, q.Tenant, q.Deadline)
 		counts, err = t.countInSnapshot(ctx, q, tally, 0)
 	}
@@ -42,6 +42,11 @@ func (t *Tables) Tally(ctx context.Context, q *storage.Query, tally *storage.Tal
 	}
 	tally.Counts = counts.Counts
 	return nil
+}
+
+// isBehind reports whether an error says that folding would let the stored counts serve.
+func isBehind(err error) bool {
+	return errors.Is(err, errBacklog) || errors.Is(err, errNoCounts) || errors.Is(err, rollup.ErrNotYetSummed)
 }
 
 // Count is [storage.Counter.CountRuns], as the total of a tally.
@@ -93,7 +98,7 @@ func (t *Tables) newCounting(q *storage.Query, asked *storage.Tally, in conn.Ses
 	return c
 }
 
-// countInSnapshot gives errBacklog or errNoCounts, unless maxPending is zero.
+// countInSnapshot may give an error that [isBehind], unless maxPending is zero.
 func (t *Tables) countInSnapshot(ctx context.Context, q *storage.Query, asked *storage.Tally, maxPending int) (*storage.Tally, error) {
 	t.db.YieldToLog(ctx, conn.ManyStatements)
 	var c *counting
@@ -113,13 +118,17 @@ func (c *counting) count(ctx context.Context, maxPending int) error {
 	if err := c.widenFinish(ctx); err != nil {
 		return err
 	}
-	if c.tally.ByCause || !rollup.CanCount(&w.selection) {
+	selection := w.selection.ForSums()
+	if c.tally.ByCause || !rollup.CanCount(&selection) {
 		return c.scan(ctx)
 	}
 	counts := w.tables.tree(w.in, w.tenant)
 	counts.maxPending = maxPending
-	labelsLeft, err := rollup.Count(ctx, counts, &w.selection, &c.tally)
-	if errors.Is(err, rollup.ErrNotSummed) || errors.Is(err, rollup.ErrDamaged) || errors.Is(err, errNoCounts) && maxPending == 0 {
+	labelsLeft, err := rollup.Count(ctx, counts, &selection, &c.tally)
+	if isBehind(err) && maxPending != 0 {
+		return err
+	}
+	if errors.Is(err, rollup.ErrNotSummed) || errors.Is(err, rollup.ErrDamaged) || errors.Is(err, errNoCounts) {
 		return c.scan(ctx)
 	}
 	if err != nil || len(labelsLeft) == 0 {

@@ -131,7 +131,7 @@ func (r *tree) Ahead(ctx context.Context, since int64, n int) (int64, error) {
 }
 
 // Sample implements [rollup.Tree]. It reads the primary key, and only the runs that it takes.
-// The greatest ids are those of the newest runs, or else of any.
+// Of more than among runs it sees those with the greatest ids, which are mostly the newest.
 func (r *tree) Sample(ctx context.Context, among, oneIn int64) (sample [][]filter.Pair, err error) {
 	t := r.tables
 	byChance := strings.Replace(t.flavor.oneIn, "%s", "(SELECT CAST(%s AS bigint))", 1)

@@ -163,6 +163,14 @@ func (k *Clock) Selected() string {
 	return k.Key.Read()
 }
 
+// SelectedUnordered is [Clock.Selected] for a time that orders no list, and so may be a BLOB.
+func (k *Clock) SelectedUnordered() string {
+	if k.form == spelled {
+		return k.Selected()
+	}
+	return k.Key.Read()
+}
+
 // Arg returns the right side of a comparison with the first value that is not before t.
 func (k *Clock) Arg(t time.Time) any {
 	v, _ := k.bound(t)

@@ -61,7 +61,7 @@ func join(parts []filter.Expr, test func(filter.Test) SQL, with func(...sqltext.
 		}
 	}
 	joined := SQL{Cond: with(conds...), Exact: exact}
-	if len(sure) == len(parts) {
+	if !exact && len(sure) == len(parts) {
 		joined.Sure = new(with(sure...))
 	}
 	return joined

@@ -95,13 +95,13 @@ func choose(sample [][]filter.Pair, listed []filter.Pair) (chosen []filter.Pair)
 
 // commonLabels returns the common names and values of some runs, the most deserving first.
 // A name comes before its values. Error codes are left out, since a kind holds them all, and so
-// are causes, since each outage would have every run marked anew.
+// are hidden labels, which must not crowd out the host's.
 func commonLabels(sample [][]filter.Pair, listed []filter.Pair) []filter.Pair {
 	scores := map[filter.Pair]int{}
 	for _, labels := range sample {
 		for _, label := range labels {
-			ofError := label.Name == filter.LabelError || label.Name == stored.LabelCause
-			if !ofError && label.Value != "" && utf8.ValidString(label.Name+":"+label.Value) {
+			leftOut := label.Name == filter.LabelError || stored.IsHidden(label.Name)
+			if !leftOut && label.Value != "" && utf8.ValidString(label.Name+":"+label.Value) {
 				scores[label] += commonValue
 				scores[filter.Pair{Name: label.Name}] += commonName
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sort"
@@ -28,6 +29,9 @@ type Snapshot interface {
 
 // ErrNotSummed says that the sums are of no help with a selection.
 var ErrNotSummed = errors.New("the stored counts do not know the labels")
+
+// ErrNotYetSummed is [ErrNotSummed] for a label that will be summed once [Fold] has marked all runs anew.
+var ErrNotYetSummed = fmt.Errorf("%w yet", ErrNotSummed)
 
 // A counting is one call of [Count].
 type counting struct {
@@ -74,12 +78,16 @@ func Count(ctx context.Context, from Snapshot, s *stored.Selection, t *storage.T
 		}
 	}
 	if c.selector.needsUnlisted() {
-		return nil, ErrNotSummed
+		return nil, c.notSummed()
 	}
 	c.grouping = t.ByWorkflow || slices.ContainsFunc(t.Labels, c.knowsName)
 	c.someCells = !c.selector.takesAllCells()
 	for _, step := range []func(context.Context, Snapshot) error{c.descend, c.readRuns, c.correct} {
-		if err := step(ctx, from); err != nil {
+		err := step(ctx, from)
+		if errors.Is(err, ErrNotSummed) {
+			return nil, c.notSummed()
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -95,6 +103,15 @@ func (c *counting) loadLegend(ctx context.Context, from Snapshot) error {
 		c.legend, c.selector.listed = legend, legend.reliable()
 	}
 	return err
+}
+
+// notSummed returns the error for a selection whose unlisted labels have too many runs.
+func (c *counting) notSummed() error {
+	chosen := func(label filter.Pair) bool { return slices.Contains(c.legend.New, label) }
+	if slices.ContainsFunc(c.selector.unlisted(), chosen) {
+		return ErrNotYetSummed
+	}
+	return ErrNotSummed
 }
 
 // knowsName reports whether the cells tell which runs have a label.

@@ -31,7 +31,10 @@ var sqliteRuns = []definition{
 	{Runs, "time", "tenant, created_at, sort_key, small_run", "", []filter.Fields{0}},
 	{Runs, "text", "tenant, created_at, sort_key, words, workflow_id, status, error, workflow_name, labels, finished_at, duration", "", []filter.Fields{filter.ByText}},
 	{Runs, "workflow", "tenant, workflow_id, created_at, sort_key", "", []filter.Fields{filter.ByWorkflow}},
-	{Runs, "status", "tenant, status, created_at, sort_key, workflow_id, workflow_name, duration, headline", "", []filter.Fields{filter.ByStatus}},
+	{
+		Runs, "status", "tenant, status, created_at, sort_key, workflow_id, error, workflow_name, labels, finished_at, duration, headline",
+		"", []filter.Fields{filter.ByStatus},
+	},
 	{Runs, "workflow_status", "tenant, workflow_id, status, created_at, sort_key, headline", "", []filter.Fields{filter.ByWorkflow | filter.ByStatus}},
 	{Runs, "finish", "tenant, finished_at, sort_key, workflow_id, status", "(finished_at IS NOT NULL)", []filter.Fields{filter.ByFinished}},
 	{table: Counts, by: "node", columns: "tenant, node, statuses"}, // in the table, each node takes up to a block

@@ -315,12 +315,12 @@ SELECT created_at, workflow_id, workflow_name, status, error, labels, finished_a
   -- {"[[\"parent:\",\"parent;\"]]", "acme", -9223372036854775808, 9223372036854775807}
 
 -- Put
-INSERT INTO listruns_runs AS old_row (tenant, id, tie_key, created_at, workflow_id, workflow_name, status, error, labels, finished_at, duration, words, run)
+INSERT INTO listruns_runs AS old_row (tenant, id, tie_key, created_at, workflow_id, workflow_name, status, error, labels, finished_at, duration, headline, words, run)
   VALUES ((SELECT $1::text
-  WHERE set_config('lock_timeout', '50ms', true) IS NOT NULL), $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) /* listruns writes runs */
-  ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at, workflow_id = excluded.workflow_id, workflow_name = excluded.workflow_name, status = excluded.status, error = excluded.error, labels = excluded.labels, finished_at = excluded.finished_at, duration = excluded.duration, words = excluded.words, run = excluded.run, long_words = excluded.long_words, sizes = excluded.sizes, head_lacks = excluded.head_lacks, head = excluded.head, body_lacks = excluded.body_lacks, body = excluded.body
+  WHERE set_config('lock_timeout', '50ms', true) IS NOT NULL), $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) /* listruns writes runs */
+  ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at, workflow_id = excluded.workflow_id, workflow_name = excluded.workflow_name, status = excluded.status, error = excluded.error, labels = excluded.labels, finished_at = excluded.finished_at, duration = excluded.duration, headline = excluded.headline, words = excluded.words, run = excluded.run, long_words = excluded.long_words, sizes = excluded.sizes, head_lacks = excluded.head_lacks, head = excluded.head, body_lacks = excluded.body_lacks, body = excluded.body
   WHERE old_row.created_at = excluded.created_at AND coalesce(old_row.tie_key = excluded.tie_key, true) AND (excluded.status IN ('completed', 'failed', 'cancelled') OR old_row.status NOT IN ('completed', 'failed', 'cancelled'));
-  -- {"acme", "run-000000000001", "0007", 1767355200000000000, "build", "#TmlnaHRseSBidWlsZA", "running", "", " subject:legacy ", driver.Value(nil), driver.Value(nil), "<bytes>", "<bytes>"}
+  -- {"acme", "run-000000000001", "0007", 1767355200000000000, "build", "#TmlnaHRseSBidWlsZA", "running", "", " subject:legacy ", driver.Value(nil), driver.Value(nil), "", "<bytes>", "<bytes>"}
 
 -- Delete
 DELETE

@@ -251,11 +251,11 @@ UPDATE listruns_counts SET node = abs(random() / 2), workflows = x''
   FROM listruns_runs AS last
   WHERE trim(labels) <> ''
   ORDER BY last.rowid DESC LIMIT 1);
-INSERT INTO listruns_runs AS old_row (tenant, id, tie_key, created_at, workflow_id, workflow_name, status, error, labels, finished_at, duration, words, run)
-  VALUES (+?, +?, +?, +?, +?, +?, +?, +?, +?, +?, +?, +?, +?) /* listruns writes runs */
-  ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at, workflow_id = excluded.workflow_id, workflow_name = excluded.workflow_name, status = excluded.status, error = excluded.error, labels = excluded.labels, finished_at = excluded.finished_at, duration = excluded.duration, words = excluded.words, run = excluded.run, long_words = excluded.long_words, sizes = excluded.sizes, head_lacks = excluded.head_lacks, head = excluded.head, body_lacks = excluded.body_lacks, body = excluded.body
+INSERT INTO listruns_runs AS old_row (tenant, id, tie_key, created_at, workflow_id, workflow_name, status, error, labels, finished_at, duration, headline, words, run)
+  VALUES (+?, +?, +?, +?, +?, +?, +?, +?, +?, +?, +?, +?, +?, +?) /* listruns writes runs */
+  ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at, workflow_id = excluded.workflow_id, workflow_name = excluded.workflow_name, status = excluded.status, error = excluded.error, labels = excluded.labels, finished_at = excluded.finished_at, duration = excluded.duration, headline = excluded.headline, words = excluded.words, run = excluded.run, long_words = excluded.long_words, sizes = excluded.sizes, head_lacks = excluded.head_lacks, head = excluded.head, body_lacks = excluded.body_lacks, body = excluded.body
   WHERE true;
-  -- {"acme", "run-000000000001", "0007", 1767355200000000000, "build", "#TmlnaHRseSBidWlsZA", "running", "", " subject:legacy ", driver.Value(nil), driver.Value(nil), "<bytes>", "<bytes>"}
+  -- {"acme", "run-000000000001", "0007", 1767355200000000000, "build", "#TmlnaHRseSBidWlsZA", "running", "", " subject:legacy ", driver.Value(nil), driver.Value(nil), "", "<bytes>", "<bytes>"}
 INSERT INTO listruns_labels AS old_row (run_tenant, label, run_created_at, run_id, run_status, run_row)
   VALUES (?1, ?2, ?3, ?4, ?5, (SELECT rowid
   FROM listruns_runs

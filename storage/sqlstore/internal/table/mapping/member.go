@@ -117,12 +117,8 @@ func (x *Member) fillJSON(r *storage.Run, v *Value) {
 // than that is held back, and its size comes in its place.
 func (x *Member) Selected(maxSize int) string {
 	c := x.Column
-	switch k := x.Clock; {
-	case k == nil:
-	case k.Key == k.Source: // nothing is ordered by a start, so even a BLOB will do
-		return k.Key.Read()
-	default:
-		return k.Selected()
+	if x.Clock != nil {
+		return x.Clock.SelectedUnordered()
 	}
 	if !x.IsJSON || maxSize == 0 {
 		return c.Read()
