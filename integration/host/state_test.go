@@ -107,7 +107,7 @@ func TestADamagedRowCostsThatRowAlone(t *testing.T) {
 		exported := strings.SplitAfter(r.Stdout, "\n")
 		assert.Equal(t, []string{line(2), line(0)}, []string{exported[0], exported[2]})
 		assert.Regexp(t, `"runId":"acme/run-000000000001".*"damaged":true`, exported[1])
-		assert.Contains(t, store.Try(t, nil, "repair").Stderr, "1 runs are damaged")
+		assert.Contains(t, store.Try(t, nil, "repair").Stderr, "damage keeps 1 run from being read")
 
 		store.Import(t, line(1))
 		assert.Contains(t, mustImport(t, store, r.Stdout), "imported 2 runs\npassed over 1 damaged line (line 2)")
