@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -59,7 +60,10 @@ func newChromiumTab(t *testing.T) chromiumTab {
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		for m, err := range messages {
-			if err == nil && (m.Type == chromedp.ConsoleException || m.Source == "security") {
+			if err != nil || strings.Contains(m.Text, "asset=icon.svg") {
+				continue // Chromium may fetch an icon under the policy of the next page, whoever serves that
+			}
+			if m.Type == chromedp.ConsoleException || m.Source == "security" {
 				t.Errorf("the browser says: %s", m.Text)
 			}
 		}

@@ -123,6 +123,7 @@ func TestPageIsSmallAndSelfContained(t *testing.T) {
 	response.Body.Close()
 	policy := response.Header.Get("Content-Security-Policy")
 	assert.Contains(t, policy, "default-src 'none'")
+	assert.Contains(t, policy, "img-src 'self'", "for the icon")
 	assert.NotRegexp(t, `unsafe|http|data:|\*`, policy)
 
 	_, page := s.get(t, "")
