@@ -10,6 +10,10 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
+// leastCounted is how many matches are counted even if the store took all the time to send
+// the first. A page of a list would take as many.
+const leastCounted = 50
+
 // Count sets t.Counts to the counts of the plan's list. The store counts if it can, and
 // otherwise the runs are read. warn is as in [Options].
 func (p Plan) Count(ctx context.Context, t *storage.Tally, deadline time.Time, warn func(error)) error {
@@ -22,12 +26,14 @@ func (p Plan) Count(ctx context.Context, t *storage.Tally, deadline time.Time, w
 	kinds, needs := Counted(t)
 	p.needs |= needs
 	var facts filter.Facts
+	counted := 0
 	trimmed := false // a run has more of a counted member than it shows
 	o.Take = func(row *Row) bool {
 		row.Record.Facts(&facts, kinds, uint32(p.list.Secret))
 		t.AddRun(&facts)
 		trimmed = trimmed || row.Record.Omitted()&row.Record.Present()&needs != 0
-		return !paging.Overdue(deadline) && byStore.Counts.Statuses == nil
+		counted++
+		return (counted < leastCounted || !paging.Overdue(deadline)) && byStore.Counts.Statuses == nil
 	}
 
 	var r Reader
