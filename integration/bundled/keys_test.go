@@ -15,7 +15,32 @@ import (
 	"github.com/listruns/listruns/integration/internal/apitest"
 	"github.com/listruns/listruns/runlist"
 	"github.com/listruns/listruns/storage"
+	"github.com/listruns/listruns/tenant"
 )
+
+// PostgreSQL limits the size of an index's entries, after it has compressed them.
+func TestEveryIndexedValueMayBeAtItsLongest(t *testing.T) {
+	eachStore(t, func(t *testing.T, store writable) {
+		w := newWorld(7)
+		text := func(n int, first rune, kinds int) string {
+			letters := make([]rune, n)
+			for i := range letters {
+				letters[i] = first + rune(w.IntN(kinds))
+			}
+			return string(letters)
+		}
+		latin := func(n int) string { return text(n, 'g', 20) }
+		for _, name := range []string{"", text(1024, '一', 3000)} { // without one, the words are short enough for their index
+			run := acme(1)[0]
+			run.ID = tenant.RunID{Tenant: tenant.ID(latin(128)), Opaque: latin(128)}
+			run.WorkflowID, run.WorkflowName, run.TieKey = latin(128), name, latin(800)
+			run.Labels = filter.Labels{latin(63): {latin(256)}}
+			run.Status, run.Error = filter.Failed, &storage.RunError{Code: "x", Message: "a " + latin(400)}
+			run.CompletedAt = run.CreatedAt.Add(time.Second)
+			require.NoError(t, store.Put(t.Context(), run))
+		}
+	})
+}
 
 func TestATieKeyAndANameAreKept(t *testing.T) {
 	eachStore(t, func(t *testing.T, store writable) {

@@ -32,10 +32,14 @@ func OfHeadline(headline string) string {
 }
 
 // Common returns headline a, with # for the ids, numbers and times in which b differs.
-// The two have one cause, and a may be an earlier result.
+// The two have one cause, and a may be an earlier result. If that cause was cut, they may
+// differ anywhere beyond it, and it is the result.
 func Common(a, b string) string {
 	if a == b {
 		return a
+	}
+	if key := OfHeadline(b); strings.HasSuffix(key, "…") {
+		return key
 	}
 	var others []string
 	for _, varying := range parts(b) {

@@ -1,6 +1,7 @@
 package cause_test
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -92,6 +93,22 @@ func TestCommonKeepsWhatAllShare(t *testing.T) {
 	common := cause.Common("port 8080 for order 1 in 2s", "port 8080 for order 22 in 2s")
 	assert.Equal(t, "port 8080 for order # in 2s", common)
 	assert.Equal(t, "port 8080 for order # in #", cause.Common(common, "port 8080 for order 1 in 9s"))
+}
+
+func TestWhatLiesBeyondALongCauseIsNotShared(t *testing.T) {
+	steps := strings.Repeat("while calling step: ", 9)
+	assert.Equal(t, cause.Of(steps+"disk full"), cause.Common(steps+"disk full", steps+"access denied"))
+}
+
+func TestJSONIsReadOnlySoFar(t *testing.T) {
+	long := `{"message":"boom","padding":"` + strings.Repeat("x", 300<<10) + `"}`
+	assert.Equal(t, long[:300]+"…", cause.Headline(long))
+
+	nested := strings.Repeat("x", 400) // so that what is left of it is cut, and no JSON any more
+	for range 9 {
+		nested = strconv.Quote(nested)
+	}
+	assert.True(t, strings.HasPrefix(cause.Headline(nested), `"x`))
 }
 
 func FuzzOf(f *testing.F) {

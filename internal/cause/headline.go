@@ -33,7 +33,7 @@ func Headline(message string) string {
 
 // shorten returns the telling line of a text, cut and tidied.
 func shorten(text string) string {
-	line := cut(tellingLine(Plain(text)), longestHeadline)
+	line := cut(tellingLine(Plain(text), maxUnwrap), longestHeadline)
 	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return strings.ToValidUTF8(strings.Join(words, " "), "\uFFFD")
 }
@@ -49,10 +49,16 @@ func Plain(text string) string {
 	return terminalCodes.ReplaceAllLiteralString(text, "")
 }
 
-func tellingLine(text string) string {
+// maxUnwrap is how many messages within messages are read. Each takes a pass over the text.
+const maxUnwrap = 8
+
+func tellingLine(text string, unwrap int) string {
 	text = strings.TrimSpace(text)
+	if unwrap == 0 {
+		return firstLine(text)
+	}
 	if inner := jsonMessage(text); inner != "" {
-		return tellingLine(Plain(inner)) // inner is shorter, so this ends
+		return tellingLine(Plain(inner), unwrap-1)
 	}
 	line := cmp.Or(javaRootCause(text), pythonException(text), goPanic(text), opening(text))
 	if thread, ok := strings.CutPrefix(line, `Exception in thread "`); ok {
@@ -62,7 +68,7 @@ func tellingLine(text string) string {
 	// An HTTP client's error often ends in the body of the answer.
 	if brace := strings.IndexByte(line, '{'); brace > 0 {
 		if inner := jsonMessage(line[brace:]); inner != "" {
-			return line[:brace] + tellingLine(Plain(inner))
+			return line[:brace] + tellingLine(Plain(inner), unwrap-1)
 		}
 	}
 	return line

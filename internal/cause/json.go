@@ -12,9 +12,12 @@ var messageKeys = []string{
 	"error", "Error", "errors", "err", "exception", "reason", "description", "cause", "value", "stack", "traceback", "title",
 }
 
-// jsonMessage returns the message inside text, or "" if that is not JSON or has none.
+// longestJSON is in bytes. A write waits while its error is parsed.
+const longestJSON = 256 << 10
+
+// jsonMessage returns the message inside text, or "" if that is not JSON, is too long or has none.
 func jsonMessage(text string) string {
-	if text == "" || !strings.ContainsRune(`{["`, rune(text[0])) {
+	if text == "" || len(text) > longestJSON || !strings.ContainsRune(`{["`, rune(text[0])) {
 		return ""
 	}
 	var value any

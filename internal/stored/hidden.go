@@ -13,7 +13,8 @@ const (
 	// LabelCause is the cause of the run's error.
 	LabelCause = "#cause"
 
-	// labelUntimed marks a run that has a finish time and yet no duration, as few do.
+	// labelUntimed marks a run that has a finish time and yet no duration, such as one that was
+	// cancelled before it began.
 	labelUntimed = "#untimed"
 )
 
@@ -21,7 +22,7 @@ const (
 func IsHidden(name string) bool { return name == LabelCause || name == labelUntimed }
 
 func (r *Row) addHiddenLabels() {
-	if key := cause.Of(r.Message); key != "" {
+	if key := cause.OfHeadline(r.Message); key != "" {
 		r.Labels = append(r.Labels, filter.Pair{Name: LabelCause, Value: key})
 	}
 	_, timed := filter.DurationOf(r.Status, r.CreatedAt, r.StartedAt, r.CompletedAt)

@@ -1,10 +1,8 @@
 package ui
 
 import (
-	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/listruns/listruns/filter"
 	"github.com/listruns/listruns/runlist"
@@ -49,39 +47,6 @@ const allValues = 1_000_000
 
 func (v *visit) summarize(of view, top int, by ...string) (runlist.Summary, error) {
 	return v.engine.Summarize(v.ctx, runlist.SummaryRequest{Tenant: v.caller.Tenant, Terms: of.terms(), By: by, Top: top})
-}
-
-// readWithinBudget hands each the runs of a list, until the engine's budget is spent. It is
-// for what no summary can count, and reports whether those were all.
-func (v *visit) readWithinBudget(req runlist.Request, each func(*storage.Run)) (complete bool, err error) {
-	deadline := time.Now().Add(v.offer.Budget)
-	req.Tenant = v.caller.Tenant
-	first, err := v.engine.List(v.ctx, req)
-	if err != nil {
-		return false, err
-	}
-	for i := range first.Runs {
-		each(&first.Runs[i])
-	}
-	if first.NextCursor == "" || first.Short {
-		return first.NextCursor == "", nil
-	}
-
-	// All reads larger pages than List may, but where few runs match it searches on
-	// until its context ends.
-	ctx, cancel := context.WithDeadline(v.ctx, deadline.Add(v.offer.Budget))
-	defer cancel()
-	req.Terms, req.Cursor = nil, first.NextCursor
-	for run, err := range v.engine.All(ctx, req) {
-		if time.Now().After(deadline) {
-			return false, nil
-		}
-		if err != nil {
-			return false, err
-		}
-		each(&run)
-	}
-	return true, nil
 }
 
 // counts returns what stands between the filters and the rows. It adds to workflows the

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sort"
 	"time"
@@ -38,6 +39,39 @@ func (v *visit) readFinishes(t *timeline) (complete bool, err error) {
 			t.buckets[next-1].Counts[run.Status]++
 		}
 	})
+}
+
+// readWithinBudget hands each the runs of a list, until the engine's budget is spent. It
+// reports whether those were all.
+func (v *visit) readWithinBudget(req runlist.Request, each func(*storage.Run)) (complete bool, err error) {
+	deadline := time.Now().Add(v.offer.Budget)
+	req.Tenant = v.caller.Tenant
+	first, err := v.engine.List(v.ctx, req)
+	if err != nil {
+		return false, err
+	}
+	for i := range first.Runs {
+		each(&first.Runs[i])
+	}
+	if first.NextCursor == "" || first.Short {
+		return first.NextCursor == "", nil
+	}
+
+	// All reads larger pages than List may, but where few runs match it searches on
+	// until its context ends.
+	ctx, cancel := context.WithDeadline(v.ctx, deadline.Add(v.offer.Budget))
+	defer cancel()
+	req.Terms, req.Cursor = nil, first.NextCursor
+	for run, err := range v.engine.All(ctx, req) {
+		if time.Now().After(deadline) {
+			return false, nil
+		}
+		if err != nil {
+			return false, err
+		}
+		each(&run)
+	}
+	return true, nil
 }
 
 // countFinishes goes from the latest bar to the earliest, until the engine's budget is spent.

@@ -50,13 +50,12 @@ var sqliteHistory = []definition{
 // only its own index can serve it. Each index has a predicate, true of every run, that only
 // its query states; and the tenant is compared under POSIX, which is as bytewise as the
 // primary key's C but does not match it.
+//
+// An entry may have 2,704 bytes, which leaves no room for workflow_name or labels.
 var postgresRuns = []definition{
 	{Runs, "time", `tenant COLLATE "POSIX", created_at, sort_key, words, duration`, "(id <> 'by time'::text)", []filter.Fields{0, filter.ByText}},
 	{Runs, "workflow", `tenant COLLATE "POSIX", workflow_id, created_at, sort_key`, "(id <> 'by workflow'::text)", []filter.Fields{filter.ByWorkflow}},
-	{
-		Runs, "status", `tenant COLLATE "POSIX", status, created_at, sort_key, workflow_id, workflow_name, duration, headline`,
-		"(id <> 'by status'::text)", []filter.Fields{filter.ByStatus},
-	},
+	{Runs, "status", `tenant COLLATE "POSIX", status, created_at, sort_key, duration, headline`, "(id <> 'by status'::text)", []filter.Fields{filter.ByStatus}},
 	{
 		Runs, "workflow_status", `tenant COLLATE "POSIX", workflow_id, status, created_at, sort_key, headline`,
 		"(id <> 'by workflow_status'::text)", []filter.Fields{filter.ByWorkflow | filter.ByStatus},
