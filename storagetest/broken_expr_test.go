@@ -115,6 +115,10 @@ var brokenExprs = []brokenStore{
 			return t.emit(ctx, rows, page)
 		}
 	}},
+	{"tally/groups", "causes are not counted", func(t *table) {
+		t.takeExpressions(same)
+		onTally(t, func(_ *query, tally *storage.Tally) { tally.ByCause = false })
+	}},
 	{"tally/expressions", "it counts the runs that it has narrowed the list to", func(t *table) {
 		t.takeExpressions(func(e filter.Expr) filter.Expr {
 			if strings.Contains(e.String(), "inputs.") {

@@ -194,6 +194,22 @@ func (f *fixture) insertAwkward() []storage.Run {
 	return f.insert(runs)
 }
 
+// insertLikeFailures inserts runs that differ only in their ids and times, and have
+// errors of two kinds. One kind has no message.
+func (f *fixture) insertLikeFailures() {
+	if f.Members&storage.MemberError == 0 {
+		return
+	}
+	runs := f.series(4, 1)
+	for i := range runs {
+		if f.Statuses.Has(filter.Failed) {
+			runs[i].Status = filter.Failed
+		}
+		runs[i].Error = &storage.RunError{Code: "timeout", Message: []string{"", "no answer in 30s"}[i%2]}
+	}
+	f.insert(runs)
+}
+
 // insertNamesakes inserts runs of new workflows, of which two share a name and
 // one has another's id as its name. It returns terms about them.
 func (f *fixture) insertNamesakes() []filter.Term {

@@ -30,7 +30,7 @@ var tallyRules = []rule.Rule[*fixture]{{
 }, {
 	Name:  "tally/groups",
 	Says:  "a tally counts a run once under its workflow, its cause and each value of each label, as far as those are asked for",
-	Cause: "Tally.ByCause is ignored, a group is missing or cut, a join counts a run twice, a derived label is not counted, or a collation joins two values",
+	Cause: "Tally.ByCause is ignored, an error without a message does not go by its code, a group is missing or cut, a join counts a run twice, a derived label is not counted, or a collation joins two values",
 	Check: func(f *fixture) {
 		f.needTallies()
 		f.insertDescribed(12)
@@ -46,6 +46,7 @@ var tallyRules = []rule.Rule[*fixture]{{
 		f.insert(runs)
 		f.expectTally(f.query(2), storage.Tally{ByWorkflow: true})
 		if f.can(filter.ByExpr) {
+			f.insertLikeFailures()
 			f.expectTally(f.query(2), storage.Tally{ByCause: true})
 		}
 		for _, name := range f.talliedLabels() {

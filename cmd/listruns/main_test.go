@@ -181,6 +181,18 @@ func TestSummaryOfAFilter(t *testing.T) {
 	assert.JSONEq(t, `{"total":4,"exact":true,"by":{"status":[{"value":"failed","count":3},{"value":"completed","count":1}]}}`, counts)
 }
 
+func TestSummaryByCause(t *testing.T) {
+	url := newHost(t) + "/browse"
+	assert.Contains(t, succeed(t, "summary", "--url", url, "--by", "cause"), `=cmd| #\u202e     3`)
+
+	var summary struct {
+		By map[string][]struct{ Value string }
+	}
+	require.NoError(t, json.Unmarshal([]byte(succeed(t, "summary", "--url", url, "--by", "cause", "--format", "json")), &summary))
+	require.Len(t, summary.By["cause"], 1)
+	assert.Contains(t, succeed(t, "summary", "--url", url, "--filter", `cause:"`+summary.By["cause"][0].Value+`"`), "3 runs")
+}
+
 func TestGet(t *testing.T) {
 	browse := newHost(t) + "/browse"
 	for _, id := range []string{"11", "0000000000000011", "acme/0000000000000011"} {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -185,7 +184,11 @@ func writeCounts(text *strings.Builder, summary runlist.Summary, groups []string
 		table.Row()
 		table.Row(strings.ToUpper(group), "RUNS")
 		for _, c := range counts {
-			table.Row(terminal.Cut(groupName(group, c.Value, c.Name), 48), terminal.Number(c.Count), terminal.Bar(c.Count, counts[0].Count, 24))
+			name := groupName(group, c.Value, c.Name)
+			if group != "cause" { // which --filter takes only whole
+				name = terminal.Cut(name, 48)
+			}
+			table.Row(name, terminal.Number(c.Count), terminal.Bar(c.Count, counts[0].Count, 24))
 		}
 		if slices.Contains(summary.More, group) {
 			table.Row("(and more)")
@@ -202,7 +205,7 @@ func groupName(group, value, name string) string {
 	if label, ok := strings.CutPrefix(group, "label:"); ok {
 		return display.LabelValue(label, value)
 	}
-	return cmp.Or(name, value)
+	return value
 }
 
 // writeChart draws a line for all runs and one for each status, in at most 60 columns.

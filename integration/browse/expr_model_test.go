@@ -31,10 +31,24 @@ var (
 	jsonValues    = []any{3, 10, -2, 1.5, 9007199254740993, true, false, nil, "3", "true", "", map[string]any{"x": "main"}}
 )
 
+// A failure is an error's message and its cause.
+type failure struct{ message, cause string }
+
+var failures = []failure{
+	{"no main.", "no main."},
+	{"no ёлка.", "no ёлка."},
+	{"no 100%.", "no #%."},
+	{"no 7%.", "no #%."},
+	{"no \x1b[1mma\x1b[0min.\n\tat step 3", "no main."},
+	{`{"error":{"message":"no \u0451лка."}}`, "no ёлка."},
+	{"no Main.", "no Main."},
+	{"404", "#"},
+}
+
 // A sample is a run, and what the evaluator needs beside it.
 type sample struct {
 	storage.Run
-	storedID         string
+	storedID, cause  string
 	inputs, metadata map[string]any
 }
 
@@ -73,6 +87,10 @@ func (w *exprWorld) newSample(i int) sample {
 	}
 	if !w.oneIn(3) {
 		s.StartedAt = w.someTime()
+	}
+	if s.Error != nil {
+		f := pick(w.world, failures)
+		s.Error.Message, s.cause = f.message, f.cause
 	}
 	labels := filter.Labels{
 		"branch": s.Labels["branch"], "priority": some(w.world, 1, priorities),
@@ -148,7 +166,7 @@ func (w *exprWorld) someGroup(depth int, all bool) clause {
 func (w *exprWorld) someTest() clause {
 	label := func(name string) func(*sample) []any { return func(s *sample) []any { return anys(s.Labels[name]) } }
 	other := pick(w.world, w.samples)
-	switch w.random.IntN(13) {
+	switch w.random.IntN(14) {
 	case 0:
 		return w.statusTest()
 	case 1:
@@ -180,6 +198,13 @@ func (w *exprWorld) someTest() clause {
 		return w.textTest(name, slices.Concat(texts, numerals), label(name))
 	case 10, 11:
 		return w.jsonTest()
+	case 12:
+		return w.textTest("cause", []string{"no main.", "no ёлка.", "no #%.", "#"}, func(s *sample) []any {
+			if s.Error == nil {
+				return nil
+			}
+			return []any{s.cause}
+		})
 	}
 	return w.word()
 }

@@ -2,6 +2,7 @@ package cause
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -57,6 +58,17 @@ func Common(a, b string) string {
 	return common.String()
 }
 
+// Traces returns some texts, one of which is in each message that has a cause. It returns
+// nil if the cause has no letters to go by.
+func Traces(cause string) []string {
+	words := strings.FieldsFunc(cause, func(r rune) bool { return !unicode.IsLetter(r) })
+	if len(words) == 0 {
+		return nil
+	}
+	longest := slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) })
+	return []string{longest, `\u`, "\x1b"} // an escape of JSON, or a colour code, may hide the word
+}
+
 // parts cuts a headline into pairs: text that stays from one failure to the next, and
 // then text that varies. Words that vary and have only punctuation between them, as in
 // a time, are one part.
@@ -92,7 +104,8 @@ func nextWord(s string, i int) (n int, varies bool) {
 	rest := s[i:]
 	n = span(rest, "")
 	if n == 0 {
-		return 1, rest[:1] == blank
+		r, size := utf8.DecodeRuneInString(rest)
+		return size, unicode.IsDigit(r) || rest[:1] == blank // a digit of another script
 	}
 	if long := max(uuidLength(rest), emailLength(rest)); long > 0 {
 		return long, true
@@ -160,11 +173,18 @@ func isName(word, following string) bool {
 // codeNames announce a status or an exit code.
 var codeNames = []string{"status", "code", "exitcode", "returncode", "signal", "http", "http error", "http/1.0", "http/1.1", "http/2", "http/2.0", "http/3"}
 
+// httpReason matches what follows the status in the usual errors of HTTP.
+var httpReason = regexp.MustCompile(`^ (Bad (Request|Gateway)|Unauthorized|Forbidden|Not Found|Conflict|Too Many Requests|` +
+	`Internal Server Error|Service (Temporarily )?Unavailable|Gateway Time-?out|(Client|Server) Error)`)
+
 // isCode reports whether a word is a number that is itself the reason, as in HTTP 404 or exit status 137.
 func isCode(preceding, word, following string) bool {
 	goesOn := len(following) > 1 && strings.ContainsAny(following[:1], ".:,/-") && strings.ContainsAny(following[1:2], digits)
 	if len(word) > 3 || strings.Trim(word, digits) != "" || goesOn || strings.HasPrefix(following, "%") {
 		return false
+	}
+	if len(word) == 3 && httpReason.MatchString(following) {
+		return true
 	}
 	unsigned := strings.TrimSuffix(preceding, "-")
 	text := strings.TrimRight(unsigned, ` :="'`)

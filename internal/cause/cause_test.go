@@ -1,6 +1,7 @@
 package cause_test
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,6 +53,7 @@ func TestHeadline(t *testing.T) {
 		"JSON of a trace":   {`{"error":"Traceback (most recent call last):\n  File \"a\"\nOSError: gone"}`, "OSError: gone"},
 		"JSON after text":   {`POST /charges: 402 {"error":{"message":"card declined"}}`, "POST /charges: 402 card declined"},
 		"JSON that is mute": {`{"code":7}`, `{"code":7}`},
+		"HTML":              {"<html>\r\n<head><title>502 Bad Gateway</title></head>", "502 Bad Gateway"},
 		"not JSON":          {`[worker] {oops}`, `[worker] {oops}`},
 	} {
 		assert.Equal(t, c.want, cause.Headline(c.message), name)
@@ -67,6 +69,8 @@ func TestOf(t *testing.T) {
 		"no customer cus_#":               {"no customer cus_9f8aK2", "no customer cus_NffrFeUfNVbHib"},
 		"mail to # bounced":               {"mail to ann.lee@example.com bounced", "mail to bob@example.org bounced"},
 		"заказ # не найден":               {"заказ 17 не найден", "заказ #18 не найден"},
+		"الطلب # غير موجود":               {"الطلب ١٧ غير موجود", "الطلب ２０５ غير موجود"},
+		"order # got 502 Bad Gateway":     {"order 404 got 502 Bad Gateway"},
 		"HTTP 404 for order #":            {"HTTP 404 for order 7"},
 		"HTTP Error 404, exit code -9":    {"HTTP Error 404, exit code -9"},
 		"EXIT_CODE=3 in zipcode #":        {"EXIT_CODE=3 in zipcode 101"},
@@ -114,12 +118,18 @@ func TestJSONIsReadOnlySoFar(t *testing.T) {
 func FuzzOf(f *testing.F) {
 	f.Add(traceback)
 	f.Add(`x {"message":"a@b.c 12 \u0000"}`)
+	f.Add("de\x1b[1mclined")
+	f.Add(`de{"message":"cl\u0069ned"}`)
+	f.Add(`de{"message":"clined"}`)
 	f.Fuzz(func(t *testing.T, message string) {
 		of := cause.Of(message)
 		assert.True(t, utf8.ValidString(of))
 		assert.NotContains(t, of, "\x00")
 		assert.Less(t, len(of), 256)
 		assert.Equal(t, cause.Headline(message) == "", of == "")
+		if traces := cause.Traces(of); traces != nil {
+			assert.True(t, slices.ContainsFunc(traces, func(trace string) bool { return strings.Contains(message, trace) }), "%q", traces)
+		}
 		assert.Equal(t, cause.Headline(message), cause.Headline(cause.Headline(message)))
 	})
 }

@@ -17,8 +17,8 @@ const longestHeadline = 300
 
 // Headline returns the line of an error's message that says most: the exception of
 // a Python traceback, the root cause of a Java one, the message of a Go panic or
-// the one inside JSON, and otherwise the first line. It has no colour codes or control
-// characters, and shares no memory with message.
+// the one inside JSON, the title of a page of HTML, and otherwise the first line. It has no colour
+// codes or control characters, and shares no memory with message.
 //
 // A headline is its own headline, so it can stand for its message.
 func Headline(message string) string {
@@ -60,7 +60,7 @@ func tellingLine(text string, unwrap int) string {
 	if inner := jsonMessage(text); inner != "" {
 		return tellingLine(Plain(inner), unwrap-1)
 	}
-	line := cmp.Or(javaRootCause(text), pythonException(text), goPanic(text), opening(text))
+	line := cmp.Or(htmlTitle(text), javaRootCause(text), pythonException(text), goPanic(text), opening(text))
 	if thread, ok := strings.CutPrefix(line, `Exception in thread "`); ok {
 		_, exception, _ := strings.Cut(thread, `" `)
 		line = cmp.Or(exception, line)
@@ -68,7 +68,7 @@ func tellingLine(text string, unwrap int) string {
 	// An HTTP client's error often ends in the body of the answer.
 	if brace := strings.IndexByte(line, '{'); brace > 0 {
 		if inner := jsonMessage(line[brace:]); inner != "" {
-			return line[:brace] + tellingLine(Plain(inner), unwrap-1)
+			return line[:brace] + " " + tellingLine(Plain(inner), unwrap-1)
 		}
 	}
 	return line
@@ -89,6 +89,19 @@ func opening(text string) string {
 	}
 	rest := strings.TrimSpace(text[len(line):])
 	return line + " " + firstLine(cmp.Or(jsonMessage(rest), rest))
+}
+
+// htmlTitle returns that of a whole page, such as a proxy's for an error.
+func htmlTitle(text string) string {
+	if !strings.HasPrefix(text, "<") {
+		return ""
+	}
+	_, rest, _ := strings.Cut(text, "<title>")
+	title, _, closed := strings.Cut(rest, "</title>")
+	if !closed {
+		return ""
+	}
+	return strings.TrimSpace(title)
 }
 
 // lastIndex is [strings.LastIndex], which hashes each byte on its way and so takes ten times

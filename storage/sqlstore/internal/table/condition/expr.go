@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/listruns/listruns/filter"
+	"github.com/listruns/listruns/internal/cause"
 	"github.com/listruns/listruns/internal/ident"
 	"github.com/listruns/listruns/internal/names"
 	"github.com/listruns/listruns/internal/record"
@@ -163,7 +164,10 @@ func (c *compiler) messageTest(t filter.Test) expr.SQL {
 		return expr.Unknown
 	}
 	cond, ok := c.onText(x.Column, t)
-	if !ok || t.Field != filter.FieldMessage {
+	if t.Field == filter.FieldCause {
+		cond, ok = c.mayHaveCause(x.Column, t)
+	}
+	if !ok {
 		cond = x.Column.Present()
 	}
 	if hasCode {
@@ -172,6 +176,16 @@ func (c *compiler) messageTest(t filter.Test) expr.SQL {
 		cond = sqltext.Or(cond, sqltext.And(noMessage, code.sql))
 	}
 	return atMost(cond)
+}
+
+// mayHaveCause returns what a message must contain to meet a test of its cause, if that is known.
+func (c *compiler) mayHaveCause(message *dialect.Column, t filter.Test) (sqltext.Cond, bool) {
+	var alternatives []sqltext.Cond
+	for _, trace := range cause.Traces(t.Value) {
+		contains, _ := c.onText(message, filter.Test{Op: filter.Contains, Value: trace}) // none has U+FFFD
+		alternatives = append(alternatives, contains)
+	}
+	return sqltext.Or(alternatives...), t.Op == filter.Equal && alternatives != nil
 }
 
 var (
