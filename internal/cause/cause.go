@@ -33,13 +33,13 @@ func OfHeadline(headline string) string {
 }
 
 // Common returns headline a, with # for the ids, numbers and times in which b differs.
-// The two have one cause, and a may be an earlier result. If that cause was cut, they may
-// differ anywhere beyond it, and it is the result.
+// The two have one cause, and a may be an earlier result. If that cause was cut, Common
+// returns the cause, since the words beyond it may differ too.
 func Common(a, b string) string {
 	if a == b {
 		return a
 	}
-	if key := OfHeadline(b); strings.HasSuffix(key, "…") {
+	if key := OfHeadline(b); len(key) >= longestCause && strings.HasSuffix(key, "…") {
 		return key
 	}
 	var others []string
@@ -58,7 +58,7 @@ func Common(a, b string) string {
 	return common.String()
 }
 
-// Traces returns some texts, one of which is in each message that has a cause. It returns
+// Traces returns some texts, one of which is in each message that has this cause. It returns
 // nil if the cause has no letters to go by.
 func Traces(cause string) []string {
 	words := strings.FieldsFunc(cause, func(r rune) bool { return !unicode.IsLetter(r) })
@@ -98,7 +98,7 @@ func parts(s string) iter.Seq2[string, string] {
 	}
 }
 
-// nextWord returns the length of the word or other byte at s[i], and whether it is
+// nextWord returns the length of the word or other character at s[i], and whether it is
 // an id, a number or part of a time.
 func nextWord(s string, i int) (n int, varies bool) {
 	rest := s[i:]
@@ -173,9 +173,10 @@ func isName(word, following string) bool {
 // codeNames announce a status or an exit code.
 var codeNames = []string{"status", "code", "exitcode", "returncode", "signal", "http", "http error", "http/1.0", "http/1.1", "http/2", "http/2.0", "http/3"}
 
-// httpReason matches what follows the status in the usual errors of HTTP.
-var httpReason = regexp.MustCompile(`^ (Bad (Request|Gateway)|Unauthorized|Forbidden|Not Found|Conflict|Too Many Requests|` +
-	`Internal Server Error|Service (Temporarily )?Unavailable|Gateway Time-?out|(Client|Server) Error)`)
+// httpStatus matches the usual errors of HTTP, each with its own reason.
+var httpStatus = regexp.MustCompile(`^(400 Bad Request|401 Unauthorized|403 Forbidden|404 Not Found|409 Conflict|` +
+	`429 Too Many Requests|500 Internal Server Error|502 Bad Gateway|503 Service (Temporarily )?Unavailable|` +
+	`504 Gateway Time-?out|4\d\d Client Error|5\d\d Server Error)\b`)
 
 // isCode reports whether a word is a number that is itself the reason, as in HTTP 404 or exit status 137.
 func isCode(preceding, word, following string) bool {
@@ -183,7 +184,7 @@ func isCode(preceding, word, following string) bool {
 	if len(word) > 3 || strings.Trim(word, digits) != "" || goesOn || strings.HasPrefix(following, "%") {
 		return false
 	}
-	if len(word) == 3 && httpReason.MatchString(following) {
+	if len(word) == 3 && httpStatus.MatchString(word+following) {
 		return true
 	}
 	unsigned := strings.TrimSuffix(preceding, "-")

@@ -54,6 +54,8 @@ func TestHeadline(t *testing.T) {
 		"JSON after text":   {`POST /charges: 402 {"error":{"message":"card declined"}}`, "POST /charges: 402 card declined"},
 		"JSON that is mute": {`{"code":7}`, `{"code":7}`},
 		"HTML":              {"<html>\r\n<head><title>502 Bad Gateway</title></head>", "502 Bad Gateway"},
+		"HTML in capitals":  {"<!DOCTYPE HTML>\n<HTML><TITLE>\nDown\n</TITLE>", "Down"},
+		"not HTML":          {"<class 'ValueError'>: bad <title>Shoes</title>", "<class 'ValueError'>: bad <title>Shoes</title>"},
 		"not JSON":          {`[worker] {oops}`, `[worker] {oops}`},
 	} {
 		assert.Equal(t, c.want, cause.Headline(c.message), name)
@@ -71,6 +73,8 @@ func TestOf(t *testing.T) {
 		"заказ # не найден":               {"заказ 17 не найден", "заказ #18 не найден"},
 		"الطلب # غير موجود":               {"الطلب ١٧ غير موجود", "الطلب ２０５ غير موجود"},
 		"order # got 502 Bad Gateway":     {"order 404 got 502 Bad Gateway"},
+		"order # Not Found":               {"order 123 Not Found"},
+		"seat # Conflicts with a booking": {"seat 409 Conflicts with a booking"},
 		"HTTP 404 for order #":            {"HTTP 404 for order 7"},
 		"HTTP Error 404, exit code -9":    {"HTTP Error 404, exit code -9"},
 		"EXIT_CODE=3 in zipcode #":        {"EXIT_CODE=3 in zipcode 101"},
@@ -102,6 +106,7 @@ func TestCommonKeepsWhatAllShare(t *testing.T) {
 func TestWhatLiesBeyondALongCauseIsNotShared(t *testing.T) {
 	steps := strings.Repeat("while calling step: ", 9)
 	assert.Equal(t, cause.Of(steps+"disk full"), cause.Common(steps+"disk full", steps+"access denied"))
+	assert.Equal(t, "port 80, order #…", cause.Common("port 80, order 1…", "port 80, order 2…"), "that was not cut")
 }
 
 func TestJSONIsReadOnlySoFar(t *testing.T) {

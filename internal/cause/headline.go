@@ -91,17 +91,16 @@ func opening(text string) string {
 	return line + " " + firstLine(cmp.Or(jsonMessage(rest), rest))
 }
 
+var htmlPage = regexp.MustCompile(`(?is)^<(?:!doctype html|html)\b.*?<title>(.*?)</title>`)
+
 // htmlTitle returns that of a whole page, such as a proxy's for an error.
 func htmlTitle(text string) string {
-	if !strings.HasPrefix(text, "<") {
+	const head = 16 << 10 // as far as the title is sought, in bytes
+	match := htmlPage.FindStringSubmatch(text[:min(len(text), head)])
+	if match == nil {
 		return ""
 	}
-	_, rest, _ := strings.Cut(text, "<title>")
-	title, _, closed := strings.Cut(rest, "</title>")
-	if !closed {
-		return ""
-	}
-	return strings.TrimSpace(title)
+	return strings.TrimSpace(match[1])
 }
 
 // lastIndex is [strings.LastIndex], which hashes each byte on its way and so takes ten times

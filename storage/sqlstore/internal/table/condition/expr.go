@@ -163,10 +163,11 @@ func (c *compiler) messageTest(t filter.Test) expr.SQL {
 	case x == nil || x.Column.Kind != dialect.Text:
 		return expr.Unknown
 	}
-	cond, ok := c.onText(x.Column, t)
+	narrow := c.onText
 	if t.Field == filter.FieldCause {
-		cond, ok = c.mayHaveCause(x.Column, t)
+		narrow = c.mayHaveCause
 	}
+	cond, ok := narrow(x.Column, t)
 	if !ok {
 		cond = x.Column.Present()
 	}
