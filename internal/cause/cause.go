@@ -58,15 +58,17 @@ func Common(a, b string) string {
 	return common.String()
 }
 
-// Traces returns some texts, one of which is in each message that has this cause. It returns
-// nil if the cause has no letters to go by.
-func Traces(cause string) []string {
+// Traces returns some lists of texts. Each message that has this cause contains all the texts
+// of one list. It returns nil if the cause has no letters to go by.
+func Traces(cause string) [][]string {
+	const mostWords = 8
 	words := strings.FieldsFunc(cause, func(r rune) bool { return !unicode.IsLetter(r) })
 	if len(words) == 0 {
 		return nil
 	}
-	longest := slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) })
-	return []string{longest, `\u`, "\x1b"} // an escape of JSON, or a colour code, may hide the word
+	slices.SortStableFunc(words, func(a, b string) int { return len(b) - len(a) })
+	longest := words[:min(len(words), mostWords)]
+	return [][]string{longest, {`\u`}, {"\x1b"}} // an escape of JSON, or a colour code, may hide a word
 }
 
 // parts cuts a headline into pairs: text that stays from one failure to the next, and

@@ -133,7 +133,9 @@ func FuzzOf(f *testing.F) {
 		assert.Less(t, len(of), 256)
 		assert.Equal(t, cause.Headline(message) == "", of == "")
 		if traces := cause.Traces(of); traces != nil {
-			assert.True(t, slices.ContainsFunc(traces, func(trace string) bool { return strings.Contains(message, trace) }), "%q", traces)
+			lacks := func(text string) bool { return !strings.Contains(message, text) }
+			hasAll := func(texts []string) bool { return !slices.ContainsFunc(texts, lacks) }
+			assert.True(t, slices.ContainsFunc(traces, hasAll), "%q", traces)
 		}
 		assert.Equal(t, cause.Headline(message), cause.Headline(cause.Headline(message)))
 	})

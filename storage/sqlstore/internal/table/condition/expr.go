@@ -182,9 +182,13 @@ func (c *compiler) messageTest(t filter.Test) expr.SQL {
 // mayHaveCause returns what a message must contain to meet a test of its cause, if that is known.
 func (c *compiler) mayHaveCause(message *dialect.Column, t filter.Test) (sqltext.Cond, bool) {
 	var alternatives []sqltext.Cond
-	for _, trace := range cause.Traces(t.Value) {
-		contains, _ := c.onText(message, filter.Test{Op: filter.Contains, Value: trace}) // none has U+FFFD
-		alternatives = append(alternatives, contains)
+	for _, texts := range cause.Traces(t.Value) {
+		var all []sqltext.Cond
+		for _, text := range texts {
+			contains, _ := c.onText(message, filter.Test{Op: filter.Contains, Value: text}) // none has U+FFFD
+			all = append(all, contains)
+		}
+		alternatives = append(alternatives, sqltext.And(all...))
 	}
 	return sqltext.Or(alternatives...), t.Op == filter.Equal && alternatives != nil
 }
