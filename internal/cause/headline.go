@@ -1,7 +1,7 @@
 // Package cause says in one line why a run failed, and which failures have the same reason.
 //
-// The bundled tables store each run's headline and cause. A change to either needs a
-// version of their schema that derives them anew.
+// The bundled tables store each run's headline and cause. Once that is released, a change
+// to either needs a version of their schema that derives them anew.
 package cause
 
 import (
@@ -91,11 +91,11 @@ func opening(text string) string {
 	return line + " " + firstLine(cmp.Or(jsonMessage(rest), rest))
 }
 
-var htmlPage = regexp.MustCompile(`(?is)^<(?:!doctype html|html)\b.*?<title>(.*?)</title>`)
+var htmlPage = regexp.MustCompile(`(?is)^(?:<[?!][^>]*>\s*)*<(?:!doctype html|html)[\s>].*?<title[^>]*>(.*?)</title>`)
 
 // htmlTitle returns that of a whole page, such as a proxy's for an error.
 func htmlTitle(text string) string {
-	const head = 16 << 10 // as far as the title is sought, in bytes
+	const head = 64 << 10 // as far as the title is sought, in bytes
 	match := htmlPage.FindStringSubmatch(text[:min(len(text), head)])
 	if match == nil {
 		return ""

@@ -10,8 +10,8 @@ import (
 	"github.com/listruns/listruns/storage"
 )
 
-// leastCounted is how many matches in a row are counted even if the store took all the time
-// to send the first. A page of a list would take as many.
+// leastCounted is how many consecutive matches are counted even if the store took all the
+// time to send the first. A page of a list would take as many.
 const leastCounted = 50
 
 // Count sets t.Counts to the counts of the plan's list. The store counts if it can, and
