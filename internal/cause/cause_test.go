@@ -55,7 +55,7 @@ func TestHeadline(t *testing.T) {
 		"JSON that is mute": {`{"code":7}`, `{"code":7}`},
 		"HTML":              {"<html>\r\n<head><title>502 Bad Gateway</title></head>", "502 Bad Gateway"},
 		"HTML in capitals":  {"<!DOCTYPE HTML>\n<HTML><TITLE>\nDown\n</TITLE>", "Down"},
-		"XHTML":             {"<?xml version='1.0'?>\n<!-- proxy -->\n<html lang='en'><title id='t'>Down</title>", "Down"},
+		"XHTML":             {"<?xml version='1.0'?>\n<!-- proxy -->\n<html lang='en'><titlebar/><title id='t'>Down</title>", "Down"},
 		"a parser of HTML":  {"<html.parser.HTMLParser>: <title>Shoes</title>", "<html.parser.HTMLParser>: <title>Shoes</title>"},
 		"not HTML":          {"<class 'ValueError'>: bad <title>Shoes</title>", "<class 'ValueError'>: bad <title>Shoes</title>"},
 		"not JSON":          {`[worker] {oops}`, `[worker] {oops}`},

@@ -91,7 +91,7 @@ func opening(text string) string {
 	return line + " " + firstLine(cmp.Or(jsonMessage(rest), rest))
 }
 
-var htmlPage = regexp.MustCompile(`(?is)^(?:<[?!][^>]*>\s*)*<(?:!doctype html|html)[\s>].*?<title[^>]*>(.*?)</title>`)
+var htmlPage = regexp.MustCompile(`(?is)^(?:<[?!][^>]*>\s*)*<(?:!doctype html|html)[\s>].*?<title(?:\s[^>]*)?>(.*?)</title>`)
 
 // htmlTitle returns that of a whole page, such as a proxy's for an error.
 func htmlTitle(text string) string {
